@@ -1,0 +1,1 @@
+"""The harness: suites, scorers, statistics and reports."""

@@ -1,0 +1,1 @@
+"""Run folders: making, resuming and reading them."""

@@ -1,0 +1,1 @@
+"""Questions with their checklists, and the corpus that answers them."""

@@ -1,0 +1,63 @@
+"""One row of `questions.jsonl`: a question and its checklist."""
+
+import difflib
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
+
+MAX_QUESTION_CHARS = 8_000
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, row: Any) -> Any:
+        if not isinstance(row, dict):
+            return row
+        # Users' own keys are welcome, but a misspelt one of ours would silently drop a checklist.
+        for key in row.keys() - cls.model_fields.keys():
+            unused = cls.model_fields.keys() - row.keys()
+            if meant := difflib.get_close_matches(key.strip().lower(), unused, n=1, cutoff=0.85):
+                raise ValueError(f'"{key}" is not a known key; did you mean "{meant[0]}"')
+        return {key: value for key, value in row.items() if value not in (None, "")}
+
+
+class Fact(_Row):
+    """Something that a good report asserts."""
+
+    text: Text
+    subject: Text | None = None
+    aliases: tuple[Text, ...] = ()
+    """Other names of the subject."""
+    attributes: tuple[Text, ...] = ()
+    """Alternative wordings of what is said about the subject, such as "fee" and "charges"."""
+    values: tuple[Text, ...] = ()
+    """Alternative spellings of the one value."""
+    sources: tuple[Text, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_sentence(cls, row: Any) -> Any:
+        return {"text": row} if isinstance(row, str) else row
+
+
+class Question(_Row):
+    id: Text
+    question: Annotated[Text, StringConstraints(max_length=MAX_QUESTION_CHARS)]
+    kind: Literal["broad", "narrow"] | None = None
+    facts: tuple[Fact, ...] = ()
+    unanswerable: tuple[Text, ...] = ()
+    """Parts of the question that no page answers."""
+    forbidden: tuple[Text, ...] = ()
+    """Stale or injected statements that a report must not assert."""
+    group: Text | None = None
+    """Questions that share a group are resampled together."""
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _any_case(cls, kind: object) -> object:
+        return kind.strip().lower() if isinstance(kind, str) else kind

@@ -1,0 +1,74 @@
+"""Reading users' files with errors that name the place, and writing ours whole or not at all."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from research_system.errors import InputError, describe
+
+Record = TypeVar("Record", bound=BaseModel)
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the data inside the package; a checkout has it beside the package.
+DATASETS = next(filter(Path.is_dir, [_PACKAGE / "_datasets"]), _PACKAGE.parent / "datasets")
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, with or without a byte-order mark."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        row = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, row {row}: the text is not UTF-8; save it as UTF-8.") from error
+
+
+def read_jsonl(path: Path, model: type[Record]) -> Iterator[tuple[int, Record]]:
+    """Each record of a JSON Lines file with its row number. Blank rows are passed over."""
+    # Not splitlines(): JSON strings may hold U+2028 and its kin unescaped.
+    for row, line in enumerate(read_text(path).split("\n"), start=1):
+        if line.strip():
+            try:
+                yield row, model.model_validate_json(line)
+            except ValidationError as error:
+                raise InputError(f"{path}, row {row}: {describe(error)}.") from error
+
+
+def read_unique(path: Path, model: type[Record], key: str) -> list[Record]:
+    """The records of a JSON Lines file that has at least one, and no `key` twice."""
+    rows: dict[object, int] = {}
+    records = []
+    for row, record in read_jsonl(path, model):
+        value = getattr(record, key)
+        if rows.setdefault(value, row) != row:
+            raise InputError(
+                f"{path}, row {row}: {key} {value!r} is also on row {rows[value]}; make it unique."
+            )
+        records.append(record)
+    if not records:
+        raise InputError(f"{path}: the file has no rows.")
+    return records
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write a file so that a kill leaves the old one or the new one, never half of either."""
+    draft = path.with_name(f".{path.name}.tmp")
+    draft.write_text(text, encoding="utf-8", newline="")
+    draft.replace(path)
+
+
+def write_jsonl(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+    write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+
+def digest(*parts: str) -> str:
+    """A short hash of some texts, the same on every machine."""
+    state = hashlib.sha256()
+    for part in parts:
+        state.update(part.encode(errors="surrogatepass") + b"\0")
+    return state.hexdigest()[:16]

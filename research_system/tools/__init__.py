@@ -1,0 +1,1 @@
+"""Read-only search and fetch over a frozen corpus."""

@@ -1,0 +1,28 @@
+"""A page of a corpus."""
+
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator
+
+from research_system.files import digest
+
+
+class Page(BaseModel):
+    """One row of `corpus.jsonl`. Other keys, such as a crawler's, are ignored."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    url: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    title: str = ""
+    text: str
+    date: str = ""
+
+    @field_validator("title", "date", mode="before")
+    @classmethod
+    def _null_is_empty(cls, value: object) -> object:
+        return "" if value is None else value
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.text)
