@@ -1,0 +1,26 @@
+"""Paired statistics on score tables. The question is the unit; see docs/statistics.md."""
+
+from evals.stats.binary import McNemar, mcnemar
+from evals.stats.errors import StatsError, UndefinedMetricError
+from evals.stats.estimates import Difference, Mean, arm_mean, paired_difference
+from evals.stats.power import (
+    detectable_effect,
+    mcnemar_power,
+    mcnemar_questions_needed,
+    questions_needed,
+)
+
+__all__ = [
+    "Difference",
+    "McNemar",
+    "Mean",
+    "StatsError",
+    "UndefinedMetricError",
+    "arm_mean",
+    "detectable_effect",
+    "mcnemar",
+    "mcnemar_power",
+    "mcnemar_questions_needed",
+    "paired_difference",
+    "questions_needed",
+]
