@@ -1,0 +1,1 @@
+"""A judge made of rules about words, numbers and names. It needs no model."""
