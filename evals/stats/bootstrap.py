@@ -17,7 +17,7 @@ MIN_VARYING = 10
 AMPLE_VARYING = 30
 """From here on the data speak for themselves, and no pseudo-question is added."""
 
-_DRAWS_AT_ONCE = 2**16
+_DRAWS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ def bootstrap(questions: Questions, *, share: bool, seed: int) -> Interval:
     n, n_groups = len(questions.groups), questions.n_groups
     paired = questions.numerators.shape[1] == 2
     parts = np.hstack([questions.numerators, questions.denominators])
-    sums = np.column_stack([np.bincount(questions.groups, weights=part) for part in parts.T])
+    sums = np.zeros((n_groups, parts.shape[1]))
+    np.add.at(sums, questions.groups, parts)
     numerators, denominators = np.hsplit(sums, 2)
 
     floor, ceiling, share = _range(questions, share)
@@ -104,13 +105,19 @@ def _resample(sums: Floats, rng: np.random.Generator) -> Floats:
     n = len(sums)
     batch = max(1, _DRAWS_AT_ONCE // n)
     offsets = np.arange(batch)[:, None] * n
-    totals = np.empty((RESAMPLES, sums.shape[1]))
+    columns = np.ascontiguousarray(sums.T)
+    totals = np.empty((RESAMPLES, len(columns)))
     for start in range(0, RESAMPLES, batch):
         size = min(batch, RESAMPLES - start)
-        picks = rng.integers(n, size=(size, n))
-        picks += offsets[:size]
+        # Scaling 32 raw bits is twice as fast as `integers`, and uniform to n parts in 2**32.
+        bits = rng.bit_generator.random_raw((size * n + 1) // 2).view(np.uint32)
+        picks = bits[: size * n].astype(np.int64).reshape(size, n)
+        picks *= n
+        picks >>= 32
+        if size > 1:
+            picks += offsets[:size]
         times = np.bincount(picks.ravel(), minlength=size * n).reshape(size, n)
-        totals[start : start + size] = times.astype(float) @ sums
+        totals[start : start + size] = (columns @ times.astype(float).T).T
     return totals
 
 
@@ -127,7 +134,7 @@ def _settle(values: Floats, span: float) -> Floats:
 
 
 def _expansion(n: float) -> float:
-    """What turns a percentile interval into a t interval on normal data: 1.22 at 10, 1.01 at 150."""
+    """Turns a percentile interval into a t interval on normal data: 1.22 at 10, 1.01 at 150."""
     n = max(n, 2.0)
     quantile = 1 - ALPHA / 2
     return float(np.sqrt(n / (n - 1)) * special.stdtrit(n - 1, quantile) / special.ndtri(quantile))

@@ -52,8 +52,8 @@ def mcnemar_power(discordant: float, gap: float, questions: int, *, alpha: float
         raise StatsError(f"questions is {questions!r}; use a whole number.")
     totals = np.arange(int(questions) + 1)
     # The largest minority that still rejects; -1 where none does.
-    critical = binom.ppf(alpha / 2, totals, 0.5)
-    critical -= binom.cdf(critical, totals, 0.5) > alpha / 2
+    quantile = binom.ppf(alpha / 2, totals, 0.5)
+    critical = quantile - (binom.cdf(quantile, totals, 0.5) > alpha / 2)
     lean = (1 + gap / discordant) / 2
     rejects = binom.cdf(critical, totals, lean) + binom.cdf(critical, totals, 1 - lean)
     return min(1.0, float(binom.pmf(totals, int(questions), discordant) @ rejects))

@@ -170,7 +170,7 @@ def _numbers(name: str, table: pd.DataFrame, column: str) -> Floats:
         wrong = np.isnan(values) & (text != "").to_numpy()
         _refuse(name, wrong, f"{column} is {cells.iloc[int(wrong.argmax())]!r:.60}, not a number")
     _refuse(name, np.isinf(values), f"{column} is infinite")
-    return values
+    return np.asarray(values, dtype=np.float64)
 
 
 def _refuse(name: str, wrong: NDArray[np.bool_], cause: str) -> None:
