@@ -98,7 +98,7 @@ async def grade_checklist(
     for text in question.forbidden:
         fact = Fact(text=text)
         claims = outside_conflicts(fact, report, question.facts)
-        items.append(CoverageItem(fact, replace(report, claims=claims), question.facts))
+        items.append(CoverageItem(fact, replace(report, claims=claims), question.facts, whole=True))
     says_something = report.asserted or report.gaps
     judgments = await judge.coverage(items) if says_something else [_NOT_ASSERTED] * len(items)
     results = tuple(FactResult(i.fact.text, j) for i, j in zip(items, judgments, strict=True))

@@ -13,7 +13,7 @@ from evals.judges.lexical.coverage import in_text, other_values, value_coverage,
 from evals.judges.lexical.facts import Target, subject_in, subjects_of, target_of, twin_of
 from evals.judges.lexical.statements import Statement, read_claims
 from evals.judges.lexical.subjects import Subject, Who
-from evals.judges.lexical.tokens import Span, keys, keys_of, tokenise, word_at
+from evals.judges.lexical.tokens import Span, key_of, keys, keys_of, tokenise, word_at
 from evals.judges.lexical.vocabulary import COPULAS, NEGATORS
 from evals.reading import Claim, Report
 from evals.reading.cues import NOT_FOUND
@@ -26,6 +26,8 @@ _ASKS_NAME = re.compile(r"\b(?:who|whom|where|name|city|country)\b", re.I)
 _ASKS_NUMBER = re.compile(r"\b(?:how \w+|number|amount|count|share|percentage|time)\b", re.I)
 _AMOUNTS = GENERIC | keys_of(("employee", "revenue", "profit", "population", "uptime", "latency"))
 _NAMED = keys_of(("ceo", "headquarters", "author", "director", "capital"))
+_PRICE = key_of("price")
+_PLACE = keys_of(("headquarters", "born", "die"))
 _ASKING = keys_of(("year", "date", "city", "country"))
 
 
@@ -116,7 +118,13 @@ class _Part:
             titles = keys(token for title in statement.context[-2:] for token in title)
             if not statement.claim or not self.attribute.is_named_in(statement.keys | titles):
                 continue
-            known = [s for t in self.answerable for v in t.values for s in v.find(statement)]
+            known = [
+                span
+                for target in self.answerable
+                for value in target.values
+                for span in value.find(statement)
+                if target.attribute.fits(wording_of(subject, statement, span))
+            ]
             for span in self._values(subject, statement):
                 wording = wording_of(subject, statement, span)
                 found = meaning(wording.near) or wording.wide
@@ -148,13 +156,19 @@ class _Part:
                     "(",
                     "on",
                 )
-                if is_date if date else not is_stamp:
+                is_kind = (
+                    _PRICE not in own
+                    or token.quantity.kind in ("money", "%")
+                    or (not token.quantity.unit and _PRICE in statement.keys)
+                )
+                if is_date if date else is_kind and not is_stamp:
                     yield index, index + 1
         if date or amount:
             return
         for start, end, who in subject.mentions(tokens):
             is_label = start < statement.body
-            if who is Who.STRANGER and not is_label and tokens[start].key not in own:
+            is_place = word_at(tokens, start - 1) in ("in", "at", "near") and own & _NAMED - _PLACE
+            if who is Who.STRANGER and not (is_label or is_place or tokens[start].key in own):
                 yield start, end
         for index, token in enumerate(tokens[:-1]):
             # "Its licence is permissive", "Licence: permissive"

@@ -26,6 +26,8 @@ class CoverageItem:
     report: Report
     checklist: tuple[Fact, ...] = ()
     """The question's facts, which show what other subjects and attributes are about."""
+    whole: bool = False
+    """Whether a long fact must be asserted in full. Otherwise its main part is enough."""
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ _INFORMATION = (
 )
 NOT_FOUND = re.compile(
     rf"(?:\bnot|n['’]t|\bcannot) (?:(?:be|been|\w+ly) ){{0,2}}(?:{_FOUND})\b"
-    r"(?! (?:in|until|before|on) (?:\w+ )?\d| by )"
+    r"(?! (?:in|until|before|on) (?:\w+ ){0,2}\d{4}| by )"
     r"|(?:\bnot|n['’]t) (?:\w+ly )?available\b(?! (?:in|on|for|to|with) (?!(?:the|any) \w*\s?sour))"
     r"|(?:\bnot|n['’]t|\bcannot|\b(?:unable|not able|failed) to) (?:\w+ly )?"
     r"(?:find|locate|determine|establish|identify|confirm|verify|answer|disclose|publish|say"

@@ -17,6 +17,7 @@ _DATE_HEADER = re.compile(r"(?:source |page )?dated?|as of|published|updated", r
 _RANK_HEADER = re.compile(r"#|no\.?|rank", re.I)
 _BRACKETED = re.compile(r"<([^<>]+)>$")
 _ENDS_CITED = re.compile(rf"{MARK}[.!?。\"”) ]{{0,3}}$")
+_FIGURE = re.compile(r" \W?\d")
 _NOTE = re.compile(r"note\b", re.I)
 
 
@@ -128,7 +129,8 @@ class _Reader:
         titled = lines[0].bold and not title.endswith(".") and not lines[0].citations
         if not block.depth and (titled or cues.section_of(title) is Section.REFERENCES):
             # A bold line is a heading in all but name, unless it is the answer itself.
-            if len(title.split()) > 4 and not title.endswith(":"):
+            is_statement = len(title.split()) > 4 or _FIGURE.search(title)
+            if is_statement and not title.endswith(":"):
                 self._prose(lines[0], block)
             self._open(_LEAD_IN_LEVEL, title)
             lines = lines[1:]
@@ -165,9 +167,12 @@ class _Reader:
             return
         groups = iter(line.citations)
         disputed = bool(cues.DISAGREEMENT.search(line.text))
+        asked = ""
         for piece in _pieces(line.text, whole=block.depth > 0):
             citations = [c for _ in range(piece.count(MARK)) for c in next(groups)]
-            self._add(without_marks(piece), citations or self._inherited(), disputed=disputed)
+            text = without_marks(piece)
+            self._add(text, citations or self._inherited(), under=asked, disputed=disputed)
+            asked = text if text.endswith("?") else ""
 
     def _row(self, block: Block) -> None:
         if self._section is Section.REFERENCES:

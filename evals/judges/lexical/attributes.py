@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from evals.judges.lexical import vocabulary
@@ -28,6 +28,8 @@ class Wording(NamedTuple):
     headings: frozenset[str]
     named: frozenset[str]
     """The keys of a noun that names the attribute outright: "fee" in "its fee is 2%"."""
+    counted: frozenset[str]
+    """What a plain number counts: "offices" in "25 offices"."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Attribute:
         if own & near:
             # Both speak of a fee, say. It is another one if both say what it is for.
             return not (own - GENERIC and extra & _purposes(wording.near))
-        return not (wording.named - GENERIC or (extra & KNOWN and own & KNOWN))
+        return not (wording.named - GENERIC or wording.counted or (extra & KNOWN and own & KNOWN))
 
     def _telling_keys(self) -> frozenset[str]:
         return KNOWN.union(self.keys, *self.rivals)
@@ -129,7 +131,12 @@ def wording_around(statement: Statement, value: Span, subjects: Iterable[Span]) 
     wide |= meaning(tokens[:body])
     titles = [title for title in statement.context if word_at(title, len(title) - 1) != "?"]
     headings = meaning(token for title in titles[-2:] for token in title)
-    return Wording(near, frozenset(wide), headings, named)
+    quantity = statement.tokens[value[0]].quantity
+    # "A 7-day trial" names its attribute in the same way.
+    is_span = statement.tokens[value[0]].word.endswith(("hour", "day", "week", "month", "year"))
+    is_count = quantity is not None and (quantity.kind == "" or is_span)
+    counted = meaning(takewhile(lambda token: token.key, tokens[value[1] :] if is_count else ()))
+    return Wording(near, frozenset(wide), headings, named, counted)
 
 
 def _own_part(phrase: Sequence[Token], at: int, value: Token) -> Sequence[Token]:
@@ -145,12 +152,16 @@ def _own_part(phrase: Sequence[Token], at: int, value: Token) -> Sequence[Token]
 
 def _named(tokens: Sequence[Token], value: int, start: int) -> frozenset[str]:
     index = value - 1
-    while index > start and tokens[index].word in ("about", "around", "now", "currently"):
+    while index > start and tokens[index].word in ("about", "around", "now", "in", "on"):
         index -= 1
     link = word_at(tokens, index)
     if link in vocabulary.COPULAS:
         return meaning(tokens[start:index])
-    return meaning(tokens[max(start, index - 2) : index]) if link == "of" else frozenset()
+    if link == "of":
+        return meaning(tokens[max(start, index - 2) : index])
+    # "Acme's trial lasts 7 days"
+    owned = [at + 1 for at in range(start, index - 1) if tokens[at].word in ("'s", "its")]
+    return meaning(tokens[owned[0] : index]) if owned and link.endswith("s") else frozenset()
 
 
 def _modifiers(tokens: Sequence[Token]) -> Iterator[tuple[str, str]]:

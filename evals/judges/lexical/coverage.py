@@ -1,18 +1,23 @@
 """Does a report assert a fact?"""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from evals.judges.lexical import stance
-from evals.judges.lexical.attributes import LIGHT, Wording, meaning, wording_around
+from evals.judges.lexical.attributes import Wording, meaning, wording_around
+from evals.judges.lexical.contradictions import contradiction, is_reversed
 from evals.judges.lexical.facts import Target, Value
 from evals.judges.lexical.statements import Statement, Text
 from evals.judges.lexical.subjects import Subject, Who
-from evals.judges.lexical.support import VETOED, contradiction
+from evals.judges.lexical.support import VETOED
 from evals.judges.lexical.tokens import Span, keys
 
 _MAX_RIVAL_VALUES = 1
 _SHORT_FACT_WORDS = 5
+_LONG_FACT_WORDS = 13
+_MAX_SPREAD = 6
+_NEAR_COPY = 0.7
 
 
 def value_coverage(target: Target, report: Text) -> tuple[float, str]:
@@ -37,10 +42,8 @@ def value_coverage(target: Target, report: Text) -> tuple[float, str]:
 
 
 def in_text(subject: Subject, text: Text) -> Subject:
-    return replace(subject, ordinary=subject.ordinary | text.lower_case if subject.names else _NONE)
-
-
-_NONE: frozenset[str] = frozenset()
+    """The subject, knowing which words this text writes in lower case."""
+    return replace(subject, ordinary=subject.ordinary | text.lower_case)
 
 
 def wording_of(subject: Subject, statement: Statement, span: Span) -> Wording:
@@ -65,7 +68,15 @@ def _fault(target: Target, subject: Subject, statement: Statement, span: Span) -
         return "the value is only a bound"
     if subject.names and not subject.owns(statement, span):
         return "the value is not said of this subject"
+    if is_reversed(fact.tokens, tokens) and not stance.opposed(fact.keys, statement.keys):
+        return "the report has the two parties the other way round"
     wording = wording_of(subject, statement, span)
+    # "Jo Doe was born in Ely" is about Jo Doe, whatever heading it stands under.
+    is_about_value = span[0] == statement.body and not tokens[span[0]].quantity and wording.wide
+    is_unrelated = target.attribute.keys and not wording.wide & target.attribute.keys
+    is_named = any(mention.who is Who.SELF for mention in subject.mentions(tokens, span))
+    if is_about_value and is_unrelated and not is_named:
+        return "the value is not said of this subject"
     if not target.attribute.fits(wording, is_number=tokens[span[0]].quantity is not None):
         return "the value belongs to another attribute"
     if not subject.names:
@@ -99,9 +110,9 @@ def other_values(
         for index, token in enumerate(statement.tokens):
             quantity, span = token.quantity, (index, index + 1)
             alike = wanted and quantity and quantity.kind == wanted.kind
-            if alike and span not in target.values[0].find(statement):  # noqa: SIM102
-                if not _fault(target, subject, statement, span):
-                    yield statement, span
+            is_other = alike and span not in target.values[0].find(statement)
+            if is_other and not _fault(target, subject, statement, span):
+                yield statement, span
 
 
 def _is_one_of_many(target: Target, subject: Subject, value: Value, report: Text) -> bool:
@@ -124,30 +135,34 @@ def _frame(statement: Statement, value: int) -> tuple[str, ...]:
     return tuple(heading if i == value else t.word for i, t in enumerate(statement.tokens))
 
 
-def word_coverage(target: Target, report: Text) -> tuple[float, str]:
+def word_coverage(target: Target, report: Text, *, whole: bool) -> tuple[float, str]:
     """For a fact with no one value: the share of its words in the report's best passage."""
     fact = target.statement
     subject = in_text(target.subject, report)
-    said = target.attribute.keys
-    if subject.names and 0 < len(said) <= _SHORT_FACT_WORDS:
+    if subject.names and 0 < len(target.attribute.keys) <= _SHORT_FACT_WORDS:
         return _short_coverage(target, subject, report)
-    wanted = {
-        t.key: 0.5 if t.key in LIGHT else 1.0 for t in fact.tokens if t.key and not t.quantity
-    }
+    # A word that is all over the report says little about whether this fact is there.
+    spread = Counter(key for _, found in report.blocks for key in fact.keys & found)
+    weights = {key: 1 / min(spread[key] or 1, _MAX_SPREAD) for key in sorted(fact.keys)}
     numbers = [token.quantity for token in fact.tokens if token.quantity]
-    total = sum(wanted.values()) + len(numbers)
-    blocks: dict[int, list[Statement]] = {}
-    for statement in report.statements:
-        blocks.setdefault(statement.claim.block if statement.claim else 0, []).append(statement)
+    total = sum(weights.values()) + len(numbers)
+    # The shorter the fact, the less of it may be missing.
+    strictness = max(1, _LONG_FACT_WORDS / (len(weights) + len(numbers) or 1))
     best, reason = 0.0, "too few of the fact's words are in one passage"
-    for block in blocks.values() if total else ():
-        found = frozenset().union(*(s.keys for s in block), *map(keys, block[0].context[-1:]))
-        given = [t.quantity for s in block for t in s.tokens if t.quantity]
-        matched = sum(any(number.is_given_by(other) for other in given) for number in numbers)
-        score = (sum(wanted[key] for key in wanted.keys() & found) + matched) / total
-        if score > max(best, 0.7) and (fault := contradiction(fact, Text(block))):
-            score, reason = score * VETOED, fault
-        best = max(best, score)
+    for block, found in report.blocks if total else ():
+        given = [t.quantity for s in block for t in s.tokens if t.quantity] if numbers else []
+        matched = sum(any(map(number.is_given_by, given)) for number in numbers)
+        share = (sum(weight for key, weight in weights.items() if key in found) + matched) / total
+        score, fault = share**strictness, ""
+        if score <= best:
+            continue
+        if share >= _NEAR_COPY:
+            fault = contradiction(fact, Text(block))
+        elif whole:
+            fault = "only a part of the fact is in the report"
+        elif not matched and {q.kind for q in given} & {q.kind for q in numbers} - {"", "date"}:
+            fault = "the report gives another number"
+        best, reason = max(best, score * VETOED if fault else score), fault or reason
     return best, reason
 
 

@@ -111,7 +111,7 @@ def _alone(fact: Fact, known: tuple[tuple[Name, ...], ...]) -> Target:
     if not fact.subject:
         own += subject_in(tuple(without(tokens, taken)), known)
     taken += [span for name in own for span in names.find(name, tokens)]
-    if not values and own:
+    if not values:
         spans = _derived_values(tuple(without(tokens, taken)))
         if len(meaning(without(tokens, taken + spans))) <= _MAX_ATTRIBUTE_WORDS:
             values = tuple(Value((tokens[start:end],)) for start, end in spans)

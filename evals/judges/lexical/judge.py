@@ -11,8 +11,8 @@ from evals import reading
 from evals.judges.judge import CoverageItem, Judgment, SupportItem
 from evals.judges.lexical.coverage import value_coverage, word_coverage
 from evals.judges.lexical.facts import target_of
-from evals.judges.lexical.statements import read_claims, read_evidence
-from evals.judges.lexical.support import support
+from evals.judges.lexical.statements import read_claims
+from evals.judges.lexical.support import Evidence, support
 from evals.reading.cues import NOT_FOUND
 from research_system.errors import InputError
 from research_system.files import digest
@@ -27,8 +27,8 @@ class LexicalJudge:
     """
 
     name: ClassVar[str] = "lexical"
-    support_threshold: float = 0.55
-    coverage_threshold: float = 0.4
+    support_threshold: float = 0.52
+    coverage_threshold: float = 0.28
 
     def __post_init__(self) -> None:
         for name, threshold in vars(self).items():
@@ -48,7 +48,7 @@ class LexicalJudge:
 
 def _support(item: SupportItem) -> tuple[float, str]:
     claim = read_claims((reading.Claim(item.claim, context=item.context),), with_gaps=True)
-    return support(claim, read_evidence(item.evidence))
+    return support(claim, Evidence(item.evidence))
 
 
 def _coverage(item: CoverageItem) -> tuple[float, str]:
@@ -59,7 +59,9 @@ def _coverage(item: CoverageItem) -> tuple[float, str]:
     if is_gap:
         claims += tuple(reading.Claim(gap.text, context=gap.context) for gap in item.report.gaps)
     report = read_claims(claims, with_gaps=is_gap)
-    return (value_coverage if target.values else word_coverage)(target, report)
+    if target.values:
+        return value_coverage(target, report)
+    return word_coverage(target, report, whole=item.whole)
 
 
 def _judgment(score: float, reason: str, threshold: float) -> Judgment:

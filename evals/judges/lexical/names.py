@@ -5,7 +5,6 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from evals.judges.lexical import vocabulary
-from evals.judges.lexical.quantities import MONTHS
 from evals.judges.lexical.tokens import Span, Token, keys_of, tokenise, word_at
 
 Name = tuple[str, ...]
@@ -20,7 +19,6 @@ _ORDINARY = _AFTER_NAME | keys_of(
         *vocabulary.GENERIC,
         *vocabulary.HEDGES,
         *vocabulary.DENIALS,
-        *MONTHS,
         *" ".join((*vocabulary.SYNONYMS, *vocabulary.CONTRASTS)).replace("/", " ").split(),
     ]
 )

@@ -15,6 +15,8 @@ _BOUNDS = {
     **dict.fromkeys(("greater than", "higher than", "after"), ">"),
     **dict.fromkeys(("lower than", "before", "prior to"), "<"),
 }
+_DIRECTIONS = keys_of(("increase", "decrease", "more", "less", "higher", "lower"))
+_CHANGES = keys_of(("increase", "decrease", "change", "cut", "raise", "lowered", "moved"))
 _SIDES: dict[str, set[str]] = {}
 _SAME_SIDE: dict[str, set[str]] = {}
 for _line in words.CONTRASTS:
@@ -30,6 +32,10 @@ def opposed(one: frozenset[str], other: frozenset[str]) -> bool:
     return any(
         (_SIDES[key] & other) - one and not _SAME_SIDE[key] & other for key in one & _SIDES.keys()
     )
+
+
+def is_direction(key: str) -> bool:
+    return key in _DIRECTIONS
 
 
 def negated(tokens: Sequence[Token]) -> set[int]:
@@ -72,7 +78,7 @@ def is_outdated(tokens: Sequence[Token], value: Span) -> bool:
     quantity = tokens[value[0]].quantity
     if not quantity or quantity.date or not text.endswith(" from "):
         return False
-    changed = any(token.key in ("increas", "decreas", "chang", "cut") for token in tokens)
+    changed = any(token.key in _CHANGES for token in tokens)
     return changed or text.endswith((" up from ", " down from "))
 
 

@@ -66,15 +66,17 @@ class Text:
 
     @cached_property
     def keys(self) -> frozenset[str]:
-        return frozenset().union(*self.passages)
+        return frozenset().union(*(statement.keys for statement in self.statements))
 
     @cached_property
-    def passages(self) -> list[frozenset[str]]:
-        """The keys of each sentence with its headings and the sentence before it."""
-        return [
-            s.keys.union(s.previous.keys if s.previous else (), *map(keys, s.context))
-            for s in self.statements
-        ]
+    def blocks(self) -> list[tuple[list[Statement], frozenset[str]]]:
+        """The statements of each paragraph, list item or table row, and their keys."""
+        blocks: list[list[Statement]] = []
+        for statement in self.statements:
+            if not (statement.continues and blocks):
+                blocks.append([])
+            blocks[-1].append(statement)
+        return [(block, frozenset().union(*(s.keys for s in block))) for block in blocks]
 
     @cached_property
     def quantities(self) -> list[tuple[Statement, int, Quantity]]:
@@ -86,7 +88,7 @@ class Text:
         ]
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=32)
 def read_claims(claims: tuple[Claim, ...], *, with_gaps: bool = False) -> Text:
     """What some claims state. Clauses such as "the fee was not found" are left out by default."""
     statements: list[Statement] = []

@@ -216,6 +216,12 @@ def _is_head(tokens: Sequence[Token], mention: Mention, all_: Sequence[Mention],
     between = [token.word for token in tokens[mention.end : at]]
     if between.count(")") > between.count("("):
         return False
+    if (
+        between == ["("]
+        and word_at(tokens, at + 1) == ")"
+        and before not in PREPOSITIONS - COMPARERS
+    ):
+        return True
     if following == "," and word_at(tokens, mention.end + 1) in _RELATIVES:
         if "," not in between[1:] and "and" not in between:
             return True
@@ -271,7 +277,8 @@ def _is_assigned(tokens: Sequence[Token], end: int, name: Mention, all_: Sequenc
     if link not in ("for", "at", "with", "(") or following not in ("", ".", ",", ";", ")", "and",
                                                                    *CLAUSE_BREAKS):  # fmt: skip
         return False
-    if name.who is not Who.STRANGER:
+    is_compared = any(token.word in COMPARERS for token in tokens[max(0, end - 3) : end])
+    if name.who is not Who.STRANGER or is_compared:
         return True
     return any(m.who is Who.SELF and word_at(tokens, _before(tokens, m)) == link for m in all_[1:])
 

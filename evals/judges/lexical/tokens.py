@@ -23,12 +23,13 @@ _TOKEN = re.compile(
     r"|(?<=[\d ])-(?=[\d $])|[,;:.?()$€£¥₹%¢×&|]"
 )
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d]")
-_PLAIN = str.maketrans(
-    {"’": "'", "‘": "'", "–": "-", "‐": "-", "−": "-", "—": " - ", "ø": "o", "Ø": "O", "ł": "l",
-     "Ł": "L", "ß": "ss", "æ": "ae", "đ": "d", "ı": "i"}
-)  # fmt: skip
+_PLAIN = {"’": "'", "‘": "'", "–": "-", "‐": "-", "−": "-", "—": " - ", "ø": "o", "Ø": "O",
+          "ł": "l", "Ł": "L", "ß": "ss", "æ": "ae", "đ": "d", "ı": "i"}  # fmt: skip
+_FANCY = re.compile(f"[{''.join(_PLAIN)}]")
+_DOTTED = re.compile(r"\.[A-Z]\.")
 _CONTRACTION = re.compile(r"\b(?:can't|won't)|n't\b")
 _INITIALS = re.compile(r"\b(?:[A-Z]\.){2,5}")
+_PARTICLES = ("up", "out", "down")
 _stemmers = threading.local()
 
 
@@ -48,7 +49,7 @@ Span = tuple[int, int]
 def _stem(word: str) -> str:
     # A stemmer must not be shared between threads.
     if not hasattr(_stemmers, "english"):
-        _stemmers.english = Stemmer.Stemmer("english")
+        _stemmers.english = Stemmer.Stemmer("english", maxCacheSize=0)
     return str(_stemmers.english.stemWord(word))
 
 
@@ -59,10 +60,27 @@ _MEANINGS = {
 }
 
 
+_SYNONYMS: dict[str, list[str]] = {}
+for _synonym, _meaning in _MEANINGS.items():
+    _SYNONYMS.setdefault(_meaning, []).append(_synonym)
+# Their stems are those of "founded" and "sales", which mean something else.
+_EXCEPTIONS = {"found": "find", "sale": "payment"}
+
+
 def key_of(word: str) -> str:
-    # The past of "find" has the stem of "founded".
-    stem = "find" if word == "found" else _stem(word)
+    stem = _EXCEPTIONS.get(word) or _stem(word)
     return _MEANINGS.get(stem, stem)
+
+
+@lru_cache(maxsize=100_000)
+def spellings_of(key: str) -> tuple[str, ...]:
+    """Letters that a text must hold for one of its words to have this key."""
+    stems = [*_SYNONYMS.get(key, [key]), *(w for w, k in _EXCEPTIONS.items() if k == key)]
+    if key in vocabulary.COMPOUNDS:
+        stems += [key[:3], "paid"]
+    if key[1:2].isdigit():
+        stems.append(key[1:])  # A version.
+    return tuple(stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem for stem in stems)
 
 
 def keys_of(words: Iterable[str]) -> frozenset[str]:
@@ -71,7 +89,7 @@ def keys_of(words: Iterable[str]) -> frozenset[str]:
 
 def keys(tokens: Iterable[Token]) -> frozenset[str]:
     """The meanings of the words that carry any, quantities aside."""
-    return frozenset(token.key for token in tokens if token.key and not token.quantity)
+    return frozenset({token.key for token in tokens if token.key and not token.quantity})
 
 
 @lru_cache(maxsize=100_000)
@@ -84,14 +102,21 @@ def _word(raw: str) -> tuple[Token, bool]:
     return token, word in OPENERS or (word[-1].isalnum() and not word[0].isalpha())
 
 
-@lru_cache(maxsize=4_096)
-def tokenise(text: str) -> Tokens:
+def fold(text: str) -> str:
+    """Text without accents, fancy punctuation, contractions and the dots of "U.S."."""
     if not text.isascii():
-        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).translate(_PLAIN)
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+        text = _FANCY.sub(lambda found: _PLAIN[found[0]], text)
     if "'t" in text:
         text = _CONTRACTION.sub(" not", text)
-    text = _INITIALS.sub(lambda found: found[0].replace(".", ""), text)
-    words = _TOKEN.findall(text)
+    if _DOTTED.search(text):
+        text = _INITIALS.sub(lambda found: found[0].replace(".", ""), text)
+    return text
+
+
+@lru_cache(maxsize=4_096)
+def tokenise(text: str) -> Tokens:
+    words = _TOKEN.findall(fold(text))
     tokens: list[Token] = []
     resume = 0
     for index, (token, opens) in enumerate(map(_word, words)):
@@ -105,6 +130,10 @@ def tokenise(text: str) -> Tokens:
                 resume = index + found[1]
                 spelling = " ".join(words[index:resume]).lower()
                 token = Token(spelling, spelling, quantity=found[0])
+        elif token.word in _PARTICLES and tokens and tokens[-1].key:
+            noun = _stem(tokens[-1].word).replace("paid", "pay") + token.word
+            if noun in vocabulary.COMPOUNDS:
+                tokens[-1] = tokens[-1]._replace(key=key_of(noun))
         tokens.append(token)
     return tuple(tokens)
 

@@ -44,7 +44,7 @@ LIGHT_WORDS = _words(
     """take come go get make give put set stand sit run keep hold use see say state list report show
     note find offer provide include apply reach carry bring remain amount number figure value total
     count level current present standard typical usual normal flat single company firm business
-    organisation organization vendor provider product service platform customer user client expect
+    organisation organization vendor provider product service platform expect
     know call name mean work detail answer source page information data key main overall official
     actual simply back time long took came went got made gave stood ran kept held said found known
     need require ask allow let thing fact summary overview result"""
@@ -166,6 +166,9 @@ CONTRASTS = (
     "first/second/third/fourth/fifth/last",
 )
 
+# Verbs with a particle whose noun is one word: "set up" and "setup".
+COMPOUNDS = _words("setup signup backup startup payout rollout checkout timeout buyout shutdown")
+
 LEGAL_SUFFIXES = _words("inc ltd llc plc corp corporation co gmbh ag sa limited")
 NAME_PREFIXES = _words("new north south east west upper lower old great")
 # These may follow a name in a title without making it another name.
@@ -184,5 +187,5 @@ COMMON_WORDS = TITLE_WORDS | _words(
     ownership plan point policy power process program project property quality range region research
     response return risk role scale score security seller setup share software speed status
     storage study supply system technology term test throughput tier topic trade traffic trial type
-    usage version volume water web world yes"""
+    usage customer user client version volume water web world yes"""
 )
