@@ -1,0 +1,113 @@
+"""One page in the making: its facts, the filler around them, and its address."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from evals.suites.generate.dice import Dice
+from evals.suites.generate.english import Slots, capital, fill, first_person, slug
+from evals.suites.generate.vocabulary import Sections, vocabulary
+from evals.suites.generate.world import Cell, Market, Subject, Value
+from research_system.tools.page import Page
+
+CURRENT = (date(2025, 6, 1), date(2026, 5, 31))
+STALE = (date(2019, 1, 1), date(2022, 12, 31))
+OWN_GENRES = ("official", "docs", "faq", "members")
+
+
+class Draft:
+    def __init__(
+        self, genre: str, market: Market, dice: Dice, subject: Subject | None, stale: bool = False
+    ) -> None:
+        self._genre = vocabulary().genres[genre]
+        self._market, self._dice, self._subject = market, dice, subject
+        self._own = genre in OWN_GENRES
+        first, last = STALE if stale else CURRENT
+        self._date = first + timedelta(days=dice.between(0, (last - first).days))
+        self._slots: Slots = {
+            **market.domain.slots,
+            "noun": subject.type.noun if subject else market.domain.noun,
+            "S": subject.mention if subject else "",
+            "name": subject.name if subject else "",
+            "first": vocabulary().phrases["first_names"],
+            "year": str(self._date.year),
+        }
+        self._title = self.say(self._genre.titles)
+        self._lead = self.say(self._genre.leads)
+        self._headings = dice.deck(self._genre.headings)
+        self._asides = dice.shuffled(self._genre.asides)
+        self._parts: list[str] = []
+        self._stated: list[Cell] = []
+
+    def say(self, phrasings: Sequence[str], **slots: str) -> str:
+        return capital(fill(self._dice.pick(phrasings), {**self._slots, **slots}, self._dice))
+
+    def aside(self) -> str:
+        """A sentence to follow a fact, or nothing."""
+        return self.say([self._asides.pop()]) if self._asides and self._dice.chance(0.6) else ""
+
+    def extend_lead(self, sentence: str) -> None:
+        self._lead += " " + sentence
+
+    def add(self, *paragraphs: str, heading: str = "") -> None:
+        heading = heading or self.say([next(self._headings)])
+        self._parts.append("\n\n".join((f"## {heading}", *paragraphs)))
+
+    def value(self, cell: Cell) -> str:
+        """A spelling of the cell's true value. The page becomes one of its sources."""
+        if cell not in self._stated:
+            self._stated.append(cell)
+        return self._dice.pick(cell.value.spellings)
+
+    def sentence(self, cell: Cell, name: str = "", false_value: Value | None = None) -> str:
+        """State a cell, of `name` if one is given, and else in the voice of the page."""
+        dice, attribute, phrases = self._dice, cell.attribute, vocabulary().phrases
+        value = dice.pick(false_value.spellings) if false_value else self.value(cell)
+        predicate = fill(dice.pick(attribute.says), {"v": value}, dice)
+        slots = {"S": name or cell.subject.mention, "a": dice.pick(attribute.nouns), "v": value}
+        phrasings = phrases["facts"] if attribute.link else phrases["facts"] + phrases["figures"]
+        if self._own and not name and dice.chance(0.7):
+            speaks = self._market.domain.speaks or cell.subject.type is not self._market.domain
+            phrasings = phrases["our_facts" if speaks else "our_products_facts"]
+            predicate = first_person(predicate) if speaks else predicate
+        return self.say(phrasings, predicate=predicate, **slots)
+
+    def finish(self, urls: set[str]) -> Page:
+        """Pad the page to a length that suits its genre, and give it an address not in `urls`."""
+        dice, parts = self._dice, list(self._parts)
+        subject_type = self._subject.type if self._subject else self._market.domain
+        filler: Sections = {**self._genre.sections, **subject_type.sections}
+        words = len(" ".join((self._lead, *parts)).split())
+        target = max(dice.between(*self._genre.words), words + 50)
+        for heading, sentences in dice.shuffled(filler.items()):
+            if words >= target:
+                break
+            kept = [sentences[0], *(s for s in sentences[1:] if dice.chance(0.8))]
+            part = f"## {self.say([heading])}\n\n" + " ".join(self.say([s]) for s in kept)
+            # Seldom first: a page gets to its point fairly soon.
+            parts.insert(dice.between(0 if dice.chance(0.3) else 1, len(parts)), part)
+            words += len(part.split()) - 1
+        url = self._address()
+        while url in urls:
+            url += f"-{dice.between(2, 99)}"
+        urls.add(url)
+        for cell in self._stated:
+            cell.sources.append(url)
+        text = "\n\n".join((f"# {self._title}", self._lead, *parts))
+        return Page(url=url, title=self._title, text=text, date=self._date.isoformat())
+
+    def _address(self) -> str:
+        site = slug(self._subject.name) if self._subject else ""
+        slots = {**self._slots, "own": site, "id": str(self._dice.between(1_000, 999_999))}
+        folder = fill(self._dice.pick(self._genre.hosts), slots, self._dice)
+        path = slug(self._title)
+        return f"https://{folder}/{path.replace(site, '').strip('-') if self._own else path}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = rows
+    lines = ([capital(cell) for cell in header], ["---"] * len(header), *body)
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
