@@ -27,7 +27,7 @@ _ASKS_NUMBER = re.compile(r"\b(?:how \w+|number|amount|count|share|percentage|ti
 _AMOUNTS = GENERIC | keys_of(("employee", "revenue", "profit", "population", "uptime", "latency"))
 _NAMED = keys_of(("ceo", "headquarters", "author", "director", "capital"))
 _PRICE = key_of("price")
-_PLACE = keys_of(("headquarters", "born", "die"))
+_PEOPLE = keys_of(("ceo", "author", "director"))
 _ASKING = keys_of(("year", "date", "city", "country"))
 
 
@@ -167,7 +167,7 @@ class _Part:
             return
         for start, end, who in subject.mentions(tokens):
             is_label = start < statement.body
-            is_place = word_at(tokens, start - 1) in ("in", "at", "near") and own & _NAMED - _PLACE
+            is_place = word_at(tokens, start - 1) in ("in", "at", "near") and own & _PEOPLE
             if who is Who.STRANGER and not (is_label or is_place or tokens[start].key in own):
                 yield start, end
         for index, token in enumerate(tokens[:-1]):

@@ -167,7 +167,9 @@ def _named(tokens: Sequence[Token], value: int, start: int) -> frozenset[str]:
 def _modifiers(tokens: Sequence[Token]) -> Iterator[tuple[str, str]]:
     for first, second in pairwise(tokens):
         is_verb = first.key in GENERIC or second.word.endswith(("ed", "ly"))
-        if len(meaning((first, second))) == 2 and not is_verb and not first.word.endswith("s"):
+        if is_verb or first.quantity or second.quantity or first.word.endswith("s"):
+            continue
+        if all(key and key not in LIGHT for key in (first.key, second.key)):
             yield first.key, second.key
 
 

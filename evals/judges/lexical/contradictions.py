@@ -80,15 +80,17 @@ def _gives(given: Quantity, wanted: Quantity, bound: str, is_rounded: bool) -> b
 
 def _is_anothers(claim: Statement, subject: Subject, source: Statement, span: Span) -> bool:
     """Whether the evidence clearly says this of someone else."""
-    if not subject.names or subject.owns(source, span) is not False:
+    if not subject.names:
         return False
     mentions = subject.mentions(source.tokens, span)
     if any(mention.who is Who.RIVAL for mention in mentions):
-        return len(subject.names[0]) <= 2
-    # A name that the claim has too may be a second name of its subject.
-    strangers = [source.tokens[m.start : m.end] for m in mentions if m.who is Who.STRANGER]
-    is_known = bool(strangers) and bool(keys(strangers[0]) & claim.keys)
-    return len(claim.keys) <= _SIMPLE_CLAIM_WORDS and not is_known
+        is_clear = len(subject.names[0]) <= 2
+    else:
+        # A name that the claim has too may be a second name of its subject.
+        strangers = [source.tokens[m.start : m.end] for m in mentions if m.who is Who.STRANGER]
+        is_known = bool(strangers) and bool(keys(strangers[0]) & claim.keys)
+        is_clear = len(claim.keys) <= _SIMPLE_CLAIM_WORDS and not is_known
+    return is_clear and subject.owns(source, span) is False
 
 
 def _number_fault(

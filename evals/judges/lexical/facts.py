@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from evals.judges.lexical import names
 from evals.judges.lexical.attributes import GENERIC, Attribute, meaning, without
@@ -87,6 +88,12 @@ def subject_in(tokens: Tokens, known: Sequence[tuple[Name, ...]] = ()) -> tuple[
     spans = list(names.proper_names(tokens))
     if found and not (spans and spans[0][0] == 0 and spans[0][1] <= min(found)[0]):
         return min(found)[2]
+    for (start, end), later in pairwise(spans[:2]):
+        # "the CEO of Acme", "the API limit of Acme"
+        is_owned = word_at(tokens, start - 1) == "the" and word_at(tokens, later[0] - 1) == "of"
+        is_title = later[0] > end + 1 or names.is_ordinary(tokens[start])
+        if is_owned and is_title and all(token.key for token in tokens[end : later[0] - 1]):
+            spans = [later]
     if not spans and tokens and tokens[0].capital and tokens[0].key:
         # "Square charges 2%": an ordinary word, but the subject of a verb in the singular.
         spans = [span for span in names.capitalised(tokens) if word_at(tokens, span[1])[-1:] == "s"]
@@ -104,7 +111,8 @@ def _given_names(fact: Fact) -> tuple[Name, ...]:
 def _alone(fact: Fact, known: tuple[tuple[Name, ...], ...]) -> Target:
     statement = Statement(tokenise(fact.text))
     tokens = statement.tokens
-    spellings = tuple(_with_unit(tokenise(value), tokens) for value in fact.values)
+    given = [tokenise(value) for value in fact.values]
+    spellings = tuple(dict.fromkeys([*(_with_unit(s, tokens) for s in given), *given]))
     values: tuple[Value, ...] = (Value(spellings),) if spellings else ()
     taken = [span for value in values for span in value.find(statement)]
     own = _given_names(fact)
@@ -146,11 +154,12 @@ def _twin(target: Target, siblings: Sequence[Target]) -> Target | None:
 def _with_unit(spelling: Tokens, sentence: Tokens) -> Tokens:
     """The value "15" of "Acme charges $15" is $15."""
     if len(spelling) == 1 and (bare := spelling[0].quantity) and not bare.unit:
-        if any(token.quantity == bare for token in sentence):
-            return spelling
-        for token in sentence:
+        stands_alone = any(token.quantity == bare for token in sentence)
+        for token in () if stands_alone else sentence:
             if token.quantity and spelling[0].word in token.word.split():
                 return (token,)
+        if any(token.word in ("percent", "percentage") for token in sentence):
+            return tokenise(f"{spelling[0].word}%")
     return spelling
 
 
@@ -188,7 +197,7 @@ def _find(spelling: Tokens, statement: Statement) -> Iterator[Span]:
                     yield run[0], run[-1] + 1
 
 
-_AFTER_VALUE = frozenset(map(key_of, ("city", "state", "language")))
+_AFTER_VALUE = frozenset(map(key_of, ("city", "state", "language", "river", "lake", "island")))
 
 
 def with_label_unit(quantity: Quantity, statement: Statement) -> Quantity:

@@ -108,4 +108,7 @@ def _is_singular(following: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def looks_alike(one: Name, other: Name) -> bool:
-    return SequenceMatcher(None, " ".join(one)[:60], " ".join(other)[:60]).ratio() >= 0.8
+    first, second = " ".join(one)[:60], " ".join(other)[:60]
+    if len(set(first) ^ set(second)) > 4:
+        return False  # Spares the slow comparison for nearly every pair.
+    return SequenceMatcher(None, first, second).ratio() >= 0.8

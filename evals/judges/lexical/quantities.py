@@ -112,13 +112,14 @@ _NUMBER = re.compile(r"(-?(?:\d[\d,]{0,30})?\.?\d{1,30})([a-zμ]*)", re.A)
 _DAY = re.compile(r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?")
 _YEAR = re.compile(r"1\d{3}|2[01]\d\d")
 _DIGIT_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})")
-_LOOKAHEAD = 12
+_LOOKAHEAD = 10
+_PADDING = ("",) * 5
 
 
 def read_quantity(words: Sequence[str], start: int) -> tuple[Quantity, int] | None:
     """The quantity that begins at `start`, and how many words it takes up."""
-    raw = [*words[start : start + _LOOKAHEAD], *[""] * _LOOKAHEAD]
-    low = [word.lower() for word in raw]
+    ahead = words[start : start + _LOOKAHEAD]
+    raw, low = [*ahead, *_PADDING], [*map(str.lower, ahead), *_PADDING]
     return _date(raw, low) or _number(raw, low)
 
 

@@ -232,9 +232,12 @@ def _is_head(tokens: Sequence[Token], mention: Mention, all_: Sequence[Mention],
             mention.end == at or (following in ("'s", "at") and len(between) <= 2)
         )
     is_first = mention == all_[0]
+    if before == "as" and mention.start > 2:
+        return False  # "Acme, also known as Acme Group, charges"
     if before in ("of", "for", "at", "with") and is_first:
         # "The fee of Acme is", "At Acme, the fee is"; not "The fee for Visa cards is".
-        return mention.who is not Who.STRANGER or following in AUXILIARIES or following == ","
+        opens = following == "," and word_at(tokens, _before(tokens, mention) - 1) in ("", ":")
+        return mention.who is not Who.STRANGER or following in AUXILIARIES or opens
     if mention.who is not Who.STRANGER:
         return before in _CLAUSE_OPENERS or before in ("for", "at") or following == "'s"
     if following in _ADVERBS:

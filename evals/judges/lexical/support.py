@@ -28,8 +28,8 @@ class Evidence:
 
     def __init__(self, text: str) -> None:
         self._raw = text
-        self._folded = fold(text)
-        self._lower = self._folded.lower()
+        self.folded = fold(text)
+        self._lower = self.folded.lower()
 
     @cached_property
     def text(self) -> Text:
@@ -37,10 +37,10 @@ class Evidence:
 
     @cached_property
     def initials(self) -> str:
-        return "".join(_CAPITAL.findall(self._folded)).lower()
+        return "".join(_CAPITAL.findall(self.folded)).lower()
 
     def may_have(self, token: Token) -> bool:
-        return any(start in self._lower for start in spellings_of(token.key))
+        return any(map(self._lower.__contains__, spellings_of(token.key)))
 
 
 def support(claim: Text, evidence: Evidence) -> tuple[float, str]:
@@ -85,8 +85,9 @@ def _missing_name(claim: Statement, evidence: Evidence) -> str:
         for token in name:
             if evidence.may_have(token) or names.is_ordinary(token):
                 continue
-            initials = Token("", "".join(part.word[0] for part in name))
+            initials = "".join(part.word[0] for part in name)
             is_acronym = len(token.word) <= 4 and token.word in evidence.initials
-            if not (is_acronym or (len(name) > 1 and initials.key in evidence.text.keys)):
+            has_initials = len(name) > 1 and initials.upper() in evidence.folded
+            if not (is_acronym or has_initials):
                 return f'"{token.word}" is not in the evidence'
     return ""
