@@ -156,6 +156,13 @@ def test_the_questions_needed_for_the_detectable_effect_are_those_at_hand():
     assert needed == pytest.approx(200, rel=0.08)
 
 
+def test_an_effect_too_small_to_detect_needs_more_questions_than_those_at_hand():
+    scores = table([0.5] * 60)
+    result = paired_difference(scores, scores)
+    assert result.detectable_effect > result.target_effect
+    assert result.questions_needed > 60
+
+
 def test_a_result_prints_as_a_table_and_its_text_stays_text():
     scores = table([0.1, 0.2], "<b>")
     result = paired_difference(scores, scores, "<b>")

@@ -1,0 +1,5 @@
+"""The comparison of single against multi, as a page, as Markdown and as JSON."""
+
+from evals.reporting.comparison import write_comparison
+
+__all__ = ["write_comparison"]

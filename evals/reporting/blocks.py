@@ -1,0 +1,39 @@
+"""What a report is made of. Blocks hold plain text; each template escapes it for its format."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    small: bool = False
+    type: ClassVar[str] = "text"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    labels: int = 1
+    """The leading columns that hold words; the rest hold figures."""
+    folded: str = ""
+    """If set, the page hides the table under this title."""
+    type: ClassVar[str] = "table"
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    description: str
+    type: ClassVar[str] = "plot"
+
+
+Block = Text | Table | Plot
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    title: str
+    blocks: list[Block]

@@ -1,0 +1,123 @@
+"""What a reader must know before acting on the answer. An alert may overturn it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evals.reporting.metrics import amount, count, percent
+
+EMBEDDED_MODEL = "builtin/extractive"
+COMMON = 0.05
+"""A fault in this share of cases can move recall by as much as the margin."""
+MUCH_UNUSED = 0.5
+
+_MUST_MATCH = {
+    "max_usd": "cap",
+    "suite": "suite",
+    "judge": "judge",
+    "models": "models",
+    "prices": "prices",
+    "prompts": "prompts",
+    "pass_recall": "pass threshold",
+    "code_hash": "code",
+}
+
+Json = dict[str, Any]
+
+
+def notices(figures: Json) -> list[dict[str, str]]:
+    """Alerts first, then notes."""
+    manifests = list(figures["manifests"].values())
+    alerts = [*_unequal(*manifests), *_faults(figures)]
+    notes = [
+        *(_suite_note(m["suite"]) for m in manifests if m["suite"]["note"]),
+        *_embedded_model(manifests),
+        *(judge_note(m["judge"]) for m in manifests),
+        *_budget(figures["arms"]),
+        *_left_out(figures["differences"]["overall"]["fact_recall"]),
+    ]
+    return [
+        {"level": level, "text": text}
+        for level, texts in (("alert", alerts), ("note", notes))
+        for text in dict.fromkeys(texts)
+    ]
+
+
+def judge_note(judge: Json) -> str:
+    return (
+        f'The judge, "{judge["name"]}", has not been calibrated against human labels. Its errors '
+        "are in recall, pass rate and citation precision, and can shrink or bias a difference."
+    )
+
+
+def _suite_note(suite: Json) -> str:
+    return f'Suite "{suite["name"]}": {suite["note"]}'
+
+
+def _embedded_model(manifests: list[Json]) -> Iterator[str]:
+    models = [pair for manifest in manifests for pair in manifest["models"].items()]
+    roles = dict.fromkeys(role for role, model in models if model == EMBEDDED_MODEL)
+    if roles:
+        everywhere = all(model == EMBEDDED_MODEL for _, model in models)
+        where = "every role" if everywhere else f"some roles ({', '.join(roles)})"
+        yield (
+            f"The embedded model, {EMBEDDED_MODEL}, ran {where}. It reads no instructions, so "
+            "this result is no evidence about prompts or LLMs. Its prices are nominal."
+        )
+
+
+def _unequal(single: Json, multi: Json) -> Iterator[str]:
+    if differ := [label for key, label in _MUST_MATCH.items() if single[key] != multi[key]]:
+        yield (
+            f"The arms differ in more than their number of agents: {', '.join(differ)}. "
+            "This is not a like-for-like comparison."
+        )
+
+
+def _faults(figures: Json) -> Iterator[str]:
+    decisive = any(verdict["rests_on_failures"] for verdict in figures["verdicts"].values())
+    for name, arm in figures["arms"].items():
+        failed, totals = arm["statuses"]["failed"] + arm["statuses"]["crashed"], arm["totals"]
+        faults = [
+            (failed, arm["runs"], "runs failed or crashed", decisive),
+            (totals["model_errors"], totals["model_calls"], "model calls ended in an error", False),
+            (totals["workers_failed"], totals["workers"], "workers ended in an error", False),
+            (totals["facts_unjudged"], totals["facts"], "facts went unjudged", False),
+            (totals["claims_unjudged"], totals["claims_cited"], "claims went unjudged", False),
+        ]
+        common = [
+            f"{part:,} of {whole:,} {what} ({percent(part / whole)})"
+            for part, whole, what, matters in faults
+            if part and whole and (matters or part / whole >= COMMON)
+        ]
+        if common:
+            yield (
+                f"In the {name} arm {' and '.join(common)}. That is enough to explain the "
+                "result: find the cause before you rely on it."
+            )
+        if over := arm["spend"]["overall"]["over_cap"]:
+            yield f"In the {name} arm {count(over, 'run')} spent more than the cap."
+
+
+def _budget(arms: Json) -> Iterator[str]:
+    spends = {name: arm["spend"]["overall"] for name, arm in arms.items()}
+    unused = [
+        f"{name} spent {percent(spend['used'])} of its {amount(spend['cap_usd'])} USD"
+        for name, spend in spends.items()
+        if spend["used"] is not None and spend["used"] < MUCH_UNUSED
+    ]
+    if unused:
+        yield (
+            f"Much of the cap went unused: on average {' and '.join(unused)}. "
+            "An equal cap is not equal spend."
+        )
+    for name, spend in spends.items():
+        if (spend["hit_other_limit"] or 0) >= COMMON:
+            yield (
+                f"A step or time limit stopped an agent in {percent(spend['hit_other_limit'])} of "
+                f"the {name} arm's runs, so that arm was not always free to use its cap."
+            )
+
+
+def _left_out(recall: Json | None) -> Iterator[str]:
+    for warning in recall["warnings"] if recall else ():
+        yield f"Fact recall, overall. {warning}"

@@ -1,0 +1,79 @@
+"""Each question with both arms' reports, repeat by repeat."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+from evals.reporting.arms import ARMS, Arms
+from evals.reporting.metrics import amount, score
+from evals.runs.folder import Run
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One arm's run of one repeat."""
+
+    recall: float | None
+    failed: bool
+    details: str
+    markdown: str
+
+
+@dataclass
+class QuestionView:
+    id: str
+    kind: str = ""
+    text: str = ""
+    repeats: dict[int, dict[str, Attempt]] = field(default_factory=lambda: defaultdict(dict))
+
+    def recall(self, arm: str) -> float | None:
+        recalls = [arms[arm].recall for arms in self.repeats.values() if arm in arms]
+        known = [recall for recall in recalls if recall is not None]
+        return fmean(known) if known else None
+
+    @property
+    def difference(self) -> float | None:
+        single, multi = map(self.recall, ARMS)
+        return None if single is None or multi is None else round(multi - single, 10)
+
+    @property
+    def failed(self) -> bool:
+        return any(attempt.failed for arms in self.repeats.values() for attempt in arms.values())
+
+
+def question_views(single: Run, multi: Run) -> list[QuestionView]:
+    """The largest differences in recall come first."""
+    views: dict[str, QuestionView] = {}
+    tables = Arms.of(single.scores, multi.scores).items()
+    for (arm, scores), run in zip(tables, (single, multi), strict=True):
+        reports = {(report.id, report.repeat): report for report in run.reports}
+        for row in scores.to_dict("records"):
+            question_id, repeat = row["question_id"], int(row["repeat"])
+            view = views.setdefault(question_id, QuestionView(question_id))
+            report = reports.get((question_id, repeat))
+            view.kind = view.kind or row["kind"]
+            view.text = view.text or (report.question if report else "")
+            view.repeats[repeat][arm] = Attempt(
+                recall=None if math.isnan(row["fact_recall"]) else row["fact_recall"],
+                failed=row["failed"] == 1,
+                details=_details(row),
+                markdown=report.markdown if report else "",
+            )
+    return sorted(views.values(), key=lambda view: (-abs(view.difference or 0), view.id))
+
+
+def _details(row: dict[Any, Any]) -> str:
+    parts = [
+        (row["status"], row["status"].replace("_", " ")),
+        (row["fact_recall"] >= 0, f"recall {score(row['fact_recall'])}"),
+        (row["passed"] >= 0, "passed" if row["passed"] else "not passed"),
+        (row["invented"] > 0, "invented an answer"),
+        (row["forbidden_asserted"] > 0, "asserted a forbidden statement"),
+        (row["usd"] >= 0, f"{amount(row['usd'] if row['usd'] >= 0 else None)} USD"),
+        (row["hit_cap"] == 1, "hit the cap"),
+        (row["hit_other_limit"] == 1, "hit a step or time limit"),
+    ]
+    # A missing number is NaN, which fails each of these comparisons.
+    return " · ".join(text for applies, text in parts if applies)

@@ -1,0 +1,329 @@
+"""The body of the report, written once for the page and for the Markdown."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from evals.reporting.arms import ARMS
+from evals.reporting.blocks import Block, Plot, Section, Table, Text
+from evals.reporting.metrics import (
+    ABSENT,
+    OUTCOMES,
+    TRAJECTORY,
+    Metric,
+    amount,
+    count,
+    interval,
+    p_value,
+    percent,
+    score,
+)
+
+Json = dict[str, Any]
+FLAG = " †"
+
+
+def sections(summary: Json) -> list[Section]:
+    parts = [
+        ("differences", "Differences", _differences),
+        ("mcnemar", "McNemar's table", _mcnemar),
+        ("recall", "Recall against cost", _recall_against_cost),
+        ("spend", "Spend against cap", _spend),
+        ("cost", "Cost and time", _cost),
+        ("passes", "Pass rate", _passes),
+        ("routing", "Routing", _routing),
+        ("trajectory", "Trajectory", _trajectory),
+        ("faults", "Faults", _faults),
+        ("power", "Power", _power),
+        ("settings", "Settings", _settings),
+    ]
+    return [Section(anchor, title, list(blocks(summary))) for anchor, title, blocks in parts]
+
+
+def _differences(summary: Json) -> Iterator[Block]:
+    yield Text(
+        "Multi minus single, paired by question with repeats averaged. Only fact recall decides "
+        "the answer. The intervals are not adjusted for their number: where nothing differs, "
+        "about one in twenty excludes zero by chance."
+    )
+    yield Plot("differences", "Multi minus single for each share, with its 95% interval")
+    yield from _difference_table(summary, OUTCOMES)
+
+
+def _difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Block]:
+    rows, warned = [], defaultdict(list)
+    for key, metric in metrics.items():
+        for name in summary["slices"] if metric.by_kind else ["overall"]:
+            label = metric.label if name == "overall" else f"{metric.label}, {name}"
+            found = summary["differences"][name][key]
+            if found:
+                rows.append([label, *_difference_cells(found, metric)])
+                for warning in found["warnings"]:
+                    warned[warning].append(label)
+            elif name == "overall":
+                means = [metric.write(summary["arms"][arm]["means"][key], "") for arm in ARMS]
+                rows.append([label, *means, ABSENT, ABSENT, ABSENT, "0", ""])
+    header = [
+        "Metric",
+        "Single",
+        "Multi",
+        "Difference",
+        "95% interval",
+        "p",
+        "Questions",
+        "Favours",
+    ]
+    width = len(header) if any(metric.better for metric in metrics.values()) else -1
+    yield Table(header[:width], [row[:width] for row in rows])
+    for warning, labels in warned.items():
+        mark = "† " if "cannot be trusted" in warning else ""
+        yield Text(f"{mark}{'; '.join(labels)}. {warning}", small=True)
+
+
+def _difference_cells(found: Json, metric: Metric) -> list[str]:
+    favours = ""
+    if metric.better and not found["doubts"] and found["p_value"] < 0.05:
+        favours = "multi" if (found["estimate"] > 0) == (metric.better == "higher") else "single"
+    return [
+        metric.write(found["baseline_mean"], ""),
+        metric.write(found["candidate_mean"], ""),
+        metric.write(found["estimate"], "+"),
+        interval(found["low"], found["high"], metric.write) + (FLAG if found["doubts"] else ""),
+        p_value(found["p_value"]),
+        f"{found['n_questions']:,}",
+        favours,
+    ]
+
+
+def _mcnemar(summary: Json) -> Iterator[Block]:
+    tests = {name: test for name in summary["slices"] if (test := summary["mcnemar"][name])}
+    if not tests:
+        yield Text("No question was graded as passed or not in both arms.")
+        return
+    yield Text(
+        "Questions, by which arm passed them in more than half of its repeats. The exact test "
+        "asks whether the two middle columns differ by more than chance."
+    )
+    cells = ("both", "only_baseline", "only_candidate", "neither")
+    yield Table(
+        ["Questions", "Both", "Only single", "Only multi", "Neither", "Exact p"],
+        [
+            [name.capitalize(), *(f"{test[cell]:,}" for cell in cells), p_value(test["p_value"])]
+            for name, test in tests.items()
+        ],
+    )
+    for name, test in tests.items():
+        if test["warnings"]:
+            yield Text(f"{name.capitalize()}: {' '.join(test['warnings'])}", small=True)
+
+
+def _recall_against_cost(summary: Json) -> Iterator[Block]:
+    yield Text(
+        "A small mark is one question, averaged over its repeats. A large one is the arm's mean, "
+        "with the 95% interval of its recall. Up and to the left is better."
+    )
+    yield Plot("recall-against-cost", "Fact recall against cost, for each question and arm")
+
+
+def _by_slice_and_arm(summary: Json, key: str) -> Iterator[tuple[list[str], Json]]:
+    for name in summary["slices"]:
+        for arm in ARMS:
+            if found := summary["arms"][arm][key][name]:
+                yield [name.capitalize(), arm], found
+
+
+def _spend(summary: Json) -> Iterator[Block]:
+    yield Text(
+        "The cap is for one run of one question, triage and verifier included. A run can hit it "
+        "without spending it all: a call is sent only if its worst case fits in what is left."
+    )
+    yield Plot("spend-against-cap", "The share of runs that spent each share of the cap")
+    shares = ("used", "hit_cap", "hit_other_limit")
+    yield Table(
+        [
+            "Questions",
+            "Arm",
+            "Cap, USD",
+            "Mean USD",
+            "Cap used",
+            "Hit cap",
+            "Hit step or time limit",
+        ],
+        [
+            [*label, amount(s["cap_usd"]), amount(s["usd"]), *(percent(s[key]) for key in shares)]
+            for label, s in _by_slice_and_arm(summary, "spend")
+        ],
+        labels=2,
+    )
+
+
+def _cost(summary: Json) -> Iterator[Block]:
+    arms = [summary["arms"][arm] for arm in ARMS]
+    rows = [
+        ["USD, all runs", *(amount(arm["usd"]) for arm in arms)],
+        ["USD per passed question", *(amount(arm["usd_per_pass"]) for arm in arms)],
+        *(
+            [f"{unit} a run, {p}", *(amount(arm["percentiles"][column][p]) for arm in arms)]
+            for column, unit in (("usd", "USD"), ("seconds", "Seconds"))
+            for p in ("p50", "p95")
+        ),
+    ]
+    yield Table(["Measure", "Single", "Multi"], rows)
+    yield Text(
+        "USD per passed question is the cost of all graded runs over the number that passed. "
+        "The table below gives each role's mean for a run.",
+        small=True,
+    )
+    yield Table(
+        ["Role", "Single, USD", "Multi, USD", "Single, tokens", "Multi, tokens"],
+        [
+            [
+                role.capitalize(),
+                *(amount(arm["roles"][role][unit]) for unit in ("usd", "tokens") for arm in arms),
+            ]
+            for role in arms[0]["roles"]
+        ],
+    )
+
+
+def _passes(summary: Json) -> Iterator[Block]:
+    rows = [
+        [
+            *label,
+            score(found["rate"]["estimate"]),
+            _rate_interval(found["rate"]),
+            ", ".join(map(score, found["by_repeat"])),
+            score(found["sd"]),
+            *(f"{found[key]:,}" for key in ("always", "sometimes", "never")),
+        ]
+        for label, found in _by_slice_and_arm(summary, "passes")
+    ]
+    if not rows:
+        yield Text("No run was graded as passed or not.")
+        return
+    yield Text(
+        f"A run passes with a recall of at least {summary['manifests']['single']['pass_recall']}, "
+        "nothing invented and nothing forbidden. SD is the spread of the rate over repeats. The "
+        "last three columns count questions by how often they passed."
+    )
+    header = ["Questions", "Arm", "Rate", "95% interval", "By repeat", "SD"]
+    yield Table([*header, "Always", "Sometimes", "Never"], rows, labels=2)
+    if any(row[3].endswith(FLAG) for row in rows):
+        yield Text("† Too few questions, or too few that differ, to trust it.", small=True)
+
+
+def _rate_interval(rate: Json) -> str:
+    return interval(rate["low"], rate["high"], sign="") + (FLAG if rate["doubts"] else "")
+
+
+def _routing(summary: Json) -> Iterator[Block]:
+    accuracy = summary["routing"]["accuracy"]
+    result = (
+        f"Routing accuracy is {score(accuracy['estimate'])} (95% interval "
+        f"{_rate_interval(accuracy)}, {count(accuracy['n_questions'], 'question')})."
+        if accuracy
+        else "Routing accuracy is undefined: no run has both a kind and a choice by triage."
+    )
+    yield Text(
+        f"{result} Broad questions should go to multi and narrow ones to single. Triage makes "
+        "the same choice in both arms, which then overrule it; these are the single arm's runs."
+    )
+    yield Table(
+        ["Kind", "Triage chose single", "Triage chose multi", "No choice"],
+        [
+            [kind.capitalize(), *(f"{n:,}" for n in routes.values())]
+            for kind, routes in summary["routing"]["matrix"].items()
+        ],
+    )
+    if accuracy and accuracy["warnings"]:
+        yield Text(("† " if accuracy["doubts"] else "") + " ".join(accuracy["warnings"]), True)
+
+
+def _trajectory(summary: Json) -> Iterator[Block]:
+    yield Text("How the arms went about their work, as means for a run.")
+    yield from _difference_table(summary, TRAJECTORY)
+
+
+def _faults(summary: Json) -> Iterator[Block]:
+    yield Text(
+        "A failed or crashed run scores 0 and is counted. What the judge could not judge is left "
+        "out of its metric, and counted here."
+    )
+    faults = [
+        ("Runs that crashed", "crashed", "runs"),
+        ("Runs that failed", "failed", "runs"),
+        ("Runs with a partial report", "partial", "runs"),
+        ("Runs with insufficient evidence", "insufficient_evidence", "runs"),
+        ("Model calls that ended in an error", "model_errors", "model_calls"),
+        ("Facts unjudged", "facts_unjudged", "facts"),
+        ("Cited claims unjudged", "claims_unjudged", "claims_cited"),
+        ("Forbidden statements unjudged", "forbidden_unjudged", "forbidden"),
+        ("Claims uncited", "claims_uncited", "claims"),
+        ("Quotes absent from their source", "quotes_absent", "quotes"),
+        ("Unanswerable parts given an answer", "invented", "unanswerable"),
+        ("Forbidden statements asserted", "forbidden_asserted", "forbidden"),
+    ]
+
+    def cell(arm: Json, part: str, whole: str) -> str:
+        n = {"runs": arm["runs"], **arm["statuses"], **arm["totals"]}
+        n["claims"] = (n["claims_cited"] or 0) + (n["claims_uncited"] or 0)
+        return ABSENT if None in (n[part], n[whole]) else f"{n[part]:,} of {n[whole]:,}"
+
+    yield Table(
+        ["Count", "Single", "Multi"],
+        [[label, *(cell(summary["arms"][a], *keys) for a in ARMS)] for label, *keys in faults],
+    )
+
+
+def _power(summary: Json) -> Iterator[Block]:
+    rows = [
+        [
+            OUTCOMES[key].label + ("" if name == "overall" else f", {name}"),
+            f"{found['n_questions']:,}",
+            score(found["detectable_effect"]) + (FLAG if found["doubts"] else ""),
+            score(found["target_effect"]),
+            f"{found['questions_needed']:,}" if found["questions_needed"] else ABSENT,
+        ]
+        for key in ("fact_recall", "passed", "citation_precision", "honesty")
+        for name in summary["slices"]
+        if (found := summary["differences"][name].get(key))
+    ]
+    if not rows:
+        yield Text("No measure of quality is defined in both arms, so none could show an effect.")
+        return
+    yield Text(
+        "What this comparison could not have seen. It finds a true difference of the detectable "
+        "size 80 times in 100, and a smaller one less often. The last column gives the questions "
+        "needed to find the target that often, with as many repeats as here."
+    )
+    yield Table(["Metric", "Questions", "Smallest detectable effect", "Target", "Needed"], rows)
+    if any(row[2].endswith(FLAG) for row in rows):
+        yield Text("† From an interval that cannot be trusted: a rough guide.", small=True)
+
+
+def _settings(summary: Json) -> Iterator[Block]:
+    manifests = [dict(summary["manifests"][arm]) for arm in ARMS]
+    detail = [{key: m.pop(key) for key in ("config", "prompts", "prices")} for m in manifests]
+    for manifest in manifests:
+        del manifest["format_version"], manifest["arm"], manifest["stage"]
+        manifest["suite"] = {k: v for k, v in manifest["suite"].items() if k != "note"}
+    yield _settings_table(manifests, "")
+    yield _settings_table(detail, "Configuration, prompt hashes and prices per million tokens")
+
+
+def _settings_table(settings: list[Json], folded: str) -> Table:
+    single, multi = (dict(_flatten(arm)) for arm in settings)
+    rows = []
+    for key in single | multi:
+        one, other = single.get(key, "unset"), multi.get(key, "unset")
+        rows.append([key, one if one == other else f"single: {one}; multi: {other}"])
+    return Table(["Setting", "Value"], rows, labels=2, folded=folded)
+
+
+def _flatten(settings: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,207 @@
+"""Every figure of a comparison, as plain JSON values. The page and the Markdown show these."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from evals.reporting import answer
+from evals.reporting.arms import ARMS, KINDS, Arms
+from evals.reporting.metrics import METRICS
+from evals.reporting.notices import notices
+from evals.runs.columns import ROLES
+from evals.runs.folder import Run
+from evals.stats import UndefinedMetricError, arm_mean, mcnemar, paired_difference
+
+FORMAT_VERSION = 1
+
+Json = dict[str, Any]
+
+_TOTALS = (
+    "facts facts_unjudged claims_cited claims_unjudged claims_uncited quotes quotes_absent "
+    "unanswerable invented forbidden forbidden_asserted forbidden_unjudged "
+    "model_calls model_errors workers workers_failed"
+)
+_STATUSES = ("done", "partial", "insufficient_evidence", "failed", "crashed")
+
+
+def summarize(single: Run, multi: Run) -> Json:
+    """What `summary.json` holds. Differences are multi minus single; None is "undefined"."""
+    runs = {"single": single, "multi": multi}
+    arms = Arms.of(single.scores, multi.scores)
+    slices = arms.slices()
+    differences = {
+        name: {
+            metric: _difference(part, metric)
+            for metric, shown in METRICS.items()
+            if shown.by_kind or name == "overall"
+        }
+        for name, part in slices.items()
+    }
+    verdicts = {name: _verdict(name, slices[name], found) for name, found in differences.items()}
+    figures: Json = {
+        "margin": answer.MARGIN,
+        "slices": list(arms.distinct_slices()),
+        "verdicts": verdicts,
+        "differences": differences,
+        "mcnemar": {name: _mcnemar(part) for name, part in slices.items()},
+        "arms": {
+            arm: _arm(
+                {name: getattr(part, arm) for name, part in slices.items()},
+                runs[arm].manifest.max_usd,
+            )
+            for arm in ARMS
+        },
+        "routing": _routing(arms.single),
+        "manifests": {arm: run.manifest.model_dump(mode="json") for arm, run in runs.items()},
+    }
+    sentences = [verdict["sentence"] for verdict in verdicts.values()]
+    if absent := [kind for kind in KINDS if kind not in slices]:
+        sentences.append(f"No question in this run is labelled {' or '.join(absent)}.")
+    figures = _strict(figures)
+    found = notices(figures)
+    return {
+        "format_version": FORMAT_VERSION,
+        "answer": sentences,
+        "warnings": [notice["text"] for notice in found],
+        "notices": found,
+        **figures,
+    }
+
+
+def _difference(arms: Arms, metric: str) -> Json | None:
+    try:
+        return paired_difference(arms.single, arms.multi, metric).to_dict()
+    except UndefinedMetricError:
+        return None
+
+
+def _mcnemar(arms: Arms) -> Json | None:
+    try:
+        return mcnemar(arms.single, arms.multi).to_dict()
+    except UndefinedMetricError:
+        return None
+
+
+def _mean(scores: pd.DataFrame, metric: str) -> Json | None:
+    try:
+        return arm_mean(scores, metric).to_dict()
+    except UndefinedMetricError:
+        return None
+
+
+def _verdict(name: str, arms: Arms, differences: Json) -> Json:
+    recall, usd = differences["fact_recall"], differences["usd"]
+    verdict = answer.choose_verdict(recall)
+    cost_ratio = (usd and _ratio(usd["candidate_mean"], usd["baseline_mean"])) or None
+    sentence = answer.sentence(name, recall, cost_ratio)
+
+    # A failed run scores 0 and counts, but a reader must know when that is the whole story.
+    rests_on_failures = False
+    if verdict != "cannot_tell" and any(scores["failed"].any() for _, scores in arms.items()):
+        sound = Arms(*(scores[scores["failed"] != 1] for _, scores in arms.items()))
+        rests_on_failures = answer.choose_verdict(_difference(sound, "fact_recall")) != verdict
+    if rests_on_failures:
+        sentence += " This verdict does not hold without the failed and crashed runs."
+    return {
+        "verdict": verdict,
+        "sentence": sentence,
+        "cost_ratio": cost_ratio,
+        "rests_on_failures": rests_on_failures,
+    }
+
+
+def _arm(slices: dict[str, pd.DataFrame], cap: float) -> Json:
+    scores = slices["overall"]
+    # Cost per pass counts only the runs that could have passed.
+    graded = scores[scores["passed"].notna()]
+    return {
+        "runs": len(scores),
+        "questions": int(scores["question_id"].nunique()),
+        "statuses": {status: int((scores["status"] == status).sum()) for status in _STATUSES},
+        "totals": {column: _total(scores[column]) for column in _TOTALS.split()},
+        "means": {metric: _own_mean(scores, metric) for metric in METRICS},
+        "usd": scores["usd"].sum(min_count=1),
+        "usd_per_pass": _ratio(graded["usd"].sum(min_count=1), graded["passed"].sum()),
+        "roles": {
+            role: {unit: scores[f"{unit}_{role}"].mean() for unit in ("usd", "tokens")}
+            for role in ROLES
+        },
+        "percentiles": {
+            column: {f"p{q}": scores[column].quantile(q / 100) for q in (50, 95)}
+            for column in ("usd", "seconds")
+        },
+        "spend": {name: _spend(part, cap) for name, part in slices.items()},
+        "passes": {name: _passes(part) for name, part in slices.items()},
+    }
+
+
+def _own_mean(scores: pd.DataFrame, metric: str) -> float | None:
+    """For a metric that the other arm lacks, such as the overlap of sub-questions."""
+    if metric in ("citation_precision", "honesty", "uncited_share"):
+        found = _mean(scores, metric)
+        return found["estimate"] if found else None
+    return float(scores.groupby("question_id")[metric].mean().mean())
+
+
+def _spend(scores: pd.DataFrame, cap: float) -> Json:
+    caps = scores["cap_usd"].fillna(cap)
+    return {
+        "cap_usd": caps.mean(),
+        "usd": scores["usd"].mean(),
+        "used": (scores["usd"] / caps.where(caps > 0)).mean(),
+        "hit_cap": scores["hit_cap"].mean(),
+        "hit_other_limit": scores["hit_other_limit"].mean(),
+        "over_cap": int((scores["usd"] > caps + 1e-9).sum()),
+    }
+
+
+def _passes(scores: pd.DataFrame) -> Json | None:
+    rate = _mean(scores, "passed")
+    if rate is None:
+        return None
+    graded = scores.dropna(subset="passed")
+    by_repeat = graded.groupby("repeat")["passed"].mean()
+    by_question = graded.groupby("question_id")["passed"].mean()
+    return {
+        "rate": rate,
+        "by_repeat": by_repeat.tolist(),
+        "sd": by_repeat.std(),
+        "always": int((by_question == 1).sum()),
+        "sometimes": int(by_question.between(0, 1, inclusive="neither").sum()),
+        "never": int((by_question == 0).sum()),
+    }
+
+
+def _routing(scores: pd.DataFrame) -> Json:
+    """From one arm: triage has the same seed in both, so the other would count each twice."""
+    kinds = scores["kind"].where(scores["kind"].isin(KINDS), "unlabelled")
+    routes = scores["triage_route"].where(scores["triage_route"].isin(ARMS), "none")
+    right = kinds.map({"broad": "multi", "narrow": "single"})
+    correct = (routes == right).astype(float).where(right.notna() & (routes != "none"))
+    return {
+        "matrix": {
+            kind: {to: int(((kinds == kind) & (routes == to)).sum()) for to in (*ARMS, "none")}
+            for kind in (*KINDS, "unlabelled")
+            if (kinds == kind).any()
+        },
+        "accuracy": _mean(scores.assign(route_correct=correct), "route_correct"),
+    }
+
+
+def _total(column: "pd.Series[float]") -> int | None:
+    return int(column.sum()) if column.notna().any() else None
+
+
+def _ratio(numerator: float, denominator: float) -> float | None:
+    return numerator / denominator if denominator > 0 else None
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value
