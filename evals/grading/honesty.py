@@ -115,7 +115,7 @@ class _Part:
         text = read_claims(report.asserted)
         subject = in_text(self.subject, text)
         for statement in text.statements if self.attribute.keys else ():
-            titles = keys(token for title in statement.context[-2:] for token in title)
+            titles = keys(token for title in statement.titles[-2:] for token in title)
             if not statement.claim or not self.attribute.is_named_in(statement.keys | titles):
                 continue
             known = [

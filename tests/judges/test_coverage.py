@@ -149,6 +149,10 @@ def test_a_value_that_is_not_asserted_of_this_subject_and_attribute_is_not_recal
         ("Acme offers phone support.", "Acme has phone support.", "Acme offers email support."),
         ("Acme does not offer refunds.", "Acme offers no refunds.", "Acme offers refunds."),
         ("Acme is at version 3.10.", "Acme is on version 3.10.", "Acme is at version 3.1."),
+        ("Acme costs £9.", "Acme costs 9 pounds.", "Acme costs 9 euros."),
+        ("Acme covers 90 square metres.", "Acme covers 90 m².", "Acme covers 90 metres."),
+        ("Acme is made by Bolt.", "Acme's manufacturer is Bolt.", "Acme is made by Core."),
+        ("Acme fails over in 8 s.", "Acme: Failover: 8 sec", "Acme failed to recover in 8 s."),
         ("The toll is $4.", "Drivers face a toll of $4.", "The toll is $5."),
     ],
 )
@@ -195,3 +199,12 @@ def test_the_answer_of_a_step_may_be_the_sentences_subject(subject, markdown, ex
 def test_a_relation_is_found_in_an_encyclopedias_words():
     assert recalled(SONG, '"Red Song" is a 1974 single by the Welsh singer Jo Doe.')
     assert not recalled(SONG, '"Blue Song" is a 1974 single by the Welsh singer Jo Doe.')
+
+
+def test_the_question_in_the_title_says_nothing_about_a_values_attribute():
+    title = "# Tell me the revenue, the staff and the debt of each of these firms."
+    assert recalled("Acme was founded in 2011.", f"{title}\n\n- Acme: 2011")
+
+
+def test_a_topic_heading_does_not_hide_the_subject_above_it():
+    assert recalled(TEXT, "## Paylane\n\n### Good to know\n\nWe charge 2.9% per card payment.")

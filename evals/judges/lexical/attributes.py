@@ -129,8 +129,7 @@ def wording_around(statement: Statement, value: Span, subjects: Iterable[Span]) 
     if len(meaning(near)) < 2 and len(tokens) - body <= 6:
         near, named = [*label, _BLANK, *near], named | meaning(label)
     wide |= meaning(tokens[:body])
-    titles = [title for title in statement.context if word_at(title, len(title) - 1) != "?"]
-    headings = meaning(token for title in titles[-2:] for token in title)
+    headings = meaning(token for title in statement.titles[-2:] for token in title)
     quantity = statement.tokens[value[0]].quantity
     # "A 7-day trial" names its attribute in the same way.
     is_span = statement.tokens[value[0]].word.endswith(("hour", "day", "week", "month", "year"))

@@ -80,7 +80,7 @@ def _fault(target: Target, subject: Subject, statement: Statement, span: Span) -
     if not target.attribute.fits(wording, is_number=tokens[span[0]].quantity is not None):
         return "the value belongs to another attribute"
     if not subject.names:
-        found = statement.keys | keys(token for title in statement.context[-1:] for token in title)
+        found = statement.keys | keys(token for title in statement.titles[-1:] for token in title)
         if 3 * len(target.attribute.keys & found) < len(target.attribute.keys):
             return "the value is said of something else"
     return ""
@@ -175,7 +175,7 @@ def _short_coverage(target: Target, subject: Subject, report: Text) -> tuple[flo
     spare = len(needed) // 4
     reason = "the report does not say this of this subject"
     for statement in report.statements:
-        found = statement.keys | keys(token for title in statement.context[-1:] for token in title)
+        found = statement.keys | keys(token for title in statement.titles[-1:] for token in title)
         places = [index for index, token in enumerate(statement.tokens) if token.key in needed]
         if not places or len(needed - found) > spare:
             continue

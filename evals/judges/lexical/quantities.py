@@ -20,7 +20,8 @@ class Quantity(NamedTuple):
     @property
     def kind(self) -> str:
         """Quantities of one kind could be mistaken for each other."""
-        return "date" if self.date else "money" if self.unit in CURRENCIES.values() else self.unit
+        is_money = self.unit == "pound" or self.unit in CURRENCIES.values()
+        return "date" if self.date else "money" if is_money else self.unit
 
     def is_given_by(self, other: "Quantity") -> bool:
         """Whether `other` says this or is more exact: 4 May 2011 gives 2011, and $5 gives 5."""
@@ -28,7 +29,9 @@ class Quantity(NamedTuple):
             return all(a in (0, b) for a, b in zip(self.date, other.date, strict=True))
         if (self.date and self.date[1]) or (other.date and other.date[1]):
             return False
-        return self.unit == other.unit and math.isclose(self.value, other.value, rel_tol=1e-12)
+        units = {self.unit, other.unit}
+        is_alike = len(units) == 1 or units in ({"pound", "gbp"}, {"pound", "lb"})
+        return is_alike and math.isclose(self.value, other.value, rel_tol=1e-12)
 
 
 def _table(rows: dict[str, str]) -> dict[str, str]:
@@ -74,7 +77,10 @@ _MEASURES = (
     ("g", 1, "g gram"),
     ("g", 1e3, "kg kilogram kilo"),
     ("g", 1e6, "tonne ton"),
-    ("pound", 1, "lb pound"),
+    ("lb", 1, "lb"),
+    ("pound", 1, "pound"),
+    ("m2", 1, "m2 sqm"),
+    ("m2", 1e6, "km2"),
     ("w", 1, "w watt"),
     ("w", 1e3, "kw kilowatt"),
     ("w", 1e6, "mw megawatt"),
@@ -188,6 +194,9 @@ def _number(raw: list[str], low: list[str]) -> tuple[Quantity, int] | None:
         name, length = low[at + 1], 2
     elif (low[at], low[at + 1]) in (("per", "cent"), ("basis", "points")):
         name, length = "%" if low[at] == "per" else "bp", 2
+    elif low[at] in ("square", "sq") and low[at + 1] in UNITS:
+        unit, factor = UNITS[low[at + 1]]
+        return Quantity(value * factor**2, f"{unit}2", step * factor**2), at + 2
     opens_next = len(name) == 1 and name in CURRENCIES and low[at + 1][:1].isdigit()
     if name in UNITS and not opens_next and (not unit or name in CURRENCIES):
         unit, factor = UNITS[name]

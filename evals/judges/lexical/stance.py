@@ -46,6 +46,8 @@ def negated(tokens: Sequence[Token]) -> set[int]:
         instead = (word, following) in (("rather", "than"), ("instead", "of"))
         if not instead and (word not in _NEGATING or following in _NOT_NEGATING):
             continue
+        if word in ("fails", "failed") and following != "to":
+            continue
         if word_at(tokens, index - 1) == ":" and following in ("", "."):
             places.update(range(index))  # "Refunds: No"
         if index and token.capital and word_at(tokens, index - 1) != ":":

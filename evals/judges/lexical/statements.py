@@ -11,6 +11,7 @@ from evals.reading.pages import cells_as_text, read_lines
 from evals.reading.sentences import split_sentences
 
 _MAX_LABEL_WORDS = 14
+_MAX_TITLE_WORDS = 8
 _MAX_TOKENS = 200
 _OVERLAP = 40
 
@@ -46,6 +47,15 @@ class Statement:
                 spans.append((start, index))
                 start = index + 1
         return tuple(spans)
+
+    @cached_property
+    def titles(self) -> list[Tokens]:
+        """The context without the question that heads a report, which names every attribute."""
+        return [
+            title
+            for index, title in enumerate(self.context)
+            if index or (len(title) <= _MAX_TITLE_WORDS and all(t.word != "?" for t in title))
+        ]
 
     @property
     def body(self) -> int:

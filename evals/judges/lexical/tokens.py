@@ -29,7 +29,7 @@ _FANCY = re.compile(f"[{''.join(_PLAIN)}]")
 _DOTTED = re.compile(r"\.[A-Z]\.")
 _CONTRACTION = re.compile(r"\b(?:can't|won't)|n't\b")
 _INITIALS = re.compile(r"\b(?:[A-Z]\.){2,5}")
-_PARTICLES = ("up", "out", "down")
+_PARTICLES = ("up", "out", "down", "over")
 _stemmers = threading.local()
 
 
@@ -76,6 +76,7 @@ def key_of(word: str) -> str:
 def spellings_of(key: str) -> tuple[str, ...]:
     """Letters that a text must hold for one of its words to have this key."""
     stems = [*_SYNONYMS.get(key, [key]), *(w for w, k in _EXCEPTIONS.items() if k == key)]
+    stems += {key_of("maker"): ["made by"], key_of("ceo"): ["executive"]}.get(key, [])
     if key in vocabulary.COMPOUNDS:
         stems += [key[:3], "paid"]
     if key[1:2].isdigit():
@@ -130,6 +131,10 @@ def tokenise(text: str) -> Tokens:
                 resume = index + found[1]
                 spelling = " ".join(words[index:resume]).lower()
                 token = Token(spelling, spelling, quantity=found[0])
+        elif token.word == "by" and word_at(tokens, len(tokens) - 1) == "made":
+            tokens[-1] = tokens[-1]._replace(key=key_of("maker"))
+        elif token.word == "executive" and word_at(tokens, len(tokens) - 1) == "chief":
+            token = token._replace(key=key_of("ceo"))
         elif token.word in _PARTICLES and tokens and tokens[-1].key:
             noun = _stem(tokens[-1].word).replace("paid", "pay") + token.word
             if noun in vocabulary.COMPOUNDS:

@@ -42,8 +42,8 @@ STOP_WORDS = (
 # Words that say nothing about which attribute a value belongs to.
 LIGHT_WORDS = _words(
     """take come go get make give put set stand sit run keep hold use see say state list report show
-    note find offer provide include apply reach carry bring remain amount number figure value total
-    count level current present standard typical usual normal flat single company firm business
+    note find offer provide include apply reach bring remain amount number figure value total
+    count level current present standard typical usual normal flat company firm business
     organisation organization vendor provider product service platform expect
     know call name mean work detail answer source page information data key main overall official
     actual simply back time long took came went got made gave stood ran kept held said found known
@@ -58,6 +58,8 @@ ATTRIBUTES = (
     "headquarters headquartered hq based located location situated",
     "ceo boss",
     "acquire acquisition buy bought purchase takeover",
+    "owner owned ownership",
+    "maker manufacturer producer",
     "revenue sales turnover",
     "profit earnings",
     "funding raised",
@@ -167,7 +169,9 @@ CONTRASTS = (
 )
 
 # Verbs with a particle whose noun is one word: "set up" and "setup".
-COMPOUNDS = _words("setup signup backup startup payout rollout checkout timeout buyout shutdown")
+COMPOUNDS = _words(
+    "setup signup backup startup payout rollout checkout timeout buyout shutdown failover handover"
+)
 
 LEGAL_SUFFIXES = _words("inc ltd llc plc corp corporation co gmbh ag sa limited")
 NAME_PREFIXES = _words("new north south east west upper lower old great")
