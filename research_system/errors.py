@@ -16,14 +16,15 @@ def describe(error: ValidationError) -> str:
     problems = []
     for problem in error.errors()[:3]:
         field = ".".join(map(str, problem["loc"]))
+        given = problem["input"]
         cause = problem["msg"].removeprefix("Value error, ")
         cause = cause[0].lower() + cause[1:]
         if problem["type"] == "missing":
             problems.append(f"{field} is missing")
         elif problem["type"] == "extra_forbidden":
             problems.append(f"{field} is not a known key")
-        elif field:
-            problems.append(f"{field} is {problem['input']!r:.60}; {cause}")
+        elif field and not (problem["type"] == "value_error" and isinstance(given, dict)):
+            problems.append(f"{field} is {given!r:.60}; {cause}")
         else:
             problems.append(cause)
     return "; ".join(problems)

@@ -47,6 +47,7 @@ NUMBER_COLUMNS = {
     **{f"usd_{role}": f"Cost of the {role} role." for role in ROLES},
     "tokens": "Input and output tokens.",
     **{f"tokens_{role}": f"Tokens of the {role} role." for role in ROLES},
+    "judge_usd": "What judging the report cost. It is no part of `usd`.",
     "seconds": "Time from question to report.",
     "cap_usd": "The most that the task could spend.",
     "hit_cap": "1 when the budget stopped an agent or a step.",

@@ -1,11 +1,20 @@
 """A finished run, as it is kept on disk."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from evals.runs.manifest import Manifest
+from evals.runs.manifest import FORMAT_VERSION, Manifest
+from evals.runs.table import read_scores
+from research_system.errors import InputError, describe
+from research_system.files import read_jsonl, read_text
+from research_system.pipeline.steps import Step
+
+Row = TypeVar("Row", bound=BaseModel)
 
 
 class ReportRow(BaseModel):
@@ -15,6 +24,25 @@ class ReportRow(BaseModel):
     repeat: int = 1
     question: str = ""
     markdown: str
+    triage_steps: list[Step] | None = None
+    """The sub-questions that triage listed; None where it failed."""
+
+
+class ClaimRow(BaseModel):
+    """One row of `claims.jsonl`: a cited claim, what the judge was shown, and what it said."""
+
+    id: str
+    repeat: int = 1
+    number: int
+    """Its place among the cited claims of its report, from 1."""
+    claim: str
+    context: list[str] = []
+    urls: list[str] = []
+    evidence: str
+    """Empty where the citation leads to nothing. The claim is then unsupported, by rule."""
+    supported: bool | None
+    score: float | None = None
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -22,3 +50,40 @@ class Run:
     manifest: Manifest
     scores: pd.DataFrame
     reports: list[ReportRow]
+    claims: list[ClaimRow] = field(default_factory=list)
+
+
+def load_manifest(folder: Path) -> Manifest:
+    path = folder / "manifest.json"
+    if not path.is_file():
+        raise InputError(f"{folder}: not a run folder; it has no manifest.json.")
+    try:
+        content = json.loads(read_text(path))
+        if isinstance(content, dict) and content.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{path}: the format version is {content.get('format_version')}, and this release"
+                f" reads {FORMAT_VERSION}; upgrade research-system."
+            )
+        return Manifest.model_validate(content)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, row {error.lineno}: not valid JSON.") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}.") from error
+
+
+def load_run(folder: str | Path) -> Run:
+    """Read a run folder. Raises `InputError` for one that is unfinished or damaged."""
+    folder = Path(folder)
+    manifest = load_manifest(folder)
+    if not (folder / "scores.csv").is_file():
+        raise InputError(f"{folder}: the run is not finished; repeat its command to resume it.")
+    return Run(
+        manifest,
+        read_scores(folder / "scores.csv").reset_index(drop=True),
+        _rows(folder / "reports.jsonl", ReportRow),
+        _rows(folder / "claims.jsonl", ClaimRow),
+    )
+
+
+def _rows(path: Path, model: type[Row]) -> list[Row]:
+    return [record for _, record in read_jsonl(path, model)]

@@ -1,0 +1,139 @@
+"""Every setting of the pipeline, with its default."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+EMBEDDED_MODEL = "builtin/extractive"
+
+Mode = Literal["auto", "single", "multi"]
+Route = Literal["single", "multi"]
+Role = Literal["triage", "lead", "worker", "verifier"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+# Strict, or `max_steps = true` would mean 1.
+Count = Annotated[int, Field(ge=1, strict=True)]
+Tries = Annotated[int, Field(ge=0, le=10, strict=True)]
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+UsdPerMillion = Annotated[float, Field(ge=0, strict=True)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ModelConfig(_Section):
+    name: str = Field(EMBEDDED_MODEL, min_length=1)
+    api_base: str | None = None
+    api_key_env: str | None = None
+    input_price: UsdPerMillion | None = None
+    output_price: UsdPerMillion | None = None
+    cached_input_price: UsdPerMillion | None = None
+    context_tokens: Annotated[int, Field(ge=2_000)] | None = None
+    actions: Literal["tools", "json"] = "tools"
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    reasoning_effort: str | None = None
+    reasoning_tokens: Annotated[int, Field(ge=0)] = 0
+    timeout_seconds: Positive = 60.0
+    max_retries: Tries = 3
+    max_repairs: Tries = 2
+
+
+class BudgetConfig(_Section):
+    max_usd: Positive = 1.0
+    ceiling_usd: Positive = 5.0
+    max_tokens: Count = 5_000_000
+    max_seconds: Positive = 600.0
+    lead_share: Share = 0.2
+
+    @model_validator(mode="after")
+    def _under_ceiling(self) -> Self:
+        if self.max_usd > self.ceiling_usd:
+            raise ValueError(
+                f"budget.max_usd is {self.max_usd:g}, above the ceiling of {self.ceiling_usd:g}"
+                " USD a task; raise budget.ceiling_usd if you mean it"
+            )
+        return self
+
+
+class TriageConfig(_Section):
+    min_subquestions: Count = 3
+
+
+class PlanConfig(_Section):
+    min_subquestions: Count = 3
+    max_subquestions: Count = 8
+
+
+class AgentConfig(_Section):
+    max_output_tokens: Count = 1_000
+    context_share: Share = 0.7
+
+
+class SingleConfig(_Section):
+    max_steps: Count = 15
+
+
+class WorkersConfig(_Section):
+    max_steps: Count = 10
+    max_seconds: Positive = 90.0
+    phase_seconds: Positive = 240.0
+    max_workers: Count = 16
+    max_rounds: Annotated[int, Field(ge=1, le=2, strict=True)] = 2
+    return_tokens: Count = 1_500
+
+
+class ToolsConfig(_Section):
+    hits: Count = 5
+    result_tokens: Annotated[int, Field(ge=200)] = 2_000
+
+
+class ReportConfig(_Section):
+    max_tokens: Annotated[int, Field(ge=300)] = 1_500
+    unsupported: Literal["remove", "mark"] = "remove"
+
+
+class Config(_Section):
+    """The pipeline's settings. docs/configuration.md explains each."""
+
+    corpus: Path | None = None
+    prompts: Path | None = None
+    seed: int = 0
+    model: ModelConfig = ModelConfig()
+    roles: dict[Role, ModelConfig] = {}
+    budget: BudgetConfig = BudgetConfig()
+    triage: TriageConfig = TriageConfig()
+    plan: PlanConfig = PlanConfig()
+    agent: AgentConfig = AgentConfig()
+    single: SingleConfig = SingleConfig()
+    workers: WorkersConfig = WorkersConfig()
+    tools: ToolsConfig = ToolsConfig()
+    report: ReportConfig = ReportConfig()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit_roles(cls, data: Any) -> Any:
+        """Fill each role in from `model`, so that a dumped config means the same when read."""
+        if not isinstance(data, dict) or not isinstance(data.get("roles"), dict):
+            return data
+        shared = _given(data.get("model", {}))
+        roles = {}
+        for role, section in data["roles"].items():
+            own = _given(section)
+            if isinstance(own, dict) and isinstance(shared, dict):
+                # Another model must not inherit this one's price, address or key.
+                name = shared.get("name", EMBEDDED_MODEL)
+                own = shared | own if own.get("name", name) == name else own
+            roles[role] = own
+        return {**data, "roles": roles}
+
+    def model_for(self, role: Role) -> ModelConfig:
+        return self.roles.get(role, self.model)
+
+
+def _given(section: Any) -> Any:
+    if isinstance(section, BaseModel):
+        return section.model_dump(exclude_unset=True)
+    return {"name": section} if isinstance(section, str) else section

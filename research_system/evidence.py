@@ -1,0 +1,117 @@
+"""Findings: what agents read, each with the quote that shows it."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from pydantic import BaseModel, ConfigDict
+
+from research_system.text import normalise, one_line
+from research_system.tools.page import Page
+
+
+class Finding(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    finding_id: str
+    agent_id: str
+    topic: str
+    """The part of the question that it answers."""
+    claim: str
+    source_url: str
+    source_title: str
+    source_date: str
+    quote: str
+    table_header: str = ""
+    """The column names, when the quote is from a table row."""
+    page_hash: str
+    fetch_span_id: int
+    confidence: float
+
+    def summary(self) -> dict[str, str]:
+        """What the lead is shown."""
+        return {
+            "id": self.finding_id,
+            "topic": self.topic,
+            "claim": self.claim,
+            "source": self.source_url,
+            "date": self.source_date,
+        }
+
+
+class Evidence:
+    """A task's findings. Nothing is changed or removed, and nothing enters without its quote."""
+
+    def __init__(self) -> None:
+        self._by_agent: dict[str, list[Finding]] = {}
+        self._pages: dict[str, str] = {}
+
+    def __iter__(self) -> Iterator[Finding]:
+        for agent_id in sorted(self._by_agent, key=lambda name: (len(name), name)):
+            yield from self._by_agent[agent_id]
+
+    def of(self, agent_id: str) -> list[Finding]:
+        return list(self._by_agent.get(agent_id, ()))
+
+    def add(
+        self,
+        agent_id: str,
+        page: Page,
+        fetch_span_id: int,
+        *,
+        topic: str,
+        claim: str,
+        quote: str,
+        confidence: float,
+    ) -> Finding | None:
+        """Record a finding, or return None when the page does not hold the quote."""
+        if page.url not in self._pages:
+            self._pages[page.url] = normalise(page.text)
+        if not _holds(self._pages[page.url], normalise(quote)):
+            return None
+        own = self._by_agent.setdefault(agent_id, [])
+        claim = one_line(claim)
+        for finding in own:
+            if (finding.claim, finding.source_url) == (claim, page.url):
+                return finding
+        # Numbered within the agent, so ids do not depend on which worker is quicker.
+        own.append(
+            Finding(
+                finding_id=f"{agent_id}-{len(own) + 1}",
+                agent_id=agent_id,
+                topic=one_line(topic),
+                claim=claim,
+                source_url=page.url,
+                source_title=page.title,
+                source_date=page.date,
+                quote=quote,
+                table_header=_table_header(page.text, quote),
+                page_hash=page.hash,
+                fetch_span_id=fetch_span_id,
+                confidence=min(max(confidence, 0.0), 1.0),
+            )
+        )
+        return own[-1]
+
+
+def _holds(text: str, quote: str) -> bool:
+    """Whether `quote` is in `text` without cutting a number: "2.9%" is not in "12.9%"."""
+    at = text.find(quote) if quote else -1
+    while at >= 0:
+        end = at + len(quote)
+        before, after = text[max(at - 2, 0) : at][::-1], text[end : end + 2]
+        if not (_continues(quote[0], before) or _continues(quote[-1], after)):
+            return True
+        at = text.find(quote, at + 1)
+    return False
+
+
+def _continues(edge: str, beyond: str) -> bool:
+    return edge.isdigit() and beyond.lstrip(".,")[:1].isdigit()
+
+
+def _table_header(text: str, quote: str) -> str:
+    at = text.find(quote.strip())
+    if at < 0 or "|" not in quote:
+        return ""
+    above = list(takewhile(lambda line: "|" in line, reversed(text[:at].split("\n")[:-1])))
+    return above[-1].strip() if above else ""

@@ -1,0 +1,172 @@
+"""The one way to call a model: reserved, traced, retried and repaired."""
+
+import asyncio
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+
+from research_system.budget import Amount, BudgetExhausted, Ledger, Usage
+from research_system.config import Role
+from research_system.files import digest
+from research_system.models.catalog import Endpoint
+from research_system.models.protocol import (
+    InvalidOutput,
+    Message,
+    RateLimited,
+    Rejected,
+    Reply,
+    Request,
+    TimedOut,
+    Transient,
+    Unavailable,
+)
+from research_system.models.schemas import Output, parse, schema_of
+from research_system.prompts import Prompts
+from research_system.text import BYTES_PER_TOKEN, cut, to_json
+from research_system.trace import Trace
+
+_SMALLEST_REPLY = 200
+# Providers put text of their own around tools and schemas.
+_PROVIDER_PREAMBLE = 600
+CUT_OFF = "the reply was cut off at the token limit; write less"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """An earlier request of the same conversation, as its provider counted it."""
+
+    size: int
+    input_tokens: int
+
+
+class Caller:
+    def __init__(
+        self, endpoints: Mapping[Role, Endpoint], prompts: Prompts, trace: Trace, seed: int
+    ) -> None:
+        self.endpoints = endpoints
+        self._prompts = prompts
+        self._trace = trace
+        self._seed = seed
+
+    def request(self, role: Role, step: str, payload: object, max_tokens: int) -> Request:
+        """A step's prompt, then its data as JSON, so that text from pages stays data."""
+        data = to_json(payload)
+        messages = (Message("system", self._prompts[step]), Message("user", data))
+        seed = int(digest(str(self._seed), step, data), 16) % 2**31
+        max_tokens = min(max_tokens, self.endpoints[role].context_tokens // 4)
+        thinking = self.endpoints[role].config.reasoning_tokens
+        return Request(role, step, messages, max_tokens + thinking, seed)
+
+    def input_bound(self, request: Request, earlier: Measured | None = None) -> int:
+        """The most input tokens that the request can be billed: no token is less than a byte."""
+        if self.endpoints[request.role].embedded:
+            return request.estimated_tokens
+        if earlier and earlier.size <= request.size:
+            return earlier.input_tokens + request.size - earlier.size + _PROVIDER_PREAMBLE
+        return request.size + _PROVIDER_PREAMBLE
+
+    def cost(self, role: Role, input_tokens: int, output_tokens: int) -> Amount:
+        return self.endpoints[role].price.of(Usage(input_tokens, output_tokens))
+
+    async def structured(self, request: Request, output: type[Output], ledger: Ledger) -> Output:
+        """A reply of the given type. Raises `ModelError` or `BudgetExhausted`."""
+        request = attempt = replace(request, output=schema_of(output, request.step))
+        repairs = self.endpoints[request.role].config.max_repairs
+        while True:
+            reply = await self.send(attempt, ledger)
+            try:
+                if reply.truncated:
+                    raise InvalidOutput(CUT_OFF)
+                return parse(reply.message.content, output)
+            except InvalidOutput as problem:
+                if not repairs:
+                    raise
+                repairs -= 1
+                messages = (*request.messages, *self.repair(reply, problem))
+                attempt = replace(request, messages=messages, seed=attempt.seed // 2 + 1)
+
+    def repair(self, reply: Reply, problem: InvalidOutput) -> tuple[Message, Message]:
+        """The turn that asks for a bad reply again. Broken calls go back as plain text."""
+        calls = [f"{call.name}({call.arguments})" for call in reply.message.tool_calls]
+        said = cut(" ".join([reply.message.content, *calls]).strip(), 150) or "(nothing)"
+        return Message("assistant", said), Message("user", f"{self._prompts['repair']} {problem}")
+
+    async def send(
+        self, request: Request, ledger: Ledger, earlier: Measured | None = None
+    ) -> Reply:
+        """One reply, after as many attempts as the role's model is allowed."""
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Transient),
+            stop=stop_after_attempt(self.endpoints[request.role].config.max_retries + 1),
+            wait=lambda state: _pause(state, request.seed),
+            reraise=True,
+        )
+        return await retrying(self._attempt, request, ledger, self.input_bound(request, earlier))
+
+    async def _attempt(self, request: Request, ledger: Ledger, input_bound: int) -> Reply:
+        # A model that never waits would otherwise keep time limits and other workers out.
+        await asyncio.sleep(0)
+        role, endpoint = request.role, self.endpoints[request.role]
+        request = self._affordable(request, ledger, input_bound)
+        estimate = request.estimated_tokens
+        # Reserve first: parallel workers can each pass a check that is made afterwards.
+        with ledger.reserve(role, self.cost(role, input_bound, request.max_tokens)) as reservation:
+            async with self._trace.span("model", request.step, role=role) as span:
+                span.model = endpoint.config.name
+                span.prompt_hash = self._prompts.hashes[request.step]
+                # A call that is cancelled or times out may have run to its end.
+                usage, measured = Usage(estimate, request.max_tokens), False
+                try:
+                    reply = await _complete(endpoint, request)
+                    measured = reply.usage is not None
+                    written = min(reply.message.size // BYTES_PER_TOKEN, request.max_tokens)
+                    usage = reply.usage or Usage(estimate, written)
+                    return reply
+                except (RateLimited, Rejected):
+                    usage, measured = Usage(0, 0), True
+                    raise
+                except Unavailable:
+                    usage = Usage(estimate, 0)
+                    raise
+                finally:
+                    charge = endpoint.price.of(usage)
+                    reservation.settle(charge if measured else charge.least(reservation.charge))
+                    span.input_tokens, span.output_tokens = usage.input_tokens, usage.output_tokens
+                    span.usd = reservation.charge.usd
+                    if usage.cached_tokens:
+                        span.details["cached_tokens"] = usage.cached_tokens
+                    if not measured:
+                        span.details["estimated"] = True
+
+    def _affordable(self, request: Request, ledger: Ledger, input_bound: int) -> Request:
+        """The request, with a shorter reply where only that fits the budget."""
+        room = self.affordable_output(request.role, ledger.left, input_bound)
+        if room < min(request.max_tokens, _SMALLEST_REPLY):
+            raise BudgetExhausted
+        return request if room >= request.max_tokens else replace(request, max_tokens=room)
+
+    def affordable_output(self, role: Role, left: Amount, input_tokens: int) -> int:
+        left -= self.cost(role, input_tokens, 0)
+        if left.picodollars < 0:
+            return 0
+        each = self.cost(role, 0, 1).picodollars
+        return min(left.tokens, left.picodollars // each if each else left.tokens)
+
+
+async def _complete(endpoint: Endpoint, request: Request) -> Reply:
+    seconds = endpoint.config.timeout_seconds
+    try:
+        async with asyncio.timeout(seconds):
+            return await endpoint.model.complete(request)
+    except TimeoutError as error:
+        raise TimedOut(f"{endpoint.config.name} did not reply in {seconds:g} s") from error
+
+
+def _pause(state: RetryCallState, seed: int) -> float:
+    """What the provider asked for, or else exponential backoff with jitter."""
+    error = state.outcome and state.outcome.exception()
+    if isinstance(error, RateLimited) and error.retry_after is not None:
+        return error.retry_after
+    return 2.0 ** (state.attempt_number - 1) * random.Random(seed).uniform(0.25, 0.75)

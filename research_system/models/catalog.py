@@ -1,0 +1,74 @@
+"""From a model's settings to something that can be called and charged."""
+
+import os
+from dataclasses import dataclass
+
+from research_system.budget import Price
+from research_system.config import EMBEDDED_MODEL, ROLES, Config, ModelConfig, Role
+from research_system.errors import InputError
+from research_system.models.extractive import ExtractiveModel
+from research_system.models.protocol import Model
+
+_EMBEDDED_PRICE = Price(input=1.0, output=5.0, cached_input=1.0)
+_EMBEDDED_CONTEXT = 16_000
+_UNKNOWN_CONTEXT = 32_000
+# Several providers charge more past this length, and the ledger knows one price a model.
+_FLAT_PRICE_CONTEXT = 128_000
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A model with its price and limits."""
+
+    model: Model
+    config: ModelConfig
+    price: Price
+    context_tokens: int
+
+    @property
+    def embedded(self) -> bool:
+        return self.config.name == EMBEDDED_MODEL
+
+
+def open_endpoints(config: Config) -> dict[Role, Endpoint]:
+    """The model of each role. Raises `InputError` for one with no price or no key."""
+    return {
+        role: open_endpoint(
+            config.model_for(role), f"roles.{role}" if role in config.roles else "model"
+        )
+        for role in ROLES
+    }
+
+
+def open_endpoint(config: ModelConfig, section: str, model: Model | None = None) -> Endpoint:
+    """`section` names the settings in errors. `model` replaces the transport, and its key."""
+    if config.name == EMBEDDED_MODEL:
+        price = _price(config, section, _EMBEDDED_PRICE)
+        context = config.context_tokens or _EMBEDDED_CONTEXT
+        return Endpoint(model or ExtractiveModel(), config, price, context)
+    if config.name.startswith("builtin/"):
+        raise InputError(f"{config.name} does not exist; the embedded model is {EMBEDDED_MODEL}.")
+    # Importing LiteLLM takes seconds, so only those who use it wait.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    from research_system.models import litellm_model
+
+    model = model or litellm_model.LiteLLMModel(config, section)
+    listed_price, listed_context = litellm_model.listing(config.name)
+    context = config.context_tokens or min(listed_context or _UNKNOWN_CONTEXT, _FLAT_PRICE_CONTEXT)
+    return Endpoint(model, config, _price(config, section, listed_price), context)
+
+
+def _price(config: ModelConfig, section: str, listed: Price | None) -> Price:
+    cached = config.cached_input_price
+    if config.input_price is not None and config.output_price is not None:
+        given = config.input_price
+        return Price(given, config.output_price, given if cached is None else cached)
+    if config.input_price is not None or config.output_price is not None:
+        raise InputError(f"Give both {section}.input_price and {section}.output_price, or neither.")
+    if listed is None:
+        raise InputError(
+            f"{config.name} has no known price, so its spending cannot be capped. Give it in USD"
+            f" per million tokens: --set {section}.input_price=1 --set {section}.output_price=5"
+            " (0 for a model that you host)."
+        )
+    return listed if cached is None else Price(listed.input, listed.output, cached)

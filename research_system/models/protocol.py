@@ -1,0 +1,114 @@
+"""What the pipeline needs of a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+from research_system.budget import Usage
+from research_system.config import Role
+from research_system.text import BYTES_PER_TOKEN, size, to_json
+
+_FRAME_BYTES = 16
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON as the model wrote it, which may be broken."""
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+
+    @cached_property
+    def size(self) -> int:
+        """Bytes, with an allowance for the framing around the message and each call."""
+        calls = sum(size(c.id + c.name + c.arguments) + _FRAME_BYTES for c in self.tool_calls)
+        return size(self.content) + calls + size(self.tool_call_id or "") + _FRAME_BYTES
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """A named JSON schema: the parameters of a tool, or the shape of a reply."""
+
+    name: str
+    description: str
+    json_schema: dict[str, Any]
+
+    @cached_property
+    def size(self) -> int:
+        return size(self.name + self.description + to_json(self.json_schema))
+
+
+@dataclass(frozen=True)
+class Request:
+    role: Role
+    step: str
+    """The name of the prompt."""
+    messages: tuple[Message, ...]
+    max_tokens: int
+    seed: int
+    tools: tuple[Schema, ...] = ()
+    output: Schema | None = None
+
+    @cached_property
+    def size(self) -> int:
+        messages = sum(message.size for message in self.messages)
+        return messages + sum(schema.size for schema in (*self.tools, self.output) if schema)
+
+    @property
+    def estimated_tokens(self) -> int:
+        return self.size // BYTES_PER_TOKEN
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    usage: Usage | None
+    """None when the provider did not say."""
+    truncated: bool = False
+
+
+class Model(Protocol):
+    async def complete(self, request: Request) -> Reply:
+        """Make one attempt, with no retry. Raises `ModelError` or `FatalError`."""
+
+
+class ModelError(Exception):
+    """A call gave nothing that can be used."""
+
+
+class Transient(ModelError):
+    """Another attempt may work."""
+
+
+class RateLimited(Transient):
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Unavailable(Transient):
+    """The server failed or could not be reached."""
+
+
+class TimedOut(Transient):
+    """No reply came in time. The provider may still have done, and billed, the work."""
+
+
+class Rejected(ModelError):
+    """The provider turned this request down."""
+
+
+class ContextOverflow(Rejected):
+    """The request is longer than the model's context."""
+
+
+class InvalidOutput(ModelError):
+    """The reply was malformed or cut off, and repairs did not help."""

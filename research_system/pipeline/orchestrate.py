@@ -1,0 +1,184 @@
+"""Steps 3, 6 and 7: start workers wave by wave, collect what they return, and retry the gaps."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from research_system.errors import FatalError
+from research_system.evidence import Finding
+from research_system.pipeline.agent import Assignment, Outcome, run_agent
+from research_system.pipeline.plan import SubQuestion, notes
+from research_system.pipeline.steps import Text, count, dependency_waves
+from research_system.pipeline.task import Task
+from research_system.text import count_tokens, take, to_json
+
+_GAP_CHECK_TOKENS = 1_000
+_GAP_CHECK_NOTES = 150
+
+
+class FollowUp(BaseModel):
+    retry_of: str
+    text: Text
+
+
+class GapCheck(BaseModel):
+    follow_ups: list[FollowUp]
+
+
+@dataclass(frozen=True)
+class _Job:
+    step_id: int
+    brief: dict[str, Any]
+    weight: int = 1
+    """How many subjects it covers, which sets its share of the budget."""
+
+
+async def orchestrate(task: Task, steps: Sequence[SubQuestion]) -> list[Outcome]:
+    """Run the plan. Every sub-question ends in an outcome, even one that got no worker."""
+    async with task.trace.span("step", "research"):
+        team = _Team(task)
+        await team.first_round(steps)
+        if task.config.workers.max_rounds > 1:
+            await team.second_round()
+        return team.outcomes + team.unstaffed
+
+
+class _Team:
+    def __init__(self, task: Task) -> None:
+        self.outcomes: list[Outcome] = []
+        self.unstaffed: list[Outcome] = []
+        self._task = task
+        self._limits = task.config.workers
+        self._ledger = task.research_ledger()
+        self._clock = asyncio.get_running_loop().time
+        phase_end = self._clock() + self._limits.phase_seconds
+        self._deadline = min(phase_end, task.deadline(lead_shares=1))
+        self._jobs: dict[str, _Job] = {}
+
+    @property
+    def _places(self) -> int:
+        """How many more workers may start."""
+        return self._limits.max_workers - len(self._jobs) if self._clock() < self._deadline else 0
+
+    async def first_round(self, steps: Sequence[SubQuestion]) -> None:
+        widest = self._task.config.plan.max_subquestions
+        for step in steps[widest:]:
+            self._skip(step.text, "The plan had too many sub-questions.")
+        waves = dependency_waves(steps[:widest])
+        for number, wave in enumerate(waves):
+            later = [step for coming in waves[number + 1 :] for step in coming]
+            spare = max(min(widest, self._places - len(later)) - len(wave), 0)
+            fans = sum(_fans_out(step) for step in wave)
+            jobs = [job for step in wave for job in self._expand(step, 1 + spare // max(fans, 1))]
+            await self._run(jobs, later_weight=min(count(later), self._limits.max_workers))
+
+    async def second_round(self) -> None:
+        task = self._task
+        unsettled = {outcome.agent_id: outcome for outcome in self.outcomes if outcome.gaps}
+        if not unsettled or not self._places:
+            return
+        follow_ups: dict[str, str] = {}
+        async with task.step("gap check", self._deadline, essential=False):
+            payload = {"question": task.question, "open": list(map(_show, unsettled.values()))}
+            request = task.caller.request("lead", "gaps", payload, _GAP_CHECK_TOKENS)
+            check = await task.caller.structured(request, GapCheck, self._ledger)
+            follow_ups = {f.retry_of: f.text for f in check.follow_ups if f.retry_of in unsettled}
+        retried = [unsettled[agent_id] for agent_id in follow_ups][: self._places]
+        if not retried:
+            return
+        await task.trace.decision("second round", retry_of=[first.agent_id for first in retried])
+        jobs = []
+        for first in retried:
+            job = self._jobs[first.agent_id]
+            narrower = {"question": follow_ups[first.agent_id], "retry_of": first.question}
+            jobs.append(_Job(job.step_id, job.brief | narrower | {"output_schema": first.gaps}))
+        for first, second in zip(retried, await self._run(jobs), strict=True):
+            if second.findings and second.gaps != [second.question]:
+                first.gaps = []
+                first.note = None
+            else:
+                second.gaps = []
+
+    def _expand(self, step: SubQuestion, max_jobs: int) -> list[_Job]:
+        """The briefs of a sub-question, given what those before it found."""
+        earlier = [o for o in self.outcomes if self._jobs[o.agent_id].step_id in step.depends_on]
+        answers = list(dict.fromkeys(answer for outcome in earlier for answer in outcome.answer))
+        fields = step.model_dump(include={"why", "out_of_scope", "others_cover", "output_schema"})
+        brief = {"question": step.text} | {key: value for key, value in fields.items() if value}
+        if _fans_out(step) and answers:
+            groups = [answers[start::max_jobs] for start in range(min(max_jobs, len(answers)))]
+            return [
+                _Job(step.id, brief | {"question": _about(step.text, group)}, len(group))
+                for group in groups
+            ]
+        known = notes([f for o in earlier for f in o.findings], self._limits.return_tokens)
+        if _fans_out(step):
+            asked = "; ".join(outcome.question for outcome in earlier)
+            brief["question"] = _about(step.text, [f"each answer to “{asked}”"])
+            if not known:
+                self._skip(brief["question"], None)
+                return []
+        if earlier:
+            brief |= {"earlier_answers": answers, "known": known}
+        return [_Job(step.id, brief)]
+
+    async def _run(self, jobs: Sequence[_Job], later_weight: int = 0) -> list[Outcome]:
+        """Run jobs side by side, each on a share fixed beforehand, so none can starve another."""
+        places = self._places
+        for job in jobs[places:]:
+            self._skip(job.brief["question"], "The limit on workers or their time was reached.")
+        jobs = jobs[:places]
+        left, total = self._ledger.left, sum(job.weight for job in jobs) + later_weight
+        deadline = min(self._clock() + self._limits.max_seconds, self._deadline)
+        assignments = []
+        for job in jobs:
+            agent_id = f"w{len(self._jobs) + 1}"
+            self._jobs[agent_id] = job
+            ledger = self._ledger.share(left * (job.weight / total))
+            assignments.append(
+                Assignment(agent_id, job.brief, ledger, self._limits.max_steps, deadline)
+            )
+            await self._task.trace.decision("spawn", agent_id=agent_id, max_usd=ledger.cap.usd)
+        try:
+            async with asyncio.TaskGroup() as group:
+                running = [group.create_task(run_agent(self._task, a)) for a in assignments]
+        except* FatalError as errors:
+            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+        outcomes = [returned(run.result(), self._limits.return_tokens) for run in running]
+        self.outcomes += outcomes
+        return outcomes
+
+    def _skip(self, question: str, note: str | None) -> None:
+        self.unstaffed.append(Outcome("", question, gaps=[question], note=note))
+
+
+def returned(outcome: Outcome, tokens: int) -> Outcome:
+    """What the lead gets of a worker: at most `tokens`, the surest findings first in line."""
+    gaps = take(outcome.gaps, tokens // 4, str) or [gap[:tokens] for gap in outcome.gaps[:1]]
+    answer = take(outcome.answer, tokens // 4, str)
+    ranked = sorted(outcome.findings, key=lambda finding: -finding.confidence)
+    kept = take(ranked, tokens - count_tokens(to_json([gaps, answer])), Finding.summary)
+    findings = [finding for finding in outcome.findings if finding in kept]
+    return replace(outcome, findings=findings, gaps=gaps, answer=answer)
+
+
+def _fans_out(step: SubQuestion) -> bool:
+    return bool(step.depends_on) and (step.fan_out > 1 or "{item}" in step.text)
+
+
+def _about(text: str, items: Sequence[str]) -> str:
+    listed = " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return text.replace("{item}", listed) if "{item}" in text else f"{listed}: {text}"
+
+
+def _show(outcome: Outcome) -> dict[str, object]:
+    return {
+        "id": outcome.agent_id,
+        "question": outcome.question,
+        "status": outcome.status,
+        "findings": notes(outcome.findings, _GAP_CHECK_NOTES),
+        "gaps": outcome.gaps,
+    }

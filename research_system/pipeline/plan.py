@@ -1,0 +1,47 @@
+"""Step 2: the lead writes the sub-questions."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from research_system.evidence import Finding
+from research_system.pipeline.steps import Step, in_order
+from research_system.pipeline.task import Task
+from research_system.text import take
+
+_MAX_TOKENS = 2_000
+
+
+class SubQuestion(Step):
+    why: str = ""
+    out_of_scope: str = ""
+    others_cover: str = ""
+    output_schema: list[str] = Field(default_factory=list)
+
+
+class Plan(BaseModel):
+    steps: Annotated[list[SubQuestion], Field(min_length=1), AfterValidator(in_order)]
+
+
+async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
+    """Sub-questions in an order that can be run. Without a plan, the question is the only one."""
+    limits = task.config.plan
+    async with task.step("plan", task.deadline(lead_shares=1)):
+        payload = {
+            "question": task.question,
+            "min_subquestions": limits.min_subquestions,
+            "max_subquestions": limits.max_subquestions,
+            "known": notes(known, task.config.workers.return_tokens),
+        }
+        request = task.caller.request("lead", "plan", payload, _MAX_TOKENS)
+        steps = (await task.caller.structured(request, Plan, task.research_ledger())).steps
+        await task.trace.decision("plan", steps=[step.model_dump() for step in steps])
+        return steps
+    return [SubQuestion(id=1, text=task.question)]
+
+
+def notes(findings: Sequence[Finding], tokens: int) -> list[dict[str, str]]:
+    """Findings as a reminder to a model, within `tokens`."""
+    shown = ({"topic": finding.topic, "claim": finding.claim} for finding in findings)
+    return take(shown, tokens, lambda note: note)

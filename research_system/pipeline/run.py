@@ -1,0 +1,106 @@
+"""The pipeline from question to report."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import get_args
+
+from research_system.config import Config, Mode
+from research_system.errors import InputError
+from research_system.models.catalog import open_endpoints
+from research_system.pipeline.agent import Assignment, Outcome, run_agent
+from research_system.pipeline.assemble import assemble
+from research_system.pipeline.orchestrate import orchestrate
+from research_system.pipeline.plan import plan
+from research_system.pipeline.steps import count
+from research_system.pipeline.synthesize import synthesize
+from research_system.pipeline.task import Resources, Task
+from research_system.pipeline.triage import triage
+from research_system.pipeline.verify import verify
+from research_system.prompts import Prompts
+from research_system.report import Claim, Report
+from research_system.tools.corpus import load_corpus
+
+MAX_QUESTION_CHARS = 8_000
+
+
+async def research(question: str, config: Config | None = None, *, mode: Mode = "auto") -> Report:
+    """Research a question and return a cited report.
+
+    Limits and model faults give a report with another `status`, not an exception. Bad settings
+    raise `InputError` before any call, and a provider that refuses the key raises `FatalError`.
+
+        report = await research("Who founded Paylane?", config=Config(corpus="pages.jsonl"))
+    """
+    config = config or Config()
+    if not question.strip():
+        raise InputError("The question is empty.")
+    if len(question) > MAX_QUESTION_CHARS:
+        raise InputError(f"The question is longer than {MAX_QUESTION_CHARS:,} characters.")
+    if mode not in get_args(Mode):
+        raise InputError(f'mode is {mode!r}; use "auto", "single" or "multi".')
+    resources = await asyncio.to_thread(_load, config)
+    return await run(Task(question.strip(), config, resources), mode)
+
+
+async def run(task: Task, mode: Mode, *, triage_only: bool = False) -> Report:
+    claims: list[Claim] = []
+    unanswered: list[str] = []
+    async with task.trace.span("task", "research", mode=mode):
+        task.triage_route = await triage(task)
+        if not triage_only:
+            outcomes = await _investigate(task, mode)
+            task.notes += [outcome.note for outcome in outcomes if outcome.note]
+            claims, unanswered = await synthesize(task, outcomes)
+            claims = await verify(task, claims)
+            unanswered += _unused(outcomes, claims)
+    return assemble(task, claims, unanswered)
+
+
+async def _investigate(task: Task, mode: Mode) -> list[Outcome]:
+    """Research on the chosen route. Only `auto` may change its mind, and only once."""
+    auto = mode == "auto"
+    if mode == "multi" or (auto and task.triage_route == "multi"):
+        task.route = "multi"
+        steps = await plan(task)
+        if not auto or count(steps) >= task.config.plan.min_subquestions:
+            return await orchestrate(task, steps)
+        await task.trace.decision("fallback", to="single", subquestions=count(steps))
+        return [await _single_agent(task, hand_off=False)]
+    alone = await _single_agent(task, hand_off=auto)
+    if not alone.handed_off:
+        return [alone]
+    await task.trace.decision("fallback", to="multi", findings=len(alone.findings))
+    task.route, alone.gaps = "multi", []
+    return [alone, *await orchestrate(task, await plan(task, alone.findings))]
+
+
+async def _single_agent(task: Task, *, hand_off: bool) -> Outcome:
+    task.route = "single"
+    assignment = Assignment(
+        agent_id="a",
+        brief={"question": task.question},
+        ledger=task.research_ledger(),
+        max_steps=task.config.single.max_steps,
+        deadline=task.deadline(lead_shares=1),
+        hand_off=hand_off,
+    )
+    return await run_agent(task, assignment)
+
+
+def _unused(outcomes: Sequence[Outcome], claims: Sequence[Claim]) -> list[str]:
+    """Sub-questions that had findings, of which none reached the report."""
+    cited = {finding_id for claim in claims for finding_id in claim.finding_ids}
+    return [
+        outcome.question
+        for outcome in outcomes
+        if outcome.findings
+        and not outcome.handed_off
+        and cited.isdisjoint(finding.finding_id for finding in outcome.findings)
+    ]
+
+
+def _load(config: Config) -> Resources:
+    endpoints, prompts = open_endpoints(config), Prompts(config.prompts)
+    corpus = load_corpus(config.corpus)
+    corpus.prepare()
+    return Resources(endpoints, prompts, corpus)

@@ -1,0 +1,94 @@
+"""What the steps of one task share."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
+
+from research_system.budget import Amount, BudgetExhausted, Ledger
+from research_system.config import Config, Role, Route
+from research_system.errors import FatalError
+from research_system.evidence import Evidence
+from research_system.models.caller import Caller
+from research_system.models.catalog import Endpoint
+from research_system.prompts import Prompts
+from research_system.tools.corpus import Corpus
+from research_system.tools.toolbox import Toolbox
+from research_system.trace import Mirror, Span, Trace
+
+LIMITS = {"budget": "the budget", "steps": "the step limit", "time": "the time limit"}
+"""The `stop` of a span that a limit ended. A fault's is "error"; a clean end has none."""
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What is checked and loaded once, for any number of tasks."""
+
+    endpoints: Mapping[Role, Endpoint]
+    prompts: Prompts
+    corpus: Corpus
+
+
+class Task:
+    def __init__(
+        self, question: str, config: Config, resources: Resources, mirror: Mirror = nullcontext
+    ) -> None:
+        self.question = question
+        self.config = config
+        self.prompts = resources.prompts
+        self.generated = resources.corpus.generated
+        self.trace = Trace(mirror)
+        self.ledger = Ledger(Amount.of(config.budget.max_usd, config.budget.max_tokens))
+        self.evidence = Evidence()
+        self.tools = Toolbox(resources.corpus, config.tools, self.trace)
+        self.caller = Caller(resources.endpoints, resources.prompts, self.trace, config.seed)
+        self.triage_route: Route | None = None
+        self.route: Route | None = None
+        self.notes: list[str] = []
+        """Why the report may be incomplete. Any note makes it partial."""
+
+    def deadline(self, *, lead_shares: float = 0.0) -> float:
+        """The task's last moment on the loop's clock, less some of the time kept for the lead."""
+        budget = self.config.budget
+        return self.trace.began + budget.max_seconds * (1 - lead_shares * budget.lead_share)
+
+    def research_ledger(self) -> Ledger:
+        """All that is left, except what is kept for the lead to write and verify the report."""
+        return self.ledger.share(self.ledger.left - self.ledger.cap * self.config.budget.lead_share)
+
+    @asynccontextmanager
+    async def step(
+        self, name: str, deadline: float, *, essential: bool = True
+    ) -> AsyncIterator[Span]:
+        """When the block fails, the code after it runs. If it was essential, the reader is told."""
+        async with self.trace.span("step", name) as span:
+            async with contained(span, deadline):
+                yield span
+            if essential and (note := why_stopped(f"The {name} step", span)):
+                self.notes.append(note)
+
+
+@asynccontextmanager
+async def contained(span: Span, deadline: float) -> AsyncIterator[None]:
+    """End the block at its deadline or its first fault, and say which in the span."""
+    try:
+        async with asyncio.timeout_at(deadline):
+            yield
+    except FatalError:
+        raise
+    except TimeoutError:
+        span.details["stop"] = "time"
+    except BudgetExhausted:
+        span.details["stop"] = "budget"
+    except Exception as error:
+        span.details["stop"] = "error"
+        span.error = f"{type(error).__name__}: {error}"[:500]
+
+
+def why_stopped(who: str, span: Span) -> str | None:
+    stop = span.details.get("stop")
+    if stop in LIMITS:
+        return f"{who} stopped at {LIMITS[stop]}."
+    if stop == "loop":
+        return f"{who} was stopped for repeating itself."
+    return f"{who} failed ({span.error})." if stop == "error" else None

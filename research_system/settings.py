@@ -1,0 +1,97 @@
+"""Building a `Config` from TOML files and `--set` flags."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from research_system.config import ROLES, Config, ModelConfig
+from research_system.errors import InputError, describe
+from research_system.files import read_text
+
+Settings = list[tuple[str, tuple[str, ...], Any]]
+"""Single values in rising precedence: where each was given, its key, and the value."""
+
+_PATH_KEYS = {("corpus",), ("prompts",)}
+
+
+def flatten(where: str, values: Mapping[str, Any], prefix: tuple[str, ...] = ()) -> Settings:
+    settings: Settings = []
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            settings += flatten(where, value, (*prefix, key))
+        else:
+            settings.append((where, (*prefix, key), value))
+    return settings
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from error
+
+
+def read_settings(path: Path) -> Settings:
+    """The settings in a TOML file. Paths in it are relative to the file."""
+    return [
+        (where, key, path.parent / Path(str(value)).expanduser() if key in _PATH_KEYS else value)
+        for where, key, value in flatten(str(path), read_toml(path))
+    ]
+
+
+def parse_setting(text: str) -> Settings:
+    """One `dotted.key=value`. The value is TOML where it can be, and text otherwise."""
+    key, equals, raw = (part.strip() for part in text.partition("="))
+    if not (key and equals and raw):
+        raise InputError(f"--set {text}: write it as dotted.key=value.")
+    *prefix, last = key.split(".")
+    try:
+        value = raw if (key,) in _PATH_KEYS else tomllib.loads(f"value = {raw}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = raw
+    return flatten(f"--set {text}", {last: value}, tuple(prefix))
+
+
+def build_config(settings: Settings) -> Config:
+    """Lay settings over the defaults. An error names where the bad one was given."""
+    known = set(_keys(Config))
+    tree: dict[str, Any] = {}
+    places = {}
+    for where, key, value in settings:
+        if (*key, "name") in known:
+            key = (*key, "name")
+        if key not in known:
+            close = difflib.get_close_matches(".".join(key), [".".join(k) for k in known], n=1)
+            hint = f"did you mean {close[0]}?" if close else "docs/configuration.md lists them."
+            raise InputError(f"{where}: {'.'.join(key)} is not a setting; {hint}")
+        section = tree
+        for name in key[:-1]:
+            section = section.setdefault(name, {})
+        section[key[-1]] = value
+        places[key] = where
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        at = error.errors()[0]["loc"]
+        where = next((w for key, w in reversed(places.items()) if key[: len(at)] == at), "settings")
+        raise InputError(f"{where}: {describe(error)}.") from error
+
+
+def _keys(section: type[BaseModel], prefix: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    for name, field in section.model_fields.items():
+        if name == "roles":
+            for role in ROLES:
+                yield from _keys(ModelConfig, (name, role))
+        elif isinstance(field.default, BaseModel):
+            yield from _keys(type(field.default), (*prefix, name))
+        else:
+            yield (*prefix, name)
+
+
+def load_config(path: str | Path) -> Config:
+    """Read a TOML file of settings. Raises `InputError` with the file and the cause."""
+    return build_config(read_settings(Path(path)))

@@ -1,0 +1,56 @@
+"""Cutting a page into the passages that search ranks."""
+
+import re
+from collections.abc import Iterator
+
+from research_system.text import count_tokens, cut
+
+PASSAGE_TOKENS = 160
+
+_TABLE_RULE = re.compile(r"\|?[ :]*-[ :|-]*")
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+
+
+def split_passages(text: str) -> list[str]:
+    """Runs of whole paragraphs. A heading starts a passage; a long table repeats its header."""
+    passages: list[str] = []
+    open_heading = False
+    for block in re.split(r"\n\s*\n", text.replace("\r\n", "\n")):
+        for piece in _pieces(block.strip()):
+            heading = piece.startswith("#")
+            fits = bool(passages) and count_tokens(passages[-1] + piece) <= PASSAGE_TOKENS
+            if open_heading or (fits and not heading):
+                passages[-1] += "\n\n" + piece
+            else:
+                passages.append(piece)
+            open_heading = heading and not open_heading and "\n" not in piece
+    return passages
+
+
+def _pieces(block: str) -> Iterator[str]:
+    if count_tokens(block) <= PASSAGE_TOKENS:
+        yield from filter(None, [block])
+        return
+    lines = block.split("\n")
+    if len(lines) > 2 and "|" in lines[0] and _TABLE_RULE.fullmatch(lines[1].strip()):
+        header = "\n".join(lines[:2])
+        yield from (f"{header}\n{rows}" for rows in _pack(lines[2:], "\n"))
+    elif len(lines) > 1:
+        for run in _pack(lines, "\n"):
+            yield from _pieces(run) if "\n" not in run else [run]
+    else:
+        for run in _pack(_SENTENCE_END.split(block), " "):
+            while run:
+                piece = cut(run[: 8 * PASSAGE_TOKENS + 1], 2 * PASSAGE_TOKENS)
+                yield piece
+                run = run[len(piece) :]
+
+
+def _pack(parts: list[str], gap: str) -> list[str]:
+    runs = parts[:1]
+    for part in parts[1:]:
+        if count_tokens(runs[-1] + gap + part) <= PASSAGE_TOKENS:
+            runs[-1] += gap + part
+        else:
+            runs.append(part)
+    return runs
