@@ -76,6 +76,11 @@ class ChecklistGrade:
         return len(_texts(self.forbidden_results, None))
 
     @property
+    def usd(self) -> float:
+        """What the judge cost."""
+        return sum(result.judgment.usd for result in (*self.fact_results, *self.forbidden_results))
+
+    @property
     def passed(self) -> bool | None:
         """None without facts, and where the unjudged items could turn it either way."""
         if not self.facts:

@@ -53,6 +53,11 @@ class CitationGrade:
         return len(self.absent)
 
     @property
+    def usd(self) -> float:
+        """What the judge cost."""
+        return sum(result.judgment.usd for result in self.claim_results)
+
+    @property
     def citation_precision(self) -> float | None:
         judged = self.claims_cited - self.claims_unjudged
         return self.claims_supported / judged if judged else None
@@ -71,11 +76,10 @@ async def grade_citations(
         for claim, (evidence, _) in zip(cited, shown, strict=True)
         if evidence
     ]
-    asked = dict(zip(items, await judge.support(items) if items else [], strict=True))
+    answers = iter(await judge.support(items) if items else [])
     results = []
     for claim, (evidence, fault) in zip(cited, shown, strict=True):
-        item = SupportItem(split_attribution(claim.text)[1], evidence, claim.context)
-        judgment = asked[item] if evidence else Judgment(False, 0.0, fault)
+        judgment = next(answers) if evidence else Judgment(False, 0.0, fault)
         results.append(ClaimResult(claim.text, claim.urls, evidence, judgment, claim.context))
     return CitationGrade(
         claim_results=tuple(results),

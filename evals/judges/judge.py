@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from evals.reading import Report
 from evals.suites.question import Fact
+
+Task = Literal["support", "coverage"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Judgment:
     score: float | None
     """From 0 to 1, higher for more support. It ranks items and is not a probability."""
     reason: str = ""
+    usd: float = 0.0
+    """What it cost, failed attempts included. A judgment from the cache costs nothing."""
 
 
 class Judge(Protocol):

@@ -1,0 +1,153 @@
+"""Judge cards: how often a judge agreed with labels, and whether that still holds."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from evals.judges.config import JudgeConfig, Threshold
+from evals.judges.judge import Judge, Task
+from research_system.errors import InputError, describe
+from research_system.files import DATASETS, read_text
+
+__all__ = ["Agreement", "Card", "CardStatus", "Interval", "LabelResult", "card_status"]
+
+MIN_LABELS = 100
+MIN_ACCURACY = 0.60
+"""The least that the lower bound of a valid card's balanced accuracy may be."""
+
+_METRICS: dict[Task, str] = {"support": "citation precision", "coverage": "fact recall"}
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Interval(_Frozen):
+    """An estimate with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class LabelResult(_Frozen):
+    n: int
+    positive: bool
+    """Whether items with this label should be accepted."""
+    accepted: Interval
+
+
+class Agreement(_Frozen):
+    """A judge against one set of labels, on items that fitted nothing."""
+
+    task: Task
+    data_set: str
+    labelled_by: str
+    human: bool
+    n: int
+    """Labelled items that were judged."""
+    claims: int
+    """Distinct claims or facts among them, which the intervals resample."""
+    unjudged: int = 0
+    threshold: Threshold | None
+    """None for a judge that has none."""
+    sensitivity: Interval
+    specificity: Interval
+    balanced_accuracy: Interval
+    kappa: Interval
+    by_label: dict[str, LabelResult] = {}
+
+
+class Card(_Frozen):
+    format_version: Literal[1] = 1
+    judge: str
+    model: str = ""
+    prompt: str = ""
+    """The hash of the judge's prompt, if it has one."""
+    version: str
+    """The judge's version with this card's thresholds. It covers the model and the prompt."""
+    tasks: dict[Task, Agreement]
+    others: tuple[Agreement, ...] = ()
+    """Further data sets, on which nothing was fitted."""
+
+
+class CardStatus(_Frozen):
+    """What is known of a judge, for a run's manifest and its report."""
+
+    state: Literal["current", "stale", "missing"]
+    flags: list[str]
+    """Plain sentences, one for each reason to doubt the judge."""
+    valid: bool
+    """Whether both tasks have a valid card, so that there is no flag."""
+    valid_tasks: list[Task] = []
+    tasks: dict[Task, Agreement] = {}
+    """Empty unless the card is current: a stale card's figures are about another judge."""
+    others: tuple[Agreement, ...] = ()
+
+
+def read_card(path: Path) -> Card:
+    try:
+        return Card.model_validate_json(read_text(path))
+    except ValidationError as error:
+        raise InputError(
+            f"{path}: not a judge card ({describe(error)}); `research calibrate` writes one."
+        ) from error
+
+
+def find_card(config: JudgeConfig) -> Card | None:
+    """The user's card, or else the one that ships with the judge."""
+    if config.card:
+        card = read_card(config.card)
+        if card.judge != config.name:
+            raise InputError(
+                f"{config.card}: the card is for the judge {card.judge}, not {config.name};"
+                f" add --judge {card.judge}, or leave out judge.card."
+            )
+        return card
+    bundled = {path.stem: path for path in (DATASETS / "cards").glob("*.json")}
+    return read_card(bundled[config.name]) if config.name in bundled else None
+
+
+def card_status(config: JudgeConfig, judge: Judge) -> CardStatus:
+    """Hold the judge that `config` loaded against its card."""
+    card = find_card(config)
+    if card is None:
+        flag = (
+            f"The judge {judge.name} has no card: how often it agrees with people is unknown."
+            " Measure it with `research calibrate`."
+        )
+        return CardStatus(state="missing", flags=[flag], valid=False)
+    if card.version != judge.version:
+        flag = (
+            f"The card of the judge {judge.name} is stale: its rules, model, prompt or thresholds"
+            " have changed since it was measured. Measure it again with `research calibrate`."
+        )
+        return CardStatus(state="stale", flags=[flag], valid=False)
+    faults = {task: _faults(judge.name, task, card.tasks.get(task)) for task in get_args(Task)}
+    flags = [flag for found in faults.values() for flag in found]
+    return CardStatus(
+        state="current",
+        flags=flags,
+        valid=not flags,
+        valid_tasks=[task for task, found in faults.items() if not found],
+        tasks=card.tasks,
+        others=card.others,
+    )
+
+
+def _faults(name: str, task: Task, figures: Agreement | None) -> list[str]:
+    start = f"For {_METRICS[task]}, the judge {name}"
+    if figures is None:
+        return [f"{start} has no card. Measure it with `research calibrate --task {task}`."]
+    faults = []
+    if not figures.human:
+        faults.append(f"{start} was measured on labels that are not known to be by people.")
+    if figures.n < MIN_LABELS:
+        faults.append(f"{start} was measured on {figures.n} labels; a card needs {MIN_LABELS}.")
+    if (low := figures.balanced_accuracy.low) < MIN_ACCURACY:
+        faults.append(
+            f"{start} agrees poorly with the labels: its balanced accuracy may be as low as"
+            f" {low:.3f}, and a card needs {MIN_ACCURACY:.2f}."
+        )
+    return faults

@@ -1,0 +1,27 @@
+"""From settings to a judge."""
+
+from evals.judges.cards import find_card
+from evals.judges.config import JudgeConfig
+from evals.judges.judge import Judge
+from evals.judges.lexical.judge import LexicalJudge
+from research_system.errors import InputError
+
+
+def load_judge(name_or_config: str | JudgeConfig = "lexical") -> Judge:
+    """A judge that is ready to work. Raises `InputError` for a missing key, price or extra."""
+    given = name_or_config
+    config = given if isinstance(given, JudgeConfig) else JudgeConfig(name=given)
+    if config.name != LexicalJudge.name:
+        raise InputError(f'judge is "{config.name}"; use "{LexicalJudge.name}".')
+    return LexicalJudge(**_thresholds(config))
+
+
+def _thresholds(config: JudgeConfig) -> dict[str, float]:
+    """Those that were set, or else those of the user's card. The judge has its own for the rest."""
+    card = find_card(config) if config.card else None
+    fitted = {f"{task}_threshold": of.threshold for task, of in card.tasks.items()} if card else {}
+    chosen = {
+        key: getattr(config, key) or fitted.get(key)
+        for key in ("support_threshold", "coverage_threshold")
+    }
+    return {key: value for key, value in chosen.items() if value is not None}

@@ -1,0 +1,71 @@
+"""The settings under `judge`."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from research_system.config import Count, Positive, Tries, UsdPerMillion
+from research_system.errors import InputError, describe
+from research_system.settings import Settings
+
+Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
+
+
+class JudgeConfig(BaseModel):
+    """docs/judges.md explains each setting. None of them holds a secret."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    name: str = Field("lexical", min_length=1)
+    card: Path | None = None
+    support_threshold: Threshold | None = None
+    coverage_threshold: Threshold | None = None
+    cache: bool = True
+    cache_dir: Path | None = None
+
+    nli_model: str = Field("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", min_length=1)
+
+    api_base: str | None = None
+    api_key_env: str | None = None
+    input_price: UsdPerMillion | None = None
+    output_price: UsdPerMillion | None = None
+    context_tokens: Annotated[int, Field(ge=2_000)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = 0.0
+    reasoning_effort: str | None = None
+    reasoning_tokens: Annotated[int, Field(ge=0)] = 0
+    timeout_seconds: Positive = 60.0
+    max_retries: Tries = 2
+    concurrency: Count = 8
+
+
+def judge_config(settings: Settings) -> JudgeConfig:
+    """Lay the settings under `judge` over the defaults. All other settings are passed over."""
+    values: dict[str, Any] = {}
+    places = {}
+    for where, (section, *rest), value in settings:
+        if section != "judge":
+            continue
+        key = ".".join(rest) or "name"
+        if key not in JudgeConfig.model_fields:
+            close = difflib.get_close_matches(key, JudgeConfig.model_fields, n=1)
+            hint = f"did you mean judge.{close[0]}?" if close else "docs/judges.md lists them."
+            raise InputError(f"{where}: judge.{key} is not a setting; {hint}")
+        values[key], places[key] = _located(key, value, where), where
+    try:
+        return JudgeConfig.model_validate(values)
+    except ValidationError as error:
+        where = places[str(error.errors()[0]["loc"][0])]
+        raise InputError(f"{where}: judge.{describe(error)}.") from error
+
+
+def _located(key: str, value: Any, where: str) -> Any:
+    """A path made absolute: in a file of settings, it is relative to that file."""
+    if key not in ("card", "cache_dir", "nli_model") or not isinstance(value, str | Path):
+        return value
+    base = Path() if where.startswith("--") else Path(where).parent
+    path = (base / Path(value).expanduser()).resolve()
+    if key == "nli_model":
+        return str(path) if value and path.is_dir() else value
+    return path
