@@ -45,6 +45,14 @@ class Fact(_Row):
         return {"text": row} if isinstance(row, str) else row
 
 
+class HumanStep(_Row):
+    """A sub-question as a person wrote it. Triage is scored against these."""
+
+    id: int
+    text: Text
+    depends_on: tuple[int, ...] = ()
+
+
 class Question(_Row):
     id: Text
     question: Annotated[Text, StringConstraints(max_length=MAX_QUESTION_CHARS)]
@@ -56,6 +64,17 @@ class Question(_Row):
     """Stale or injected statements that a report must not assert."""
     group: Text | None = None
     """Questions that share a group are resampled together."""
+    human_steps: tuple[HumanStep, ...] = ()
+
+    @field_validator("human_steps")
+    @classmethod
+    def _in_order(cls, steps: tuple[HumanStep, ...]) -> tuple[HumanStep, ...]:
+        earlier: set[int] = set()
+        for step in steps:
+            if step.id in earlier or not earlier.issuperset(step.depends_on):
+                raise ValueError("give each step its own id, and let it depend on earlier ones")
+            earlier.add(step.id)
+        return steps
 
     @field_validator("kind", mode="before")
     @classmethod
