@@ -22,7 +22,7 @@ def schema_of(output: type[BaseModel], name: str) -> Schema:
 def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]]
-    plain = {key: schema[key] for key in ("type", "enum") if key in schema}
+    plain: dict[str, Any] = {key: schema[key] for key in ("type", "enum") if key in schema}
     if "const" in schema:
         plain["enum"] = [schema["const"]]
     if "items" in schema:
