@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from evals.stats.cells import Floats
 from evals.stats.errors import StatsError
-from evals.stats.tables import Floats, Questions, count
+from evals.stats.tables import Questions, count
 
 RESAMPLES = 10_000
 ALPHA = 0.05

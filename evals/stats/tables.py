@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evals.stats.cells import Cells, Floats
 from evals.stats.errors import StatsError, UndefinedMetricError
 from evals.stats.metrics import RATIOS, Ratio
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,7 @@ class Questions:
 
 def by_question(arms: Mapping[str, pd.DataFrame], metric: str, binary: bool = False) -> Questions:
     """Average the repeats of one or two tables, and keep the questions that all of them score."""
-    for name, table in arms.items():
-        _check_shape(name, table)
+    tables = [Cells.of(name, table) for name, table in arms.items()]
     ratio = None if binary else RATIOS.get(metric)
     notes = []
     if ratio and not all(has := [ratio.is_in(table) for table in arms.values()]):
@@ -55,8 +53,8 @@ def by_question(arms: Mapping[str, pd.DataFrame], metric: str, binary: bool = Fa
             part in table for table in arms.values() for part in ratio.denominator
         ):
             ratio = None
-    rows = [_rows(name, table, metric, ratio, binary) for name, table in arms.items()]
-    groups = _groups(pd.concat(rows))
+    rows = [_rows(cells, metric, ratio, binary) for cells in tables]
+    groups = question_groups(pd.concat(rows))
     means = [_average(arm).reindex(groups.index) for arm in rows]
     numerators, denominators, repeats, missing = (
         np.column_stack([arm[column].to_numpy(float) for arm in means])
@@ -66,9 +64,9 @@ def by_question(arms: Mapping[str, pd.DataFrame], metric: str, binary: bool = Fa
     # A report with no citations adds 0 to both sums of its arm, and its partner still counts.
     scored = denominators > 0
     kept = np.asarray((repeats > 0).all(axis=1) & scored.any(axis=1))
-    for name, arm_scored in zip(arms, scored.T, strict=True):
+    for cells, arm_scored in zip(tables, scored.T, strict=True):
         if not arm_scored.any():
-            raise UndefinedMetricError(f"{name}: no question has a value for {metric}.")
+            raise UndefinedMetricError(f"{cells.name}: no question has a value for {metric}.")
     if not scored[kept].any(axis=0).all():
         raise UndefinedMetricError(
             f"No question has a value for {metric} in both tables; run both on one suite."
@@ -88,38 +86,23 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _check_shape(name: str, table: pd.DataFrame) -> None:
-    if not isinstance(table, pd.DataFrame):
-        raise StatsError(f"{name}: got a {type(table).__name__}; give a pandas DataFrame.")
-    if table.columns.has_duplicates:
-        twice = table.columns[table.columns.duplicated()][0]
-        raise StatsError(f'{name}: two columns are named "{twice}"; drop one.')
-    if table.empty:
-        raise UndefinedMetricError(f"{name}: the table has no rows.")
-
-
-def _rows(
-    name: str, table: pd.DataFrame, metric: str, ratio: Ratio | None, binary: bool
-) -> pd.DataFrame:
-    ids = _labels(_column(name, table, "question_id"))
-    _refuse(name, ids == "", "question_id is empty")
-    blank = np.full(len(table), "", dtype=object)
-    repeats = _labels(table["repeat"]) if "repeat" in table else blank
-    groups = _labels(table["group"]) if "group" in table else blank
+def _rows(cells: Cells, metric: str, ratio: Ratio | None, binary: bool) -> pd.DataFrame:
+    ids = cells.labels("question_id")
+    cells.refuse(ids == "", "question_id is empty")
+    repeats, groups = (cells.labels(column, optional=True) for column in ("repeat", "group"))
     if ratio:
-        numerator = _numbers(name, table, ratio.numerator)
-        denominator = np.sum([_numbers(name, table, part) for part in ratio.denominator], axis=0)
-        if ratio.less and ratio.less in table:
-            denominator -= np.nan_to_num(_numbers(name, table, ratio.less))
+        numerator = cells.numbers(ratio.numerator)
+        denominator = np.sum([cells.numbers(part) for part in ratio.denominator], axis=0)
+        if ratio.less and ratio.less in cells.table:
+            denominator -= np.nan_to_num(cells.numbers(ratio.less))
         numerator = np.where(np.isnan(numerator) & (denominator == 0), 0.0, numerator)
         impossible = (numerator < 0) | (numerator > denominator)
-        _refuse(name, impossible, f"the counts put {metric} outside 0 to 1")
+        cells.refuse(impossible, f"the counts put {metric} outside 0 to 1")
     else:
-        numerator, denominator = _numbers(name, table, metric), np.ones(len(table))
+        numerator, denominator = cells.numbers(metric), np.ones(len(ids))
     absent = np.isnan(numerator) | np.isnan(denominator)
     if binary:
-        _refuse(
-            name,
+        cells.refuse(
             ~absent & (numerator != 0) & (numerator != 1),
             f"{metric} is neither 0 nor 1; use paired_difference for such a metric",
         )
@@ -133,8 +116,7 @@ def _rows(
         }
     )
     twice = rows.duplicated(["id", "repeat"]).to_numpy()
-    _refuse(
-        name,
+    cells.refuse(
         twice,
         f"question {ids[twice.argmax()]!r} is a duplicate of an earlier row; "
         "give each row of a question its own repeat",
@@ -143,43 +125,7 @@ def _rows(
     return rows.sort_values(["id", "repeat"])
 
 
-def _column(name: str, table: pd.DataFrame, column: str) -> "pd.Series[float]":
-    if column not in table:
-        known = ", ".join(map(str, table.columns))
-        raise StatsError(f'{name}: there is no column "{column}"; the columns are {known}.')
-    return table[column]
-
-
-def _labels(column: "pd.Series[float]") -> NDArray[np.object_]:
-    """Labels as text, so that 1, 1.0 and "1" are one label. A missing one is empty."""
-    labels = [
-        "" if absent else str(int(v) if isinstance(v, float) and v.is_integer() else v).strip()
-        for v, absent in zip(column.tolist(), column.isna().tolist(), strict=True)
-    ]
-    return np.array(labels, dtype=object)
-
-
-def _numbers(name: str, table: pd.DataFrame, column: str) -> Floats:
-    cells = _column(name, table, column)
-    if pd.api.types.is_numeric_dtype(cells):
-        values = cells.to_numpy(dtype=float, na_value=np.nan)
-    else:
-        text = pd.Series(_labels(cells), dtype=object).str.lower()
-        numbers = pd.to_numeric(text.replace({"true": "1", "false": "0"}), errors="coerce")
-        values = numbers.to_numpy(dtype=float, na_value=np.nan)
-        wrong = np.isnan(values) & (text != "").to_numpy()
-        _refuse(name, wrong, f"{column} is {cells.iloc[int(wrong.argmax())]!r:.60}, not a number")
-    _refuse(name, np.isinf(values), f"{column} is infinite")
-    return np.asarray(values, dtype=np.float64)
-
-
-def _refuse(name: str, wrong: NDArray[np.bool_], cause: str) -> None:
-    if wrong.any():
-        others = f" (and {wrong.sum() - 1:,} more)" if wrong.sum() > 1 else ""
-        raise StatsError(f"{name}, row {wrong.argmax() + 1}{others}: {cause}.")
-
-
-def _groups(rows: pd.DataFrame) -> "pd.Series[str]":
+def question_groups(rows: pd.DataFrame) -> "pd.Series[str]":
     """The group of every question. The prefixes keep a group apart from a question of its name."""
     named = rows.loc[rows["group"] != "", ["id", "group"]].drop_duplicates()
     if named["id"].duplicated().any():

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evals.stats import StatsError, UndefinedMetricError, paired_difference
+from evals.runs.table import read_scores
+from evals.stats import StatsError, UndefinedMetricError, arm_mean, mcnemar, paired_difference
 
 
 def table(values=(0.0, 1.0), ids=(1, 2), repeat=1, **columns):
@@ -83,3 +84,46 @@ def test_a_question_with_more_repeats_weighs_no_more():
 def test_a_question_without_a_group_is_alone_even_beside_a_group_of_its_name():
     scores = table([0] * 5, [1, 2, 3, 4, 5], group=[None, "", " ", "1", "1"])
     assert paired_difference(scores, scores.drop(columns="group")).n_groups == 4
+
+
+@pytest.mark.parametrize(
+    ("cells", "mean"),
+    [
+        (["0,25", "1"], 0.625),
+        (["0,125", "1,250"], 0.6875),
+        (["25%", "100 %"], 0.625),
+        (["12,5%", "0"], 0.0625),
+        (["2,5E-01", None], 0.25),
+        (["1,200", "1,000,000"], 500_600),
+        (["1,200", "1,000.5"], 1100.25),
+        (["TRUE", "FALSE"], 0.5),
+    ],
+)
+def test_numbers_as_spreadsheets_write_them_are_read_right(cells, mean):
+    assert arm_mean(table(cells)).estimate == pytest.approx(mean)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["900", "1,200"], "'1,200', and its comma may mark decimals or thousands"),
+        (["0.5", "1,200"], "'1,200', and its comma may mark decimals or thousands"),
+        (["0,5", "1.200"], "'1.200', but other rows have a decimal comma"),
+        (["50%", "75"], "'75', but other rows are percentages"),
+        (["0,5", "1,2,3"], "'1,2,3', not a number"),
+        (["0.5", "%"], "'%', not a number"),
+    ],
+)
+def test_a_number_that_can_be_read_two_ways_is_refused(cells, cause):
+    with pytest.raises(StatsError, match=f"row 2: fact_recall is {cause}"):
+        arm_mean(table(cells))
+
+
+def test_a_table_from_a_file_is_refused_by_its_path_and_its_row_there(tmp_path):
+    path = tmp_path / "mine.csv"
+    path.write_text("question_id;passed;fact_recall\n\na;TRUE;0,5\nb;FALSE;0\n\nc;true;high\n")
+    scores = read_scores(path)
+    scores.attrs["name"] = "mine.csv"
+    assert mcnemar(scores, scores).both == 2
+    with pytest.raises(StatsError, match=r"^mine\.csv, row 6: fact_recall is 'high'"):
+        paired_difference(table(), scores[1:])
