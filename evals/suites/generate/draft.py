@@ -1,16 +1,18 @@
 """One page in the making: its facts, the filler around them, and its address."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, timedelta
 
 from evals.suites.generate.dice import Dice
 from evals.suites.generate.english import Slots, capital, fill, first_person, slug
-from evals.suites.generate.vocabulary import Sections, vocabulary
+from evals.suites.generate.vocabulary import vocabulary
 from evals.suites.generate.world import Cell, Market, Subject, Value
 from research_system.tools.page import Page
 
 CURRENT = (date(2025, 6, 1), date(2026, 5, 31))
 STALE = (date(2019, 1, 1), date(2022, 12, 31))
+MIN_WORDS = 200
 OWN_GENRES = ("official", "docs", "faq", "members")
 
 
@@ -73,34 +75,51 @@ class Draft:
 
     def finish(self, urls: set[str]) -> Page:
         """Pad the page to a length that suits its genre, and give it an address not in `urls`."""
-        dice, parts = self._dice, list(self._parts)
-        subject_type = self._subject.type if self._subject else self._market.domain
-        filler: Sections = {**self._genre.sections, **subject_type.sections}
-        words = len(" ".join((self._lead, *parts)).split())
-        target = max(dice.between(*self._genre.words), words + 50)
-        for heading, sentences in dice.shuffled(filler.items()):
-            if words >= target:
-                break
-            kept = [sentences[0], *(s for s in sentences[1:] if dice.chance(0.8))]
-            part = f"## {self.say([heading])}\n\n" + " ".join(self.say([s]) for s in kept)
-            # Seldom first: a page gets to its point fairly soon.
-            parts.insert(dice.between(0 if dice.chance(0.3) else 1, len(parts)), part)
-            words += len(part.split()) - 1
+        parts = self._padded(keep=0.8)
+        if _count_words(self._lead, *parts) < MIN_WORDS:
+            parts = self._padded(keep=1)
         url = self._address()
         while url in urls:
-            url += f"-{dice.between(2, 99)}"
+            url += f"-{self._dice.between(2, 99)}"
         urls.add(url)
         for cell in self._stated:
             cell.sources.append(url)
         text = "\n\n".join((f"# {self._title}", self._lead, *parts))
         return Page(url=url, title=self._title, text=text, date=self._date.isoformat())
 
+    def _padded(self, keep: float) -> list[str]:
+        """The page's sections among sections of filler, with that share of their sentences."""
+        dice, parts = self._dice, list(self._parts)
+        topical = (self._subject.type if self._subject else self._market.domain).sections
+        words = _count_words(self._lead, *parts)
+        target = max(dice.between(*self._genre.words), words + 50)
+        framing = {}
+        for heading, sentences in dice.shuffled({**self._genre.sections, **topical}.items()):
+            if words >= target:
+                break
+            kept = [sentences[0], *(s for s in sentences[1:] if dice.chance(keep))]
+            body = " ".join(map(self._filler, kept))
+            words += len(body.split())
+            if heading in topical:
+                title = next(self._headings) if self._genre.posts else heading
+                parts.insert(dice.between(0, len(parts)), f"## {self.say([title])}\n\n{body}")
+            else:
+                framing[heading] = f"## {self.say([heading])}\n\n{body}"
+        # A genre's first section opens the page, and its others close it in their own order.
+        opening, *closing = (framing.get(heading, "") for heading in self._genre.sections)
+        return [part for part in (opening, *parts, *closing) if part]
+
+    def _filler(self, phrasing: str) -> str:
+        sentence = self.say([phrasing])
+        if self._subject and self._subject.type is not self._market.domain:
+            return self._subject.lore.setdefault(phrasing, sentence)
+        return sentence
+
     def _address(self) -> str:
         site = slug(self._subject.name) if self._subject else ""
         slots = {**self._slots, "own": site, "id": str(self._dice.between(1_000, 999_999))}
         folder = fill(self._dice.pick(self._genre.hosts), slots, self._dice)
-        path = slug(self._title)
-        return f"https://{folder}/{path.replace(site, '').strip('-') if self._own else path}"
+        return f"https://{folder}/{slug(self._title)}"
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -111,3 +130,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def paragraph(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
+
+
+def _count_words(*texts: str) -> int:
+    return sum(len(re.findall(r"\w\S*", text)) for text in texts)

@@ -34,7 +34,7 @@ class Names:
         """A new word that differs from this one in one vowel."""
         variants = [
             stem[:place] + vowel + stem[place + 1 :]
-            for place in range(2, len(stem) - 1)
+            for place in range(3, len(stem) - 1)
             if stem[place] in "aeiou"
             for vowel in "aeio"
         ]
@@ -42,7 +42,8 @@ class Names:
 
     def short(self, stem: str) -> str | None:
         """A new abbreviation, such as PYLN."""
-        letters = stem[0] + "".join(c for c in stem[1:].upper() if c not in "AEIOU")[:3]
+        consonants = (letter for letter in stem[1:].upper() if letter not in "AEIOU")
+        letters = "".join(dict.fromkeys((stem[0], *consonants)))[:4]
         return letters if len(letters) == 4 and self._claim(letters) else None
 
     def _claim(self, word: str) -> bool:

@@ -106,7 +106,7 @@ class _Writer:
 
     def _blog(self) -> Draft:
         dice, draft = self._dice, Draft("blog", self._market, self._dice, None)
-        subjects = dice.some(self._market.subjects, dice.between(3, 8))
+        subjects = dice.some(self._market.subjects, dice.between(3, 17))
         remarks = dice.deck(self._market.domain.remarks)
         for subject in subjects:
             facts = [draft.sentence(cell, subject.name) for cell in dice.some(_known(subject), 2)]

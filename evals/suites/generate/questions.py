@@ -42,11 +42,10 @@ def _surface(text: str) -> tuple[int, ...]:
     """What can be seen of a question without reading it, each measure on a like scale."""
     return (
         len(text),
-        12 * text.count(","),
+        20 * text.count(","),
         12 * text.count(" and "),
-        12 * text.count("."),
-        12 * text.count("?"),
-        8 * len(re.findall(r"\b[A-Z]", text)),
+        35 * text.count("."),
+        35 * text.count("?"),
     )
 
 
@@ -91,8 +90,10 @@ class _Wording:
         asides = phrases["chain_asides" if plan.hops else "asides"]
         parts = [openers, asides, phrases["closers"]]
         chosen = dice.some(range(len(parts)), context)
-        start = dice.between(0, len(self._others) - 5)
-        others = listed(self._others[start : start + dice.between(2, 5)])
+        # A narrow question may name as many subjects as a broad one, only to set them aside.
+        size = dice.between(2, 4 if plan.kind == "broad" else 9)
+        start = dice.between(0, len(self._others) - size)
+        others = listed(self._others[start : start + size])
         opener, aside, closer = (
             self._say(part, {"others": others}) if place in chosen else ""
             for place, part in enumerate(parts)
@@ -145,8 +146,10 @@ class _Wording:
     def _asking(self, subject: str) -> Slots:
         attributes = self._plan.attributes
         asks = [fill(attributes[0].asks, {"S": subject}, self._dice)]
-        again = subject if subject.startswith("that ") or self._plan.hops else "it"
-        asks += [fill(a.asks, {"S": again}, self._dice) for a in attributes[1:]]
+        for attribute in attributes[1:]:
+            # "How much does it weigh" reads well, but "how much is breakfast at it" does not.
+            repeat = self._plan.hops or re.search(r" (at|with|in|of|on|for) \{S", attribute.asks)
+            asks.append(fill(attribute.asks, {"S": subject if repeat else "it"}, self._dice))
         return {
             "S": subject,
             "nouns": listed(list(self._nouns.values())),

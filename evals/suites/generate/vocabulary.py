@@ -74,6 +74,8 @@ class Genre(_Words):
     asides: Phrasings
     """Sentences that can follow any fact."""
     words: tuple[int, int]
+    posts: bool = False
+    """Whether every section is somebody's post, and so is headed by a name."""
     sections: Sections
 
 

@@ -30,6 +30,8 @@ class Subject:
     alias: str = ""
     members: Sequence["Subject"] = ()
     cells: dict[str, "Cell"] = field(default_factory=dict)
+    lore: dict[str, str] = field(default_factory=dict)
+    """Filler that describes it, by phrasing, so that its pages do not contradict each other."""
 
     @property
     def mention(self) -> str:
