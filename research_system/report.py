@@ -32,9 +32,9 @@ class Report(BaseModel):
     format_version: Literal[1] = 1
     question: str
     status: Status
-    mode: Route | None
+    mode: Route | None = None
     """The path that ran; None when the task stopped before any research."""
-    triage_route: Route | None
+    triage_route: Route | None = None
     """What triage chose; None when it failed."""
     markdown: str
     claims: list[Claim]

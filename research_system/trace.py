@@ -15,7 +15,7 @@ class Span(BaseModel):
     """Something that happened. Tokens and cost are on model spans only, so they can be summed."""
 
     span_id: int
-    parent_id: int | None
+    parent_id: int | None = None
     kind: SpanKind
     name: str
     start: float
