@@ -124,7 +124,12 @@ def card_status(config: JudgeConfig, judge: Judge) -> CardStatus:
             " have changed since it was measured. Measure it again with `research calibrate`."
         )
         return CardStatus(state="stale", flags=[flag], valid=False)
-    faults = {task: _faults(judge.name, task, card.tasks.get(task)) for task in get_args(Task)}
+    return status_of(card)
+
+
+def status_of(card: Card) -> CardStatus:
+    """The status of a card that is current."""
+    faults = {task: _faults(card.judge, task, card.tasks.get(task)) for task in get_args(Task)}
     flags = [flag for found in faults.values() for flag in found]
     return CardStatus(
         state="current",

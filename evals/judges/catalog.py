@@ -1,19 +1,33 @@
 """From settings to a judge."""
 
+from difflib import get_close_matches
+
 from evals.judges.cards import find_card
 from evals.judges.config import JudgeConfig
 from evals.judges.judge import Judge
 from evals.judges.lexical.judge import LexicalJudge
 from research_system.errors import InputError
 
+_LOCAL = ("lexical", "nli")
+
 
 def load_judge(name_or_config: str | JudgeConfig = "lexical") -> Judge:
     """A judge that is ready to work. Raises `InputError` for a missing key, price or extra."""
     given = name_or_config
     config = given if isinstance(given, JudgeConfig) else JudgeConfig(name=given)
-    if config.name != LexicalJudge.name:
-        raise InputError(f'judge is "{config.name}"; use "{LexicalJudge.name}".')
-    return LexicalJudge(**_thresholds(config))
+    thresholds = _thresholds(config)
+    if config.name == "lexical":
+        return LexicalJudge(**thresholds)
+    if config.name.startswith("builtin/") or get_close_matches(config.name.lower(), _LOCAL):
+        raise InputError(
+            f'the judge is "{config.name}"; use "lexical", "nli" or a LiteLLM model such as'
+            " openai/gpt-4o-mini."
+        )
+    if thresholds:
+        raise InputError(f"{config.name} answers yes or no; leave out judge.{min(thresholds)}.")
+    from evals.judges.llm.judge import LlmJudge
+
+    return LlmJudge(config)
 
 
 def _thresholds(config: JudgeConfig) -> dict[str, float]:

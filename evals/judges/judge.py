@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 from evals.reading import Report
 from evals.suites.question import Fact
+from research_system.errors import InputError
+from research_system.files import digest
 
 Task = Literal["support", "coverage"]
 
@@ -57,3 +59,32 @@ class Judge(Protocol):
     async def support(self, items: Sequence[SupportItem]) -> list[Judgment]: ...
 
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds:
+    """The base of judges that accept an item when its score reaches the task's threshold.
+
+    Scores do not depend on the thresholds, so one pass over labelled items can refit them.
+    """
+
+    support_threshold: float
+    coverage_threshold: float
+
+    def __post_init__(self) -> None:
+        for task in get_args(Task):
+            if not 0 < (threshold := self.threshold(task)) <= 1:
+                raise InputError(
+                    f"{task}_threshold is {threshold}; use a number above 0 and at most 1."
+                )
+
+    def threshold(self, task: Task) -> float:
+        return float(self.support_threshold if task == "support" else self.coverage_threshold)
+
+    def _version(self, *parts: str) -> str:
+        return digest(*parts, *(repr(self.threshold(task)) for task in get_args(Task)))
+
+    def _judgment(self, task: Task, score: float, reason: str) -> Judgment:
+        score = round(score, 4)
+        supported = score >= self.threshold(task)
+        return Judgment(supported, score, "" if supported else reason)

@@ -2,48 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
-from pathlib import Path
 from typing import ClassVar
 
 from evals import reading
-from evals.judges.judge import CoverageItem, Judgment, SupportItem
+from evals.judges.judge import CoverageItem, Judgment, SupportItem, Thresholds
 from evals.judges.lexical.coverage import value_coverage, word_coverage
 from evals.judges.lexical.facts import target_of
 from evals.judges.lexical.statements import read_claims
 from evals.judges.lexical.support import Evidence, support
+from evals.judges.versions import source_digest
 from evals.reading.cues import NOT_FOUND
-from research_system.errors import InputError
-from research_system.files import digest
+
+RULES = ("judges/lexical/*.py", "reading/*.py")
 
 
 @dataclass(frozen=True, kw_only=True)
-class LexicalJudge:
-    """Judges by words, numbers and names. It never fails, so it leaves nothing unjudged.
-
-    An item is supported when its score reaches the task's threshold. Scores do not depend on
-    the thresholds, so one pass over labelled items is enough to refit them.
-    """
+class LexicalJudge(Thresholds):
+    """Judges by words, numbers and names. It never fails, so it leaves nothing unjudged."""
 
     name: ClassVar[str] = "lexical"
     support_threshold: float = 0.52
     coverage_threshold: float = 0.28
 
-    def __post_init__(self) -> None:
-        for name, threshold in vars(self).items():
-            if not 0 < threshold <= 1:
-                raise InputError(f"{name} is {threshold}; use a number above 0 and at most 1.")
-
     @property
     def version(self) -> str:
-        return digest(_rules(), repr(self.support_threshold), repr(self.coverage_threshold))
+        return self._version(source_digest(*RULES))
 
     async def support(self, items: Sequence[SupportItem]) -> list[Judgment]:
-        return [_judgment(*_support(item), self.support_threshold) for item in items]
+        return [self._judgment("support", *_support(item)) for item in items]
 
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
-        return [_judgment(*_coverage(item), self.coverage_threshold) for item in items]
+        return [self._judgment("coverage", *_coverage(item)) for item in items]
 
 
 def _support(item: SupportItem) -> tuple[float, str]:
@@ -62,16 +51,3 @@ def _coverage(item: CoverageItem) -> tuple[float, str]:
     if target.values:
         return value_coverage(target, report)
     return word_coverage(target, report, whole=item.whole)
-
-
-def _judgment(score: float, reason: str, threshold: float) -> Judgment:
-    return Judgment(score >= threshold, score, "" if score >= threshold else reason)
-
-
-@cache
-def _rules() -> str:
-    """A digest of all the code that a judgment depends on."""
-    folders = (Path(__file__).parent, Path(reading.__file__).parent)
-    files = [file for folder in folders for file in sorted(folder.glob("*.py"))]
-    libraries = map(version, ("pystemmer", "markdown-it-py"))
-    return digest(*(file.read_text(encoding="utf-8") for file in files), *libraries)

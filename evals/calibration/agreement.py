@@ -1,0 +1,110 @@
+"""Agreement between a judge and labels, with intervals that resample claims."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evals.calibration.labels import Labelled, LabelledSet
+from evals.judges.cards import Agreement, Interval, LabelResult
+from evals.judges.lexical.support import VETOED
+
+Floats = NDArray[np.float64]
+
+_DRAWS = 4_000
+_DRAWS_AT_ONCE = 250
+_SMOOTHING = 0.02
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A labelled item that was judged."""
+
+    row: Labelled
+    positive: bool
+    accepted: bool
+    score: float
+    reason: str
+
+
+def fit_threshold(outcomes: Sequence[Outcome]) -> float:
+    """The hundredth with the best balanced accuracy, smoothed so that one lucky item cannot win.
+
+    It stays above the scores of vetoed items: no set of labels may let a wrong number through.
+    """
+    scores = np.array([outcome.score for outcome in outcomes])
+    positive = np.array([outcome.positive for outcome in outcomes])
+    grid = np.arange(round(VETOED * 100) + 1, 100) / 100
+    accepted = scores >= grid[:, None]
+    accuracy = accepted[:, positive].mean(axis=1) - accepted[:, ~positive].mean(axis=1)
+    kernel = np.exp(-(((grid[:, None] - grid) / _SMOOTHING) ** 2) / 2)
+    smoothed = (kernel @ accuracy / kernel.sum(axis=1)).round(6)
+    best = grid[smoothed == smoothed.max()]
+    return float(best[len(best) // 2])
+
+
+def measure(
+    labels: LabelledSet, outcomes: Sequence[Outcome], threshold: float | None, unjudged: int
+) -> Agreement:
+    cells = [2 * outcome.positive + outcome.accepted for outcome in outcomes]
+    true_no, false_yes, false_no, true_yes = _counts(outcomes, cells, 4)
+    yes, no = true_yes + false_no, true_no + false_yes
+    chance = (yes * (true_yes + false_yes) + no * (true_no + false_no)) / (yes + no) ** 2
+    observed = (true_yes + true_no) / (yes + no)
+    names = sorted({outcome.row.label for outcome in outcomes})
+    return Agreement(
+        task=labels.task,
+        data_set=labels.name,
+        labelled_by=labels.labelled_by,
+        human=labels.human,
+        n=len(outcomes),
+        claims=len({outcome.row.claim for outcome in outcomes}),
+        unjudged=unjudged,
+        threshold=threshold,
+        sensitivity=_interval(true_yes / yes),
+        specificity=_interval(true_no / no),
+        balanced_accuracy=_interval((true_yes / yes + true_no / no) / 2),
+        kappa=_interval((observed - chance) / (1 - chance)),
+        by_label={name: _result([o for o in outcomes if o.row.label == name]) for name in names},
+    )
+
+
+def share(outcomes: Sequence[Outcome], hits: Sequence[bool]) -> Interval:
+    misses, found = _counts(outcomes, hits, 2)
+    return _interval(found / (found + misses))
+
+
+def _result(outcomes: Sequence[Outcome]) -> LabelResult:
+    accepted = share(outcomes, [outcome.accepted for outcome in outcomes])
+    return LabelResult(n=len(outcomes), positive=outcomes[0].positive, accepted=accepted)
+
+
+def _counts(outcomes: Sequence[Outcome], cells: Sequence[int], size: int) -> list[Floats]:
+    """For each cell, its count and then its counts in a Bayesian bootstrap over claims.
+
+    Each cell gets half a claim more (Jeffreys' prior), or a judge that made no error on a few
+    items would seem certain never to make one.
+    """
+    claims = {claim: n for n, claim in enumerate(dict.fromkeys(o.row.claim for o in outcomes))}
+    table = np.zeros((len(claims), size))
+    for outcome, cell in zip(outcomes, cells, strict=True):
+        table[claims[outcome.row.claim], int(cell)] += 1
+    rng = np.random.default_rng(0)
+    draws = np.vstack(
+        [
+            rng.standard_exponential((_DRAWS_AT_ONCE, len(claims))) @ table
+            for _ in range(_DRAWS // _DRAWS_AT_ONCE)
+        ]
+    )
+    draws += rng.gamma(0.5, table[table > 0].mean(), draws.shape)
+    return list(np.vstack([table.sum(axis=0), draws]).T)
+
+
+def _interval(values: Floats) -> Interval:
+    estimate, (low, high) = values[0], np.quantile(values[1:], [0.025, 0.975])
+    return Interval(
+        estimate=round(float(estimate), 4),
+        low=round(float(min(low, estimate)), 4),
+        high=round(float(max(high, estimate)), 4),
+    )

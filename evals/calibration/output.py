@@ -1,0 +1,68 @@
+"""A calibration as text for the terminal, and as files."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from evals.calibration.calibrate import Calibration, Result
+from evals.calibration.plot import plot_reliability
+from evals.judges.cards import Interval
+from evals.runs.table import as_text
+from research_system.files import write_text
+
+FILES = CARD, PLOT, DISAGREEMENTS = "card.json", "reliability.png", "disagreements.csv"
+_WORST = 3
+_WIDTH = 84
+
+
+def write_calibration(calibration: Calibration, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_text(folder / CARD, calibration.card.model_dump_json(indent=2) + "\n")
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["data_set", "label", "accepted", "score", "reason", "claim", "evidence"])
+    for result in calibration.results:
+        for wrong in result.disagreements:
+            cells = (result.figures.data_set, wrong.row.label, "yes" if wrong.accepted else "no")
+            texts = (f"{wrong.score:.3f}", wrong.reason, wrong.row.claim, wrong.row.evidence)
+            writer.writerow(map(as_text, (*cells, *texts)))
+    # Without the mark, Excel does not read the file as UTF-8.
+    write_text(folder / DISAGREEMENTS, "\ufeff" + text.getvalue())
+    plot_reliability(calibration.card.judge, calibration.results).savefig(folder / PLOT, dpi=130)
+
+
+def describe_result(result: Result) -> Iterator[str]:
+    figures = result.figures
+    yield f"{figures.data_set} ({figures.task}), labelled by {figures.labelled_by}"
+    yield (
+        f"  Measured on {figures.n:,} items about {figures.claims:,} claims;"
+        f" {figures.unjudged:,} more were unjudged."
+    )
+    if figures.threshold:
+        origin = (
+            f"fitted on {result.fitted_on:,} other" if result.fitted_on else "not fitted on these"
+        )
+        yield f"  Threshold {figures.threshold:g}, {origin} items."
+    yield f"\n  {'':32}estimate  95% interval"
+    for name in ("sensitivity", "specificity", "balanced_accuracy", "kappa"):
+        yield f"  {name.replace('_', ' '):32}{_cells(getattr(figures, name))}"
+    yield f"\n  {'label':20}{'items':>10}  accepted  95% interval    should be"
+    for name, found in figures.by_label.items():
+        yield f"  {name:20}{found.n:10,}  {_cells(found.accepted)}  {int(found.positive)}"
+    if worst := result.disagreements[:_WORST]:
+        yield f"\n  The worst of {len(result.disagreements):,} disagreements:"
+    for wrong in worst:
+        reason = f": {_cut(wrong.reason)}" if wrong.reason else ""
+        yield f"  - labelled {wrong.row.label}, scored {wrong.score:.2f}{reason}"
+        yield f"    claim:    {_cut(wrong.row.claim)}"
+        yield f"    evidence: {_cut(wrong.row.evidence)}"
+
+
+def _cells(found: Interval) -> str:
+    return f"{found.estimate:8.3f}  {found.low:.3f} to {found.high:.3f}"
+
+
+def _cut(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "..."

@@ -1,0 +1,1 @@
+"""Any LiteLLM model as a judge."""
