@@ -1,0 +1,113 @@
+"""Inspect's entry point: the names under which it finds the harness.
+
+They are defined here because Inspect names a thing after its package, and `evals` has another
+name from a wheel than from a checkout. The work is in `evals`, imported on first use, since
+Inspect loads this file for every command.
+"""
+
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.model import ModelAPI, modelapi
+from inspect_ai.scorer import Metric, Scorer, metric, scorer
+from inspect_ai.solver import Solver, solver
+
+from research_system.config import Mode
+
+Judge = str | dict[str, Any]
+
+
+@task
+def research(
+    suite: str = "release",
+    arm: Mode = "auto",
+    stage: str = "full",
+    config: str | None = None,
+    settings: str | list[str] | None = None,
+) -> Task:
+    """Research a suite's questions. `config` is a TOML file; `settings` are `key=value`."""
+    from evals.tasks import task_from_arguments
+
+    return task_from_arguments(suite, arm, stage, config, settings)
+
+
+@solver
+def pipeline(
+    arm: Mode = "auto",
+    stage: str = "full",
+    config: dict[str, Any] | None = None,
+    suite: str | None = None,
+    journal: str | None = None,
+) -> Solver:
+    """The research pipeline, over the corpus that `config` names or else that of `suite`."""
+    from evals.solver import PipelineSolver
+
+    return PipelineSolver(arm, stage, config or {}, suite, journal)
+
+
+@metric(scores="unreduced")
+def averages(keys: list[str]) -> Metric:
+    from evals.scorers import metrics
+
+    return metrics.averages(keys)
+
+
+@metric(scores="unreduced")
+def percentiles(keys: list[str]) -> Metric:
+    from evals.scorers import metrics
+
+    return metrics.percentiles(keys)
+
+
+@scorer(metrics=[averages(["fact_recall", "passed", "honesty", "forbidden_asserted"])])
+def fact_recall(judge: Judge = "lexical", pass_recall: float = 0.8) -> Scorer:
+    """Fact recall, honesty and `passed`, against the question's checklist."""
+    from evals.scorers import judged
+
+    return judged.checklist_scorer(judge, pass_recall)
+
+
+@scorer(metrics=[averages(["citation_precision", "claims_uncited", "quotes_absent"])])
+def citation_precision(judge: Judge = "lexical") -> Scorer:
+    """Whether what each claim cites supports it."""
+    from evals.scorers import judged
+
+    return judged.citation_scorer(judge)
+
+
+@scorer(metrics=[averages(["route_correct"])])
+def routing() -> Scorer:
+    """Whether triage chose the route that suits the question's kind."""
+    from evals.scorers import traced
+
+    return traced.score_routing
+
+
+@scorer(metrics=[averages(["failed", "workers", "duplicate_fetches", "second_rounds"])])
+def trajectory() -> Scorer:
+    """Workers, fetches, overlap, second rounds, and the limits that were hit."""
+    from evals.scorers import traced
+
+    return traced.score_trajectory
+
+
+@scorer(metrics=[averages(["usd", "tokens"]), percentiles(["usd", "seconds"])])
+def cost() -> Scorer:
+    """USD and tokens by role, and time."""
+    from evals.scorers import traced
+
+    return traced.score_cost
+
+
+@modelapi(name="builtin")
+def builtin() -> type[ModelAPI]:
+    from evals.inspect_models import PipelineAPI
+
+    return PipelineAPI
+
+
+@modelapi(name="litellm")
+def litellm() -> type[ModelAPI]:
+    from evals.inspect_models import PipelineAPI
+
+    return PipelineAPI

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from evals.judges.cards import CardStatus
+
 FORMAT_VERSION = 1
 
 
@@ -23,6 +25,8 @@ class SuiteInfo(_Frozen):
 class JudgeInfo(_Frozen):
     name: str
     version: str
+    card: CardStatus | None = None
+    settings: dict[str, Any] = {}
 
 
 class Manifest(_Frozen):

@@ -38,7 +38,7 @@ def write_scores(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
 
 
 def read_scores(path: Path) -> pd.DataFrame:
-    """A score table, ours or a user's. Ids stay text, so that 007 is not 7 and NA is not missing."""
+    """A score table, ours or a user's. Ids stay text: 007 is not 7, and NA is not missing."""
     text = read_text(path)
     header = text.lstrip().partition("\n")[0]
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=header.count))

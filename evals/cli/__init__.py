@@ -1,0 +1,42 @@
+"""The `research` command. Commands import what they need when they run, so that help is quick."""
+
+import sys
+
+import typer
+
+from evals.cli import analyze, ask, data, judge, label, run
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help="Decide with evidence whether a change to a deep-research agent may ship.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run.compare)
+app.command()(run.run)
+app.command()(ask.ask)
+app.command()(analyze.analyze)
+app.command()(judge.judge)
+app.command()(judge.calibrate)
+app.add_typer(label.app, name="label")
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app(prog_name="research")
+    except Exception as error:
+        from evals.stats import StatsError
+        from research_system import FatalError, InputError
+
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        elif isinstance(error, InputError | StatsError | FatalError):
+            message = str(error)
+        else:
+            raise
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,33 @@
+"""`research analyze`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evals.cli.options import AsJson
+from evals.cli.output import show, show_json
+
+
+def analyze(
+    baseline: Annotated[Path, Argument(metavar="BASELINE")],
+    candidate: Annotated[Path, Argument(metavar="CANDIDATE")],
+    metric: Annotated[str, Option(metavar="COLUMN")] = "fact_recall",
+    seed: Annotated[int, Option(min=0, metavar="N", help="For the bootstrap.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Give candidate minus baseline, paired by question.
+
+    Each is a run folder, a CSV score table or an Inspect log.
+    """
+    from evals import analysis
+
+    result = analysis.analyze(baseline, candidate, metric, seed)
+    if as_json:
+        show_json(result.to_dict())
+        return
+    parts = [repr(result.difference)]
+    parts += [f"{kind} questions, {part!r}" for kind, part in result.slices.items()]
+    parts += [repr(result.mcnemar)] if result.mcnemar else []
+    parts += ["\n".join(f"Note: {note}" for note in result.notes)] if result.notes else []
+    show("\n\n".join(parts))

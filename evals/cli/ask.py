@@ -1,0 +1,42 @@
+"""`research ask`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from evals.cli.options import Arm, AsJson, ConfigFile, MaxUsd, ModelName, Sets, given_settings
+from evals.cli.output import show, show_json, tell
+
+
+def ask(
+    question: Annotated[str, Argument(metavar="QUESTION")],
+    corpus: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="A corpus.jsonl or its folder.  [default: the generated one]"),
+    ] = None,
+    mode: Annotated[Arm, Option(help="auto follows triage.")] = Arm.auto,
+    model: ModelName = None,
+    max_usd: MaxUsd = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
+    as_json: AsJson = False,
+) -> None:
+    """Research one question and print a cited report.
+
+    Exits 1 when the model failed, so that there is no report.
+    """
+    import asyncio
+
+    from evals.preparation import pipeline_config
+    from research_system import research
+
+    settings = given_settings(config, sets, model=model, max_usd=max_usd, corpus=corpus)
+    report = asyncio.run(research(question, pipeline_config(settings), mode=mode.value))
+    if as_json:
+        show_json(report.model_dump(mode="json"))
+    else:
+        show(report.markdown)
+        tell(f"{report.status}, {report.mode}, {report.cost_usd:.4f} USD, {report.seconds:.1f} s")
+    if report.status == "failed":
+        raise Exit(1)

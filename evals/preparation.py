@@ -1,0 +1,79 @@
+"""All that an evaluation depends on, loaded and checked before any money is spent."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from evals.judges import JudgeConfig, judge_config
+from evals.suites import Suite, load_suite
+from evals.suites.catalog import BUNDLED
+from evals.suites.suite import make_suite
+from research_system import Config, InputError
+from research_system.prompts import Prompts
+from research_system.settings import Settings, build_config
+from research_system.tools.corpus import Corpus, load_corpus
+
+Stage = Literal["full", "triage"]
+
+_PASS_RECALL = 0.8
+# Solver and scorers are given a suite by name, and must not each read and index it again.
+_recent: dict[str, Suite] = {}
+
+
+@dataclass(frozen=True)
+class Setup:
+    suite: Suite
+    """With the questions and the corpus that will be used."""
+    source: str
+    """What loads the suite again, from any working folder."""
+    config: Config
+    judge: JudgeConfig
+    pass_recall: float
+    stage: Stage
+
+
+def prepare(
+    suite: str, settings: Settings, *, limit: int | None = None, stage: Stage = "full"
+) -> Setup:
+    """Lay `settings` over the suite's own. Raises `InputError` with the place and the cause."""
+    loaded = load_suite(suite)
+    source = suite if suite in BUNDLED else str(Path(suite).expanduser().resolve())
+    _recent[source] = loaded
+    settings = [*loaded.settings, *settings]
+    config = pipeline_config(settings)
+    Prompts(config.prompts)
+    corpus = load_corpus(config.corpus) if config.corpus else loaded.corpus
+    if corpus is None and stage == "full":
+        raise InputError(
+            f"The suite {suite} has no pages, so a full run needs live search. Use"
+            " `research run --stage triage`, or give pages of your own with --set corpus=PATH."
+        )
+    note = loaded.note + (" Run on another corpus than its own." if config.corpus else "")
+    used = make_suite(loaded.name, note.strip(), loaded.questions[:limit], corpus, loaded.settings)
+    return Setup(used, source, config, judge_config(settings), _pass_recall(settings), stage)
+
+
+def pipeline_config(settings: Settings) -> Config:
+    """The pipeline's share of the settings. One file may hold the harness's as well."""
+    config = build_config([s for s in settings if s[1][0] not in ("judge", "pass_recall")])
+    paths = {name: getattr(config, name) for name in ("corpus", "prompts")}
+    return config.model_copy(update={name: p.resolve() for name, p in paths.items() if p})
+
+
+def _pass_recall(settings: Settings) -> float:
+    value = _PASS_RECALL
+    for where, key, given in settings:
+        if key[0] == "pass_recall":
+            if len(key) > 1 or type(given) not in (int, float) or not 0 < given <= 1:
+                raise InputError(f"{where}: pass_recall must be a number above 0 and at most 1.")
+            value = float(given)
+    return value
+
+
+def corpus_of(source: str | None, path: Path | None) -> Corpus:
+    """The pages at `path`, or else those of a suite, or else the bundled ones."""
+    if path or source is None:
+        return load_corpus(path)
+    if source not in _recent:
+        _recent[source] = load_suite(source)
+    return _recent[source].corpus or Corpus([])

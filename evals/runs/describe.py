@@ -1,0 +1,81 @@
+"""Working out a run's manifest, and holding it against the one in a folder."""
+
+import json
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import evals
+import research_system
+from evals.judges import load_judge
+from evals.judges.cards import card_status
+from evals.preparation import Setup
+from evals.runs.manifest import JudgeInfo, Manifest, SuiteInfo
+from research_system.config import Mode
+from research_system.files import digest, read_text
+from research_system.models.catalog import open_endpoints
+from research_system.prompts import Prompts
+from research_system.settings import flatten
+
+# Where a file lies, and what is said about a judge, change no figure. The hashes cover content.
+_IMMATERIAL = {
+    "suite": {"name", "note"},
+    "judge": {"card", "settings"},
+    "config": {"corpus", "prompts"},
+    "prices_hash": True,
+}
+
+
+def describe_run(setup: Setup, arm: Mode, repeats: int) -> Manifest:
+    """Raises `InputError` for a model or judge with no key or no price."""
+    endpoints, judge, suite = open_endpoints(setup.config), load_judge(setup.judge), setup.suite
+    prices = {str(role): asdict(endpoint.price) for role, endpoint in endpoints.items()}
+    return Manifest(
+        arm=arm,
+        stage=setup.stage,
+        repeats=repeats,
+        suite=SuiteInfo(
+            name=suite.name,
+            note=suite.note,
+            questions=len(suite.questions),
+            hash=suite.hash,
+            corpus_hash=suite.corpus.hash if suite.corpus else "",
+        ),
+        judge=JudgeInfo(
+            name=judge.name,
+            version=judge.version,
+            card=card_status(setup.judge, judge),
+            settings=setup.judge.model_dump(mode="json", exclude_defaults=True),
+        ),
+        pass_recall=setup.pass_recall,
+        max_usd=setup.config.budget.max_usd,
+        models={role: endpoint.config.name for role, endpoint in endpoints.items()},
+        prices=prices,
+        prices_hash=digest(json.dumps(prices, sort_keys=True)),
+        prompts=Prompts(setup.config.prompts).hashes,
+        config=setup.config.model_dump(mode="json"),
+        code_version=version("research-system"),
+        code_hash=_code_hash(),
+    )
+
+
+def material(manifest: Manifest) -> dict[str, object]:
+    """What a run's figures depend on, by dotted key."""
+    dumped = manifest.model_dump(mode="json", exclude=_IMMATERIAL)  # type: ignore[arg-type]
+    return {".".join(key).removeprefix("config."): value for _, key, value in flatten("", dumped)}
+
+
+def differences(old: Manifest, new: Manifest) -> list[str]:
+    before, now = material(old), material(new)
+    return [
+        f"{key} was {before.get(key)!r} and is now {now.get(key)!r}"
+        for key in before | now
+        if before.get(key) != now.get(key)
+    ]
+
+
+@cache
+def _code_hash() -> str:
+    roots = (Path(research_system.__file__).parent, Path(evals.__file__).parent)
+    return digest(*(read_text(path) for root in roots for path in sorted(root.rglob("*.py"))))

@@ -1,0 +1,37 @@
+"""Each report, written as soon as it is finished. Inspect's log is written only now and then."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from research_system import Report
+from research_system.files import digest, read_text, write_text
+
+
+class Entry(BaseModel):
+    report: Report
+    crash: str | None = None
+
+
+@dataclass(frozen=True)
+class Journal:
+    folder: Path
+
+    def read(self, question_id: str, repeat: int) -> Entry | None:
+        path = self._path(question_id, repeat)
+        try:
+            return Entry.model_validate_json(read_text(path)) if path.exists() else None
+        except ValidationError:
+            # A power cut can leave an empty file. That task is run again.
+            return None
+
+    def write(self, question_id: str, repeat: int, entry: Entry) -> None:
+        self.folder.mkdir(exist_ok=True)
+        write_text(self._path(question_id, repeat), entry.model_dump_json())
+
+    def count(self) -> int:
+        return sum(1 for _ in self.folder.glob("*.json"))
+
+    def _path(self, question_id: str, repeat: int) -> Path:
+        return self.folder / f"{digest(question_id)}-{repeat}.json"

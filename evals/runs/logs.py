@@ -1,0 +1,72 @@
+"""From an Inspect log to the rows of a run folder."""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from inspect_ai.log import EvalSample, read_eval_log
+from inspect_ai.scorer import value_to_float
+
+from evals.runs.folder import ClaimRow, ReportRow
+from evals.solver import Research
+from research_system import InputError
+
+_to_float = value_to_float()
+
+
+def read_samples(path: Path) -> list[EvalSample]:
+    """A log's samples, without their transcripts."""
+    try:
+        log = read_eval_log(path, exclude_fields={"events", "events_data", "attachments"})
+    except (ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path}: not an Inspect log ({str(error).splitlines()[0]}).") from error
+    if log.status != "success" or not log.samples:
+        raise InputError(f"{path}: the evaluation did not finish, or it logged no samples.")
+    order = {str(name): at for at, name in enumerate(log.eval.dataset.sample_ids or ())}
+    return sorted(log.samples, key=lambda sample: (order.get(str(sample.id), 0), sample.epoch))
+
+
+def read_log_scores(path: Path) -> pd.DataFrame:
+    return pd.DataFrame(map(score_row, read_samples(path)))
+
+
+def score_row(sample: EvalSample) -> dict[str, Any]:
+    row: dict[str, Any] = {"question_id": str(sample.id), "repeat": sample.epoch}
+    row |= {key: sample.metadata.get(key) for key in ("kind", "group")}
+    stored = sample.store_as(Research)
+    if report := stored.report:
+        status = "crashed" if stored.crash else report.status
+        row |= {"triage_route": report.triage_route, "route": report.mode, "status": status}
+    judge_usd = 0.0
+    for name, score in (sample.scores or {}).items():
+        if isinstance(score.value, dict):
+            judge_usd += float(score.value.get("judge_usd") or 0)
+            row |= score.value
+        elif not isinstance(score.value, list):
+            row[name] = _to_float(score.value)
+    if sample.error and not sample.scores and sample.metadata.get("checklist", {}).get("facts"):
+        # Inspect leaves a sample that failed unscored, which would take it out of the mean.
+        row |= {"status": "crashed", "failed": 1, "fact_recall": 0.0, "passed": 0}
+    return row | ({"judge_usd": judge_usd} if "judge_usd" in row else {})
+
+
+def report_row(sample: EvalSample) -> ReportRow:
+    report = sample.store_as(Research).report
+    routes = (
+        [s for s in report.trace if (s.kind, s.name) == ("decision", "route")] if report else []
+    )
+    return ReportRow(
+        id=str(sample.id),
+        repeat=sample.epoch,
+        question=str(sample.input),
+        markdown=sample.output.completion,
+        triage_steps=routes[0].details["steps"] if routes else None,
+    )
+
+
+def claim_rows(sample: EvalSample) -> Iterator[ClaimRow]:
+    for score in (sample.scores or {}).values():
+        for number, claim in enumerate((score.metadata or {}).get("claims", ()), start=1):
+            yield ClaimRow(id=str(sample.id), repeat=sample.epoch, number=number, **claim)

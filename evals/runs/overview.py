@@ -1,0 +1,52 @@
+"""One run in a few lines."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from evals.runs.folder import Run
+from evals.runs.manifest import Manifest
+from evals.stats import UndefinedMetricError, arm_mean
+from research_system.config import EMBEDDED_MODEL
+
+_METRICS = ("fact_recall", "passed", "citation_precision", "honesty", "route_correct", "usd")
+_FAULTS = ("failed", "facts_unjudged", "claims_unjudged", "quotes_absent")
+
+
+def overview(run: Run) -> dict[str, Any]:
+    """Each metric's mean with its interval. `answer` holds the same as lines to print."""
+    means = {}
+    for metric in _METRICS:
+        with suppress(UndefinedMetricError):
+            means[metric] = arm_mean(run.scores, metric)
+    faults = {column: int(run.scores[column].sum()) for column in _FAULTS}
+    notes = list(origin(run.manifest))
+    lines = [
+        f"{metric:<19} {mean.estimate:.3f}  "
+        + (
+            f"(no reliable interval: {mean.doubts[0]})"
+            if mean.doubts
+            else f"(95% interval {mean.low:.3f} to {mean.high:.3f})"
+        )
+        for metric, mean in means.items()
+    ]
+    lines += [f"{column:<19} {total:,}" for column, total in faults.items() if total]
+    return {
+        "answer": [*lines, "", *(f"Note: {note}" for note in notes)],
+        "metrics": {metric: mean.to_dict() for metric, mean in means.items()},
+        "totals": faults,
+        "notes": notes,
+    }
+
+
+def origin(manifest: Manifest) -> Iterator[str]:
+    """What is generated, embedded or unmeasured in a run."""
+    if manifest.suite.note:
+        yield f'Suite "{manifest.suite.name}": {manifest.suite.note}'
+    if EMBEDDED_MODEL in manifest.models.values():
+        yield (
+            f"{EMBEDDED_MODEL} reads no instructions, so this is no evidence about prompts or"
+            " LLMs. Its prices are nominal."
+        )
+    if manifest.judge.card and manifest.stage == "full":
+        yield from manifest.judge.card.flags

@@ -1,0 +1,131 @@
+"""Making a run folder, or finishing one that was interrupted."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import inspect_ai
+from inspect_ai.solver import TaskState
+
+from evals.inspect_models import inspect_name
+from evals.preparation import Setup
+from evals.runs import logs
+from evals.runs.describe import differences
+from evals.runs.folder import Run, load_manifest, load_run
+from evals.runs.journal import Journal
+from evals.runs.manifest import Manifest
+from evals.runs.table import write_scores
+from evals.solver import Research
+from evals.tasks import build_task
+from research_system import FatalError, InputError
+from research_system.files import write_jsonl, write_text
+
+_RESUME = "Finished tasks are kept; repeat the command to resume."
+# Inspect holds this many whole transcripts in memory between writes.
+_LOG_BUFFER = 50
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold a folder, so that two commands cannot both pay for the same tasks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(folder / ".lock", blocking=False):
+            yield
+    except filelock.Timeout as error:
+        raise InputError(f"{folder}: another command is writing to this folder.") from error
+
+
+def require_unused(folder: Path) -> None:
+    if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise InputError(f"{folder}: the folder holds other files; name a new one with --out.")
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    folder: Path
+    setup: Setup
+    manifest: Manifest
+
+    def check(self) -> None:
+        """Refuse a folder that holds anything but this very run, finished or not."""
+        if not (self.folder / "manifest.json").exists():
+            require_unused(self.folder)
+        elif changed := differences(load_manifest(self.folder), self.manifest):
+            raise InputError(
+                f"{self.folder}: it was made with other settings ({'; '.join(changed[:3])})."
+                " Name a new folder with --out."
+            )
+
+    def begin(self) -> None:
+        if not (self.folder / "manifest.json").exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_text(
+                self.folder / "manifest.json", self.manifest.model_dump_json(indent=2) + "\n"
+            )
+
+    @property
+    def tasks(self) -> int:
+        return self.manifest.suite.questions * self.manifest.repeats
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / "scores.csv").exists()
+
+    @property
+    def tasks_left(self) -> int:
+        return 0 if self.finished else self.tasks - self._journal.count()
+
+    @property
+    def _journal(self) -> Journal:
+        return Journal(self.folder.resolve() / "journal")
+
+    def execute(self, concurrency: int, on_task: Callable[[float], None]) -> Run:
+        """Run what is left. `on_task` is told what each task cost."""
+        if not self.finished:
+            self._write(self._evaluate(concurrency, on_task))
+        shutil.rmtree(self._journal.folder, ignore_errors=True)
+        return load_run(self.folder)
+
+    def _evaluate(self, concurrency: int, on_task: Callable[[float], None]) -> Path:
+        async def done(state: TaskState) -> None:
+            if report := state.store_as(Research).report:
+                on_task(report.cost_usd)
+
+        log_dir = self.folder / "logs"
+        for earlier in sorted(log_dir.glob("*.eval")):
+            (log_dir / "interrupted").mkdir(exist_ok=True)
+            earlier.rename(log_dir / "interrupted" / earlier.name)
+        arm = self.manifest.arm
+        task = build_task(self.setup, arm, self.manifest.repeats, self._journal.folder)
+        written = inspect_ai.eval(
+            inspect_ai.task_with(task, name=arm, cleanup=done),
+            model=inspect_name(self.setup.config.model.name),
+            log_dir=str(log_dir),
+            log_format="eval",
+            display="none",
+            max_samples=concurrency,
+            log_realtime=False,
+            log_buffer=_LOG_BUFFER,
+            log_header_only=True,
+            ctl_server=False,
+        )
+        if not written or written[0].status == "cancelled":
+            raise KeyboardInterrupt
+        if written[0].error:
+            raise FatalError(f"The run stopped: {written[0].error.message}\n{_RESUME}")
+        return Path(written[0].location)
+
+    def _write(self, log: Path) -> None:
+        samples = logs.read_samples(log)
+        if len(samples) != self.tasks:
+            raise FatalError(f"{log}: it has {len(samples)} of {self.tasks} tasks. {_RESUME}")
+        reports = (logs.report_row(sample).model_dump() for sample in samples)
+        claims = (claim.model_dump() for sample in samples for claim in logs.claim_rows(sample))
+        write_jsonl(self.folder / "reports.jsonl", reports)
+        write_jsonl(self.folder / "claims.jsonl", claims)
+        # Last, since it marks the run as finished.
+        write_scores(self.folder / "scores.csv", map(logs.score_row, samples))

@@ -1,0 +1,1 @@
+"""Inspect scorers. The keys of their values are the columns of `scores.csv`."""

@@ -1,0 +1,118 @@
+"""The scorers that ask a judge about the Markdown that a reader gets."""
+
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.scorer import Score, Scorer, Target
+from inspect_ai.solver import TaskState
+
+from evals.grading import Quote, grade_checklist, grade_citations
+from evals.judges import Judge, JudgeConfig, load_judge
+from evals.preparation import corpus_of
+from evals.solver import Research
+from evals.suites.question import Question
+from research_system import InputError
+from research_system.tools.corpus import Corpus
+
+_CHECKLIST_COLUMNS = (
+    "fact_recall",
+    "facts",
+    "facts_recalled",
+    "facts_unjudged",
+    "passed",
+    "honesty",
+    "unanswerable",
+    "unanswerable_listed",
+    "invented",
+    "forbidden",
+    "forbidden_asserted",
+    "forbidden_unjudged",
+)
+_CITATION_COLUMNS = (
+    "citation_precision",
+    "claims_cited",
+    "claims_supported",
+    "claims_unjudged",
+    "claims_uncited",
+    "quotes",
+    "quotes_absent",
+)
+
+
+def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
+    loaded = _load(judge)
+
+    async def score(state: TaskState, target: Target) -> Score:
+        # A sample from another dataset has its facts as its target.
+        checklist = state.metadata.get("checklist", {"facts": list(filter(None, target))})
+        question = Question(id=str(state.sample_id), question=state.input_text, **checklist)
+        grade = await grade_checklist(
+            question, state.output.completion, loaded, pass_recall=pass_recall
+        )
+        missed = [f"- {r.text}" for r in grade.fact_results if r.judgment.supported is False]
+        return Score(
+            value=_values(grade, _CHECKLIST_COLUMNS) | {"judge_usd": grade.usd},
+            explanation="\n".join(["Missed:", *missed]) if missed else None,
+        )
+
+    return score
+
+
+def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
+    loaded = _load(judge)
+
+    async def score(state: TaskState, target: Target) -> Score:
+        pages = _corpus(state).pages
+        grade = await grade_citations(state.output.completion, _quotes(state), pages, loaded)
+        claims = [
+            {
+                "claim": result.claim,
+                "context": list(result.context),
+                "urls": list(result.urls),
+                "evidence": result.evidence,
+                "supported": result.judgment.supported,
+                "score": result.judgment.score,
+                "reason": result.judgment.reason,
+            }
+            for result in grade.claim_results
+        ]
+        return Score(
+            value=_values(grade, _CITATION_COLUMNS) | {"judge_usd": grade.usd},
+            metadata={"claims": claims},
+        )
+
+    return score
+
+
+def _load(judge: str | dict[str, Any]) -> Judge:
+    return load_judge(
+        JudgeConfig.model_validate({"name": judge} if isinstance(judge, str) else judge)
+    )
+
+
+def _values(grade: object, columns: tuple[str, ...]) -> dict[str, float | None]:
+    values = {column: getattr(grade, column) for column in columns}
+    return {key: int(value) if isinstance(value, bool) else value for key, value in values.items()}
+
+
+def _quotes(state: TaskState) -> list[Quote]:
+    report = state.store_as(Research).report
+    if report is None:
+        return []
+    findings = {finding.finding_id: finding for finding in report.findings}
+    return [
+        Quote(claim.text, findings[name].source_url, findings[name].quote)
+        for claim in report.claims
+        for name in claim.finding_ids
+    ]
+
+
+def _corpus(state: TaskState) -> Corpus:
+    """The pages that the run had. Other pages would give a precision that means nothing."""
+    suite, path = state.metadata.get("suite"), state.metadata.get("corpus")
+    if not (suite or path):
+        raise InputError(f'Sample {state.sample_id}: its metadata needs a "suite" or a "corpus".')
+    corpus = corpus_of(suite, Path(path) if path else None)
+    if state.metadata.get("corpus_hash", corpus.hash) != corpus.hash:
+        raise InputError(f"{path or suite}: the pages have changed since the run; restore them.")
+    return corpus

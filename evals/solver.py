@@ -1,0 +1,135 @@
+"""The pipeline as an Inspect solver. It is given the question's text, and nothing else of it."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from inspect_ai.log import transcript
+from inspect_ai.model import ModelOutput
+from inspect_ai.solver import Generate, TaskState
+from inspect_ai.util import StoreModel, span
+
+from evals.inspect_models import InspectLimit, role_endpoint
+from evals.preparation import corpus_of
+from evals.runs.journal import Entry, Journal
+from research_system import Config, FatalError, Report
+from research_system.config import ROLES, Mode
+from research_system.files import digest
+from research_system.pipeline.assemble import assemble
+from research_system.pipeline.run import run
+from research_system.pipeline.task import Resources, Task
+from research_system.prompts import Prompts
+from research_system.tools.corpus import Corpus
+from research_system.trace import Span
+
+logger = logging.getLogger(__name__)
+
+_SILENT_TASKS = 10
+
+
+class Research(StoreModel):
+    """What the solver leaves in the log, so that it can be scored again."""
+
+    format_version: Literal[1] = 1
+    report: Report | None = None
+    crash: str | None = None
+    cap_usd: float | None = None
+
+
+def repeat_seed(seed: int, repeat: int) -> int:
+    """The first repeat is what `research ask` gives. Two seeds share no later one."""
+    return seed if repeat == 1 else int(digest(str(seed), str(repeat)), 16) % 2**31
+
+
+class PipelineSolver:
+    def __init__(
+        self, arm: Mode, stage: str, config: dict[str, Any], suite: str | None, journal: str | None
+    ) -> None:
+        self._arm = arm
+        self._triage_only = stage == "triage"
+        self._config = Config.model_validate(config)
+        self._suite = suite
+        self._journal = Journal(Path(journal)) if journal else None
+        self._prompts = Prompts(self._config.prompts)
+        self._silent = 0
+
+    async def __call__(self, state: TaskState, generate: Generate) -> TaskState:
+        key = (str(state.sample_id), state.epoch)
+        entry = self._journal.read(*key) if self._journal else None
+        if entry:
+            transcript().info("Finished before an interruption; logs/interrupted has its calls.")
+            self._leave(state, entry)
+            return state
+        entry = await self._research(state)
+        if self._answered(entry.report) and self._journal:
+            self._journal.write(*key, entry)
+        return state
+
+    @cached_property
+    def _corpus(self) -> Corpus:
+        corpus = corpus_of(self._suite, self._config.corpus)
+        if not self._triage_only:
+            corpus.prepare()
+        return corpus
+
+    async def _research(self, state: TaskState) -> Entry:
+        config = self._config.model_copy(
+            update={"seed": repeat_seed(self._config.seed, state.epoch)}
+        )
+        endpoints = {role: role_endpoint(config, role) for role in ROLES}
+        resources = Resources(endpoints, self._prompts, self._corpus)
+        task = Task(state.input_text, config, resources, _mirror)
+        report, crash = None, None
+        try:
+            report = await run(task, self._arm, triage_only=self._triage_only)
+        except InspectLimit as stop:
+            raise stop.limit from None
+        except FatalError:
+            raise
+        except Exception as error:
+            logger.warning("The pipeline crashed on %s.", state.sample_id, exc_info=True)
+            crash = f"{type(error).__name__}: {error}"[:500]
+        finally:
+            # However it ended, what it spent is kept. With no report it scores 0.
+            ended = report or assemble(task, [], []).model_copy(
+                update={"markdown": "", "status": "failed"}
+            )
+            entry = Entry(report=ended, crash=crash)
+            self._leave(state, entry)
+        return entry
+
+    def _leave(self, state: TaskState, entry: Entry) -> None:
+        stored = state.store_as(Research)
+        stored.crash, stored.cap_usd = entry.crash, self._config.budget.max_usd
+        stored.report = entry.report
+        state.output = ModelOutput.from_content(str(state.model), entry.report.markdown)
+        state.messages.append(state.output.message)
+
+    def _answered(self, report: Report) -> bool:
+        """Whether any call got a reply. A long silence is an outage, and ends the run."""
+        calls = [traced for traced in report.trace if traced.kind == "model"]
+        if not calls or any(call.error is None for call in calls):
+            self._silent = 0
+            return True
+        self._silent += 1
+        if self._silent >= _SILENT_TASKS:
+            raise FatalError(
+                f"Every call of {self._silent} tasks in a row failed: {calls[-1].error}"
+            )
+        return False
+
+
+@asynccontextmanager
+async def _mirror(traced: Span) -> AsyncIterator[None]:
+    """Steps and agents become Inspect's spans, and decisions its notes."""
+    if traced.kind in ("step", "agent"):
+        agent = "single agent" if traced.name == "a" else f"worker {traced.name}"
+        async with span(agent if traced.kind == "agent" else traced.name, type=traced.kind):
+            yield
+        return
+    if traced.kind == "decision":
+        transcript().info(traced.details, source=traced.name)
+    yield

@@ -1,0 +1,74 @@
+"""What a question asks about its subjects, and the kind of value that would answer it."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from research_system.models.extractive.english import REQUEST_WORDS, sentences, word_set
+from research_system.text import STOP_WORDS, stem, words
+
+Kind = Literal["number", "year", "name"]
+
+_FILLER = (
+    STOP_WORDS
+    | REQUEST_WORDS
+    | word_set(
+        """across against along among anyone between current currently exactly following go greater
+        higher kind larger latest less lower many more much now number ones one other please plus
+        present quick quickly respective respectively right side smaller someone thanks thing things
+        three today together turn two type versus vs well whether whichever whoever"""
+    )
+)
+_ASKS = re.compile(r"\?|:|^(?:wh|how)|\b(?:what|which|who|how|when|where|whether)\b", re.I)
+_PARTS = re.compile(r"[,;:?!—]|\.(?:\s|$)|\b(?:and|plus|as well as|along with|together with)\b")
+_KINDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
+    ("year", re.compile(r"\b(?:when|(?:what|which|the|ing) year|date|older|oldest)\b|^year", re.I)),
+    (
+        "number",
+        re.compile(
+            r"\bhow (?!do|is|are|did|was)\w+|\b(?:number|price|cost|fee|charge|rate|size|area|count"
+            r"|population|amount|percentage|share|height|length|weight|speed|capacity|limit|time"
+            r"|range|total|average|maximum|minimum)s?\b",
+            re.I,
+        ),
+    ),
+    ("name", re.compile(r"\b(?:who|whom|where|city|country|company|capital|founder)\b", re.I)),
+)
+
+
+@lru_cache(maxsize=10_000)
+def keywords(text: str) -> tuple[str, ...]:
+    """The stems that say what is asked, without those that only do the asking."""
+    return tuple(dict.fromkeys(stem(word) for word in words(text) if word not in _FILLER))
+
+
+def search_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in _FILLER]
+
+
+@lru_cache(maxsize=10_000)
+def kind_of(attribute: str) -> Kind | None:
+    return next((kind for kind, pattern in _KINDS if pattern.search(attribute)), None)
+
+
+def requests(text: str) -> list[str]:
+    """The sentences that ask for something. The others only set the scene."""
+    every = sentences(text)
+    return [s for s in every if _ASKS.search(s) or REQUEST_WORDS & set(words(s))] or every
+
+
+def split_attributes(text: str) -> list[str]:
+    """The separate things that a text asks for."""
+    parts = (_trim(part) for sentence in requests(text) for part in _PARTS.split(sentence))
+    return list({keywords(part): part for part in parts if keywords(part)}.values())
+
+
+def _trim(part: str) -> str:
+    """Without the words at each end that ask nothing; "who" and "how many" do ask something."""
+    tokens = part.split()
+    telling = {"who", "when", "where", "how"}
+    while tokens and not keywords(tokens[0]) and tokens[0].lower() not in telling:
+        tokens.pop(0)
+    while tokens and not keywords(tokens[-1]):
+        tokens.pop()
+    return " ".join(tokens)
