@@ -9,6 +9,9 @@ from evals.suites.suite import Suite
 BUNDLED = {
     "release": "folder:load_release",
     "musique": "musique:load",
+    "fanoutqa": "fanoutqa:load",
+    "routing": "routing:load",
+    "routing-pairs": "routing:load_pairs",
 }
 
 

@@ -73,4 +73,18 @@ def _fact(step: str, answers: list[str], values: list[str], title: str, url: str
         text = f"{subject}, {relation}: {values[0]}"
     else:
         text, subject = f"{asked.rstrip(' ?')}? {values[0]}", earlier[0] if earlier else title
-    return Fact(text=text, subject=subject, values=tuple(dict.fromkeys(values)), sources=(url,))
+    subject = _bare(subject)
+    # "Elmton, Ohio" is "Elmton" in running text.
+    short = subject.partition(", ")[0]
+    return Fact(
+        text=text,
+        subject=subject,
+        aliases=(short,) if short != subject else (),
+        values=tuple(dict.fromkeys([*values, *map(_bare, values)])),
+        sources=(url,),
+    )
+
+
+def _bare(answer: str) -> str:
+    """An answer without the words that only fit it to its question: "in Oslo" is "Oslo"."""
+    return re.sub(r"^(?:[Tt]he|in) ", "", answer)
