@@ -13,6 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from evals.labels.figures import label_figures
+from evals.labels.sample import open_sample
+from evals.labels.store import read_labels
 from evals.reporting import markup, metrics, plots
 from evals.reporting.answer import HEADLINES
 from evals.reporting.blocks import Table
@@ -28,13 +31,13 @@ QUESTION_CHARS = 140
 
 
 def write_comparison(folder: Path, single: Run, multi: Run) -> dict[str, Any]:
-    """Report on two runs of one suite, and return what `summary.json` holds."""
+    """Report on two runs of one suite, with any labels in `folder`. Returns `summary.json`."""
     if (single.manifest.arm, multi.manifest.arm) != ("single", "multi"):
         raise InputError(
             f"The runs are of the arms {single.manifest.arm} and {multi.manifest.arm}; "
             "give the single run first and the multi run second."
         )
-    summary = summarize(single, multi)
+    summary = summarize(single, multi, *_labels(folder, single, multi))
     questions = question_views(single, multi)
     figures = {
         "differences": plots.plot_differences(summary),
@@ -64,6 +67,15 @@ def write_comparison(folder: Path, single: Run, multi: Run) -> dict[str, Any]:
         # A model can emit half of a surrogate pair, which UTF-8 cannot hold.
         write_text(folder / name, text.encode(errors="replace").decode())
     return summary
+
+
+def _labels(folder: Path, single: Run, multi: Run) -> tuple[dict[str, Any] | None, str | None]:
+    """The labels' figures, or why there are none. Bad labels must not cost a run its report."""
+    try:
+        sample = open_sample(folder, {"single": single, "multi": multi})
+        return label_figures(sample, read_labels(sample)), None
+    except InputError as error:
+        return None, str(error)
 
 
 def _render(name: str, **values: object) -> str:

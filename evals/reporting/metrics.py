@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 ABSENT = "n/a"
+FLAG = " †"
+"""Follows an interval that cannot be trusted."""
 
 
 def score(value: float | None, sign: str = "") -> str:

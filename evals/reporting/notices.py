@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from evals.reporting.judge import card_flags, card_note, label_note
 from evals.reporting.metrics import amount, count, percent
 
 EMBEDDED_MODEL = "builtin/extractive"
@@ -27,11 +28,18 @@ Json = dict[str, Any]
 def notices(figures: Json) -> list[dict[str, str]]:
     """Alerts first, then notes."""
     manifests = list(figures["manifests"].values())
-    alerts = [*_unequal(*manifests), *_faults(figures)]
+    alerts = [
+        *_unequal(*manifests),
+        *_faults(figures),
+        *(flag for m in manifests for flag in card_flags(m["judge"])),
+    ]
+    if fault := figures["labels_error"]:
+        alerts.append(f"The labels in this folder were not used. {fault}")
     notes = [
         *(_suite_note(m["suite"]) for m in manifests if m["suite"]["note"]),
         *_embedded_model(manifests),
-        *(judge_note(m["judge"]) for m in manifests),
+        *(note for m in manifests for note in card_note(m["judge"])),
+        *label_note(figures["labels"]),
         *_budget(figures["arms"]),
         *_left_out(figures["differences"]["overall"]["fact_recall"]),
     ]
@@ -40,13 +48,6 @@ def notices(figures: Json) -> list[dict[str, str]]:
         for level, texts in (("alert", alerts), ("note", notes))
         for text in dict.fromkeys(texts)
     ]
-
-
-def judge_note(judge: Json) -> str:
-    return (
-        f'The judge, "{judge["name"]}", has not been calibrated against human labels. Its errors '
-        "are in recall, pass rate and citation precision, and can shrink or bias a difference."
-    )
 
 
 def _suite_note(suite: Json) -> str:

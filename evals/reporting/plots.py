@@ -31,6 +31,9 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
         for name in summary["slices"]
         if (found := summary["differences"][name].get(metric)) and found["low"] is not None
     ]
+    if corrected := summary["corrected"]:
+        above = sum(metric in _SHARES[:3] for metric, _, _ in rows)
+        rows.insert(above, ("citation_precision", "corrected", corrected))
     figure = Figure(figsize=(WIDTH, 1.2 + 0.3 * max(len(rows), 2)), layout="constrained")
     axes = _styled(figure.subplots())
     if not rows:

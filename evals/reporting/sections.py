@@ -7,8 +7,10 @@ from typing import Any
 
 from evals.reporting.arms import ARMS
 from evals.reporting.blocks import Block, Plot, Section, Table, Text
+from evals.reporting.judge import card_blocks, label_blocks
 from evals.reporting.metrics import (
     ABSENT,
+    FLAG,
     OUTCOMES,
     TRAJECTORY,
     Metric,
@@ -21,7 +23,6 @@ from evals.reporting.metrics import (
 )
 
 Json = dict[str, Any]
-FLAG = " †"
 
 
 def sections(summary: Json) -> list[Section]:
@@ -34,6 +35,7 @@ def sections(summary: Json) -> list[Section]:
         ("passes", "Pass rate", _passes),
         ("routing", "Routing", _routing),
         ("trajectory", "Trajectory", _trajectory),
+        ("judge", "Judge", _judge),
         ("faults", "Faults", _faults),
         ("power", "Power", _power),
         ("settings", "Settings", _settings),
@@ -64,6 +66,12 @@ def _difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Blo
             elif name == "overall":
                 means = [metric.write(summary["arms"][arm]["means"][key], "") for arm in ARMS]
                 rows.append([label, *means, ABSENT, ABSENT, ABSENT, "0", ""])
+        if key == "citation_precision" and (corrected := summary["corrected"]):
+            kind = "model labels" if summary["labels"]["kind"] == "model" else "labels"
+            label = f"{metric.label}, corrected by {kind}"
+            rows.append([label, *_difference_cells(corrected, metric)])
+            for warning in corrected["warnings"]:
+                warned[warning].append(label)
     header = [
         "Metric",
         "Single",
@@ -83,14 +91,14 @@ def _difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Blo
 
 def _difference_cells(found: Json, metric: Metric) -> list[str]:
     favours = ""
-    if metric.better and not found["doubts"] and found["p_value"] < 0.05:
+    if metric.better and not found["doubts"] and not found["low"] <= 0 <= found["high"]:
         favours = "multi" if (found["estimate"] > 0) == (metric.better == "higher") else "single"
     return [
         metric.write(found["baseline_mean"], ""),
         metric.write(found["candidate_mean"], ""),
         metric.write(found["estimate"], "+"),
         interval(found["low"], found["high"], metric.write) + (FLAG if found["doubts"] else ""),
-        p_value(found["p_value"]),
+        p_value(found["p_value"]) if "p_value" in found else ABSENT,
         f"{found['n_questions']:,}",
         favours,
     ]
@@ -245,35 +253,49 @@ def _trajectory(summary: Json) -> Iterator[Block]:
     yield from _difference_table(summary, TRAJECTORY)
 
 
-def _faults(summary: Json) -> Iterator[Block]:
-    yield Text(
-        "A failed or crashed run scores 0 and is counted. What the judge could not judge is left "
-        "out of its metric, and counted here."
+def _judge(summary: Json) -> Iterator[Block]:
+    single, multi = (summary["manifests"][arm]["judge"] for arm in ARMS)
+    for judge in [single] if single == multi else [single, multi]:
+        yield from card_blocks(judge)
+    yield Table(
+        ["Judging", "Single", "Multi"],
+        [
+            ["USD, no part of the arm's", *(amount(summary["arms"][a]["judge_usd"]) for a in ARMS)],
+            *_count_rows(
+                summary,
+                ("Facts unjudged", "facts_unjudged", "facts"),
+                ("Cited claims unjudged", "claims_unjudged", "claims_cited"),
+                ("Forbidden statements unjudged", "forbidden_unjudged", "forbidden"),
+            ),
+        ],
     )
+    yield Text("What went unjudged is left out of its metric: it is neither 0 nor 1.", small=True)
+    yield from label_blocks(summary["labels"])
+
+
+def _faults(summary: Json) -> Iterator[Block]:
+    yield Text("A failed or crashed run scores 0 and is counted.")
     faults = [
         ("Runs that crashed", "crashed", "runs"),
         ("Runs that failed", "failed", "runs"),
         ("Runs with a partial report", "partial", "runs"),
         ("Runs with insufficient evidence", "insufficient_evidence", "runs"),
         ("Model calls that ended in an error", "model_errors", "model_calls"),
-        ("Facts unjudged", "facts_unjudged", "facts"),
-        ("Cited claims unjudged", "claims_unjudged", "claims_cited"),
-        ("Forbidden statements unjudged", "forbidden_unjudged", "forbidden"),
         ("Claims uncited", "claims_uncited", "claims"),
         ("Quotes absent from their source", "quotes_absent", "quotes"),
         ("Unanswerable parts given an answer", "invented", "unanswerable"),
         ("Forbidden statements asserted", "forbidden_asserted", "forbidden"),
     ]
+    yield Table(["Count", "Single", "Multi"], _count_rows(summary, *faults))
 
+
+def _count_rows(summary: Json, *counts: tuple[str, str, str]) -> list[list[str]]:
     def cell(arm: Json, part: str, whole: str) -> str:
         n = {"runs": arm["runs"], **arm["statuses"], **arm["totals"]}
         n["claims"] = (n["claims_cited"] or 0) + (n["claims_uncited"] or 0)
         return ABSENT if None in (n[part], n[whole]) else f"{n[part]:,} of {n[whole]:,}"
 
-    yield Table(
-        ["Count", "Single", "Multi"],
-        [[label, *(cell(summary["arms"][a], *keys) for a in ARMS)] for label, *keys in faults],
-    )
+    return [[label, *(cell(summary["arms"][a], *keys) for a in ARMS)] for label, *keys in counts]
 
 
 def _power(summary: Json) -> Iterator[Block]:
@@ -307,6 +329,7 @@ def _settings(summary: Json) -> Iterator[Block]:
     detail = [{key: m.pop(key) for key in ("config", "prompts", "prices")} for m in manifests]
     for manifest in manifests:
         del manifest["format_version"], manifest["arm"], manifest["stage"]
+        manifest["judge"] = {k: v for k, v in manifest["judge"].items() if k != "card"}
         manifest["suite"] = {k: v for k, v in manifest["suite"].items() if k != "note"}
     yield _settings_table(manifests, "")
     yield _settings_table(detail, "Configuration, prompt hashes and prices per million tokens")

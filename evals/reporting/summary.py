@@ -25,7 +25,9 @@ _TOTALS = (
 _STATUSES = ("done", "partial", "insufficient_evidence", "failed", "crashed")
 
 
-def summarize(single: Run, multi: Run) -> Json:
+def summarize(
+    single: Run, multi: Run, labels: Json | None = None, labels_error: str | None = None
+) -> Json:
     """What `summary.json` holds. Differences are multi minus single; None is "undefined"."""
     runs = {"single": single, "multi": multi}
     arms = Arms.of(single.scores, multi.scores)
@@ -52,6 +54,9 @@ def summarize(single: Run, multi: Run) -> Json:
             )
             for arm in ARMS
         },
+        "labels": labels,
+        "labels_error": labels_error,
+        "corrected": _corrected(labels),
         "routing": _routing(arms.single),
         "manifests": {arm: run.manifest.model_dump(mode="json") for arm, run in runs.items()},
     }
@@ -74,6 +79,14 @@ def _difference(arms: Arms, metric: str) -> Json | None:
         return paired_difference(arms.single, arms.multi, metric).to_dict()
     except UndefinedMetricError:
         return None
+
+
+def _corrected(labels: Json | None) -> Json | None:
+    """The corrected difference in citation precision, in the shape of the other differences."""
+    if not labels or not labels["precision"]["difference"]["corrected"]:
+        return None
+    single, multi, difference = (labels["precision"][n]["corrected"] for n in (*ARMS, "difference"))
+    return {**difference, "baseline_mean": single["estimate"], "candidate_mean": multi["estimate"]}
 
 
 def _mcnemar(arms: Arms) -> Json | None:
@@ -122,6 +135,7 @@ def _arm(slices: dict[str, pd.DataFrame], cap: float) -> Json:
         "totals": {column: _total(scores[column]) for column in _TOTALS.split()},
         "means": {metric: _own_mean(scores, metric) for metric in METRICS},
         "usd": scores["usd"].sum(min_count=1),
+        "judge_usd": scores["judge_usd"].sum(min_count=1),
         "usd_per_pass": _ratio(graded["usd"].sum(min_count=1), graded["passed"].sum()),
         "roles": {
             role: {unit: scores[f"{unit}_{role}"].mean() for unit in ("usd", "tokens")}

@@ -1,6 +1,7 @@
 """Paired statistics on score tables. The question is the unit; see docs/statistics.md."""
 
 from evals.stats.binary import McNemar, mcnemar
+from evals.stats.correction import Corrected, corrected_difference, corrected_precision
 from evals.stats.errors import StatsError, UndefinedMetricError
 from evals.stats.estimates import Difference, Mean, arm_mean, paired_difference
 from evals.stats.power import (
@@ -11,12 +12,15 @@ from evals.stats.power import (
 )
 
 __all__ = [
+    "Corrected",
     "Difference",
     "McNemar",
     "Mean",
     "StatsError",
     "UndefinedMetricError",
     "arm_mean",
+    "corrected_difference",
+    "corrected_precision",
     "detectable_effect",
     "mcnemar",
     "mcnemar_power",

@@ -36,8 +36,7 @@ class Interval:
 
 def bootstrap(questions: Questions, *, share: bool, seed: int) -> Interval:
     """The 95% interval of one arm's mean or, given two arms, of the second minus the first."""
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
-        raise StatsError(f"seed is {seed!r}; use a whole number, 0 or more.")
+    rng = generator(seed)
     n, n_groups = len(questions.groups), questions.n_groups
     paired = questions.numerators.shape[1] == 2
     parts = np.hstack([questions.numerators, questions.denominators])
@@ -58,16 +57,14 @@ def bootstrap(questions: Questions, *, share: bool, seed: int) -> Interval:
     values = np.round((own[:, 1] - own[:, 0] if paired else own[:, 0]) / span, 10) * span
     untied = n_groups - int(np.unique(values, return_counts=True)[1].max())
     varying = int(np.count_nonzero(values)) if paired else untied
-    # Kish's effective size: a few large groups carry less than their number suggests.
-    effective = float((denominators.sum(axis=0) ** 2 / (denominators**2).sum(axis=0)).min())
-    doubts = _doubts(n, n_groups, effective, varying, paired)
+    effective = effective_size(denominators)
+    doubts = too_few(n, n_groups, effective) or _too_alike(n, n_groups, varying, paired)
     if n_groups == 1:
         return Interval(estimate, *limits, 1.0, np.inf, share, doubts)
 
-    rng = np.random.default_rng(seed)
     draws = _statistic(_resample(sums, rng))
     variance = float(np.nanvar(draws)) * n_groups / (n_groups - 1)
-    draws = estimate + (draws - estimate) * _expansion(effective)
+    draws = estimate + (draws - estimate) * expansion(effective)
 
     # A bootstrap cannot draw what the sample did not show. While few questions vary, each bound
     # allows for up to half a question more at the worst value on its side (Jeffreys' prior).
@@ -89,6 +86,17 @@ def bootstrap(questions: Questions, *, share: bool, seed: int) -> Interval:
     beyond = int((lows <= 0).sum() if estimate > 0 else (highs >= 0).sum())
     p_value = min(1.0, 2 * (beyond + 1) / (RESAMPLES + 1)) if estimate else 1.0
     return Interval(estimate, low, high, p_value, (variance * n) ** 0.5, share, doubts)
+
+
+def generator(seed: int) -> np.random.Generator:
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise StatsError(f"seed is {seed!r}; use a whole number, 0 or more.")
+    return np.random.default_rng(seed)
+
+
+def effective_size(weights: Floats) -> float:
+    """Kish's, for the worst column: a few large groups carry less than their number suggests."""
+    return float((weights.sum(axis=0) ** 2 / (weights**2).sum(axis=0)).min())
 
 
 def _range(questions: Questions, share: bool) -> tuple[float, float, bool]:
@@ -134,25 +142,34 @@ def _settle(values: Floats, span: float) -> Floats:
     return np.where(np.abs(values) < span * 1e-13, 0.0, values)
 
 
-def _expansion(n: float) -> float:
+def expansion(n: float) -> float:
     """Turns a percentile interval into a t interval on normal data: 1.22 at 10, 1.01 at 150."""
     n = max(n, 2.0)
     quantile = 1 - ALPHA / 2
     return float(np.sqrt(n / (n - 1)) * special.stdtrit(n - 1, quantile) / special.ndtri(quantile))
 
 
-def _doubts(n: int, n_groups: int, effective: float, varying: int, paired: bool) -> tuple[str, ...]:
+def too_few(n: int, n_groups: int, effective: float) -> tuple[str, ...]:
+    """The doubt, if any, that comes of having few independent questions."""
     noun = "question" if n_groups == n else "group"
-    causes = []
     if n_groups < MIN_QUESTIONS:
-        causes.append(f"it rests on only {count(n_groups, noun)} (it needs {MIN_QUESTIONS})")
-    elif round(effective) < MIN_QUESTIONS:
-        causes.append(
+        return (f"it rests on only {count(n_groups, noun)} (it needs {MIN_QUESTIONS})",)
+    if round(effective) < MIN_QUESTIONS:
+        return (
             f"its {n_groups:,} {noun}s weigh so unequally that they count as {effective:.0f} "
-            f"(it needs {MIN_QUESTIONS})"
+            f"(it needs {MIN_QUESTIONS})",
         )
-    elif varying < MIN_VARYING:
-        how = "between the arms" if paired else "from the rest"
-        verb = "differs" if varying == 1 else "differ"
-        causes.append(f"{varying} of {n_groups:,} {noun}s {verb} {how} (it needs {MIN_VARYING})")
-    return tuple(causes)
+    return ()
+
+
+def as_warnings(doubts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"The interval cannot be trusted: {doubt}." for doubt in doubts)
+
+
+def _too_alike(n: int, n_groups: int, varying: int, paired: bool) -> tuple[str, ...]:
+    if varying >= MIN_VARYING:
+        return ()
+    noun = "question" if n_groups == n else "group"
+    how = "between the arms" if paired else "from the rest"
+    verb = "differs" if varying == 1 else "differ"
+    return (f"{varying} of {n_groups:,} {noun}s {verb} {how} (it needs {MIN_VARYING})",)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from evals.stats import power
-from evals.stats.bootstrap import ALPHA, MIN_QUESTIONS, bootstrap
+from evals.stats.bootstrap import ALPHA, MIN_QUESTIONS, as_warnings, bootstrap
 from evals.stats.display import Result, figure
 from evals.stats.metrics import SHARES
 from evals.stats.tables import by_question
@@ -115,7 +115,7 @@ def paired_difference(
         n_groups=questions.n_groups,
         left_out=questions.left_out,
         doubts=doubts,
-        warnings=_warnings(doubts) + questions.notes,
+        warnings=as_warnings(doubts) + questions.notes,
         detectable_effect=detectable,
         target_effect=float(target_effect),
         questions_needed=needed,
@@ -135,9 +135,5 @@ def arm_mean(scores: pd.DataFrame, metric: str = "fact_recall", seed: int = 0) -
         n_groups=questions.n_groups,
         left_out=questions.left_out,
         doubts=interval.doubts,
-        warnings=_warnings(interval.doubts) + questions.notes,
+        warnings=as_warnings(interval.doubts) + questions.notes,
     )
-
-
-def _warnings(doubts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(f"The interval cannot be trusted: {doubt}." for doubt in doubts)

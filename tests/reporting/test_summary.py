@@ -31,7 +31,7 @@ def test_routing_counts_what_triage_chose_once(summary):
 
 def test_the_limits_of_the_evidence_are_stated(summary):
     warnings = " ".join(summary["warnings"])
-    for words in ("Generated for a test", "no evidence about prompts", "not been calibrated"):
+    for words in ("Generated for a test", "no evidence about prompts", "accuracy of 0.78"):
         assert warnings.count(words) == 1
     assert "Much of the cap went unused" in warnings
 

@@ -1,0 +1,24 @@
+"""The labels as rows for `research calibrate`."""
+
+from typing import Any
+
+from evals.labels.sample import Sample
+from evals.labels.store import Labels, consensus
+from evals.reading.cues import split_attribution
+
+
+def calibration_rows(sample: Sample, labels: Labels) -> tuple[list[dict[str, Any]], int]:
+    """A row for each claim with the majority's label, and the number of ties left out."""
+    shares = consensus(labels)[1]
+    rows = [
+        {
+            # As the judge was asked it.
+            "claim": split_attribution(item.claim)[1],
+            "evidence": item.evidence,
+            "label": shares[id] > 0.5,
+            "context": list(item.context),
+        }
+        for id, item in sample.pool.items()
+        if shares.get(id, 0.5) != 0.5
+    ]
+    return rows, len(shares) - len(rows)

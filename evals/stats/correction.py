@@ -1,0 +1,176 @@
+"""Citation precision, corrected for the judge's errors with a random sample of labels.
+
+This is prediction-powered inference with the judge's weight tuned on the labels (PPI++). For a
+judge that says yes or no, that comes to: sort all claims by what the judge said, and weigh each
+sort by the share of its labelled claims that are supported. It cannot leave 0 to 1, and a useless
+judge gives back the labels' own mean.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evals.stats import bootstrap
+from evals.stats.bootstrap import ALPHA, RESAMPLES
+from evals.stats.cells import Cells, Floats
+from evals.stats.display import Result, figure
+from evals.stats.errors import UndefinedMetricError
+from evals.stats.tables import LeftOut, count, question_groups
+
+MIN_LABELS = 20
+"""With fewer labelled claims in an arm an interval is flagged."""
+UNSEEN = 0.5
+"""The questions' worth of contrary labels that each bound allows for, in each sort of claim."""
+
+_SUPPORTED, _UNSUPPORTED, _UNJUDGED, _NO_EVIDENCE = _SORTS = range(4)
+_WEIGHTS_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Corrected(Result):
+    """One arm's precision, or the candidate's minus the baseline's."""
+
+    estimate: float
+    low: float
+    high: float
+    doubts: tuple[str, ...]
+    """Why the interval cannot be trusted. Each is also among the `warnings`."""
+
+    def _table(self) -> tuple[str, dict[str, str]]:
+        interval = f"{figure(self.low)} to {figure(self.high)}"
+        rows = {"estimate": figure(self.estimate), "95% interval": interval}
+        return f"{self.metric}, corrected by labels", rows
+
+
+def corrected_precision(claims: pd.DataFrame, seed: int = 0) -> Corrected:
+    """The share of cited claims that the labellers would call supported, had they read them all.
+
+    `claims` has a row for each cited claim of each repeat, with `question_id`, the judge's
+    `supported` (empty if unjudged) and `label` (empty unless the claim was drawn at random and
+    labelled; a share where labellers differ). Optional: `group`; `claim`, equal for the copies
+    of one claim; `no_evidence`, true for a claim that is unsupported by rule and needs no label.
+
+    >>> claims = pd.DataFrame({"question_id": range(8), "supported": [1] * 4 + [0] * 4})
+    >>> corrected_precision(claims.assign(label=[1, 0, None, None, 0, 0, None, None])).estimate
+    0.25
+    """
+    return _correct({"claims": claims}, seed)
+
+
+def corrected_difference(
+    baseline: pd.DataFrame, candidate: pd.DataFrame, seed: int = 0
+) -> Corrected:
+    """Candidate minus baseline, paired by question. Each arm is corrected by its own labels."""
+    return _correct({"baseline": baseline, "candidate": candidate}, seed)
+
+
+def _correct(tables: Mapping[str, pd.DataFrame], seed: int) -> Corrected:
+    rng = bootstrap.generator(seed)
+    cells = [Cells.of(name, table) for name, table in tables.items()]
+    arms = [_rows(arm) for arm in cells]
+    groups = question_groups(pd.concat(arms))
+    codes = pd.Series(pd.factorize(groups)[0], index=groups.index)
+    n_groups = int(codes.max()) + 1
+    # By group, arm and sort: the claims, the labelled claims, and the sum of their labels.
+    claims, labelled, yes = sums = np.stack([_sums(arm, codes) for arm in arms], axis=2)
+
+    effective = bootstrap.effective_size(claims.sum(axis=2))
+    doubts = bootstrap.too_few(len(codes), n_groups, effective)
+    for arm, rows in zip(cells, arms, strict=True):
+        doubts += _few_labels(arm.name, rows)
+
+    signs = np.array([-1.0, 1.0][-len(arms) :])
+    estimate = float(_estimate(claims.sum(axis=0), labelled.sum(axis=0), yes.sum(axis=0)) @ signs)
+    low, high = float(signs.min().clip(max=0)), 1.0
+    if n_groups > 1:
+        lows, highs = _bounds(sums, rng)
+        if len(arms) == 2:
+            lows, highs = lows[:, 1] - highs[:, 0], highs[:, 1] - lows[:, 0]
+        stretch = bootstrap.expansion(effective)
+        below = stretch * max(0.0, estimate - float(np.quantile(lows, ALPHA / 2)))
+        above = stretch * max(0.0, float(np.quantile(highs, 1 - ALPHA / 2)) - estimate)
+        low, high = max(low, estimate - below), min(high, estimate + above)
+    return Corrected(
+        metric="citation_precision",
+        estimate=estimate,
+        low=low,
+        high=high,
+        n_questions=len(codes),
+        n_groups=n_groups,
+        left_out=LeftOut(),
+        doubts=doubts,
+        warnings=bootstrap.as_warnings(doubts),
+    )
+
+
+def _rows(cells: Cells) -> pd.DataFrame:
+    ids = cells.labels("question_id")
+    cells.refuse(ids == "", "question_id is empty")
+    supported, label = cells.numbers("supported"), cells.numbers("label")
+    cells.refuse(~np.isnan(supported) & ~np.isin(supported, (0, 1)), "supported is neither 0 nor 1")
+    cells.refuse((label < 0) | (label > 1), "label is outside 0 to 1")
+    sort = np.select([supported == 1, supported == 0], [_SUPPORTED, _UNSUPPORTED], _UNJUDGED)
+    if "no_evidence" in cells.table:
+        sort[cells.numbers("no_evidence") == 1] = _NO_EVIDENCE
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "group": cells.labels("group", optional=True),
+            "claim": cells.labels("claim") if "claim" in cells.table else np.arange(len(ids)),
+            "sort": sort,
+            "label": np.where(sort == _NO_EVIDENCE, np.nan, label),
+        }
+    )
+
+
+def _few_labels(name: str, rows: pd.DataFrame) -> tuple[str, ...]:
+    distinct = rows[rows["sort"] != _NO_EVIDENCE].groupby(["id", "claim"])["label"].count()
+    labels = int((distinct > 0).sum())
+    if len(distinct) and not labels:
+        raise UndefinedMetricError(f"{name}: no claim has a label.")
+    if labels < min(MIN_LABELS, len(distinct)):
+        return (f"{name} has only {count(labels, 'label')} (it needs {MIN_LABELS})",)
+    return ()
+
+
+def _sums(rows: pd.DataFrame, codes: "pd.Series[int]") -> Floats:
+    sums = np.zeros((3, int(codes.max()) + 1, len(_SORTS)))
+    at = (rows["id"].map(codes).to_numpy(), rows["sort"].to_numpy())
+    for total, values in zip(
+        sums, (1, rows["label"].notna(), rows["label"].fillna(0)), strict=True
+    ):
+        np.add.at(total, at, np.asarray(values, dtype=float))
+    return sums
+
+
+def _estimate(claims: Floats, labelled: Floats, yes: Floats) -> Floats:
+    """Each arm's precision. In a sort that has no label, the judge is taken at its word."""
+    word = np.zeros_like(claims)
+    word[:, _SUPPORTED] = 1
+    word[:, _UNJUDGED] = yes.sum(axis=1) / labelled.sum(axis=1).clip(min=1)
+    rates = np.divide(yes, labelled, out=word, where=labelled > 0)
+    return np.asarray((claims * rates).sum(axis=1) / claims.sum(axis=1))
+
+
+def _bounds(sums: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Draws of each arm's precision for the lower bound, and for the upper.
+
+    A Bayesian bootstrap of groups: its weights are never 0, so no draw loses a sort's few labels.
+    """
+    n_groups = sums.shape[1]
+    flat = np.moveaxis(sums, 1, 0).reshape(n_groups, -1)
+    batches = np.array_split(np.arange(RESAMPLES), 1 + RESAMPLES * n_groups // _WEIGHTS_AT_ONCE)
+    totals = np.vstack([rng.standard_exponential((len(b), n_groups)) @ flat for b in batches])
+    claims, labelled, yes = np.moveaxis(totals.reshape(RESAMPLES, 3, -1, len(_SORTS)), 1, 0)
+
+    # Fifty labels often hold none of a good judge's errors, and no resample can then show one.
+    per_group = sums[1].sum(axis=0).clip(min=1) / (sums[1] > 0).sum(axis=0).clip(min=1)
+    unseen = per_group * rng.standard_gamma(UNSEEN, claims.shape).clip(min=1e-300)
+    shares = claims / claims.sum(axis=2, keepdims=True)
+    shares[:, :, _NO_EVIDENCE] = 0
+    lows, highs = (
+        (shares * (yes + more) / (labelled + unseen)).sum(axis=2) for more in (0, unseen)
+    )
+    return lows, highs
