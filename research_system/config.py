@@ -2,8 +2,9 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 EMBEDDED_MODEL = "builtin/extractive"
 
@@ -20,22 +21,29 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 UsdPerMillion = Annotated[float, Field(ge=0, strict=True)]
 
 
+def _address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("write it as http://host:port/path")
+    return url
+
+
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class ModelConfig(_Section):
     name: str = Field(EMBEDDED_MODEL, min_length=1)
-    api_base: str | None = None
+    api_base: Annotated[str, AfterValidator(_address)] | None = None
     api_key_env: str | None = None
     input_price: UsdPerMillion | None = None
     output_price: UsdPerMillion | None = None
     cached_input_price: UsdPerMillion | None = None
     context_tokens: Annotated[int, Field(ge=2_000)] | None = None
     actions: Literal["tools", "json"] = "tools"
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2, strict=True)] | None = None
     reasoning_effort: str | None = None
-    reasoning_tokens: Annotated[int, Field(ge=0)] = 0
+    reasoning_tokens: Annotated[int, Field(ge=0, strict=True)] | None = None
     timeout_seconds: Positive = 60.0
     max_retries: Tries = 3
     max_repairs: Tries = 2
@@ -65,6 +73,15 @@ class TriageConfig(_Section):
 class PlanConfig(_Section):
     min_subquestions: Count = 3
     max_subquestions: Count = 8
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min_subquestions > self.max_subquestions:
+            raise ValueError(
+                f"plan.min_subquestions is {self.min_subquestions}, above plan.max_subquestions"
+                f" ({self.max_subquestions}); change one of them"
+            )
+        return self
 
 
 class AgentConfig(_Section):
@@ -100,7 +117,7 @@ class Config(_Section):
 
     corpus: Path | None = None
     prompts: Path | None = None
-    seed: int = 0
+    seed: Annotated[int, Field(strict=True)] = 0
     model: ModelConfig = ModelConfig()
     roles: dict[Role, ModelConfig] = {}
     budget: BudgetConfig = BudgetConfig()
@@ -116,6 +133,8 @@ class Config(_Section):
     @classmethod
     def _inherit_roles(cls, data: Any) -> Any:
         """Fill each role in from `model`, so that a dumped config means the same when read."""
+        if isinstance(data, dict) and isinstance(data.get("model"), str):
+            data = {**data, "model": _given(data["model"])}
         if not isinstance(data, dict) or not isinstance(data.get("roles"), dict):
             return data
         shared = _given(data.get("model", {}))

@@ -1,5 +1,6 @@
 """Findings: what agents read, each with the quote that shows it."""
 
+import re
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -7,6 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from research_system.text import normalise, one_line
 from research_system.tools.page import Page
+
+# Not any letters: Chinese and Japanese put no space between words.
+_LETTERS = re.compile("[A-Za-z][a-z]")
 
 
 class Finding(BaseModel):
@@ -94,12 +98,13 @@ class Evidence:
 
 
 def _holds(text: str, quote: str) -> bool:
-    """Whether `quote` is in `text` without cutting a number: "2.9%" is not in "12.9%"."""
+    """Whether `quote` is in `text` whole: "2.9%" is not in "12.9%", nor "able" in "unable"."""
     at = text.find(quote) if quote else -1
     while at >= 0:
         end = at + len(quote)
         before, after = text[max(at - 2, 0) : at][::-1], text[end : end + 2]
-        if not (_continues(quote[0], before) or _continues(quote[-1], after)):
+        inside_word = _LETTERS.fullmatch(before[:1] + quote[0])
+        if not (inside_word or _continues(quote[0], before) or _continues(quote[-1], after)):
             return True
         at = text.find(quote, at + 1)
     return False

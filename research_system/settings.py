@@ -1,6 +1,7 @@
 """Building a `Config` from TOML files and `--set` flags."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,6 +17,7 @@ Settings = list[tuple[str, tuple[str, ...], Any]]
 """Single values in rising precedence: where each was given, its key, and the value."""
 
 _PATH_KEYS = {("corpus",), ("prompts",)}
+_OF_ONE_MODEL = ("input_price", "output_price", "cached_input_price", "context_tokens")
 
 
 def flatten(where: str, values: Mapping[str, Any], prefix: tuple[str, ...] = ()) -> Settings:
@@ -38,9 +40,13 @@ def read_toml(path: Path) -> dict[str, Any]:
 def read_settings(path: Path) -> Settings:
     """The settings in a TOML file. Paths in it are relative to the file."""
     return [
-        (where, key, path.parent / Path(str(value)).expanduser() if key in _PATH_KEYS else value)
+        (where, key, _beside(path, value) if key in _PATH_KEYS else value)
         for where, key, value in flatten(str(path), read_toml(path))
     ]
+
+
+def _beside(file: Path, value: object) -> object:
+    return file.parent / Path(value).expanduser() if isinstance(value, str) else value
 
 
 def parse_setting(text: str) -> Settings:
@@ -53,15 +59,18 @@ def parse_setting(text: str) -> Settings:
         value = raw if (key,) in _PATH_KEYS else tomllib.loads(f"value = {raw}")["value"]
     except tomllib.TOMLDecodeError:
         value = raw
-    return flatten(f"--set {text}", {last: value}, tuple(prefix))
+    # A secret given by mistake must not be echoed into a log.
+    shown = key if re.search(r"key|secret|password", key, re.IGNORECASE) else text
+    return flatten(f"--set {shown}", {last: value}, tuple(prefix))
 
 
 def build_config(settings: Settings) -> Config:
     """Lay settings over the defaults. An error names where the bad one was given."""
     known = set(_keys(Config))
     tree: dict[str, Any] = {}
-    places = {}
-    for where, key, value in settings:
+    places: dict[tuple[str, ...], str] = {}
+    for where, given, value in settings:
+        key = tuple(".".join(given).split("."))
         if (*key, "name") in known:
             key = (*key, "name")
         if key not in known:
@@ -71,6 +80,11 @@ def build_config(settings: Settings) -> Config:
         section = tree
         for name in key[:-1]:
             section = section.setdefault(name, {})
+        if key[-1] == "name" and section.get("name", value) != value:
+            # A model chosen later must not be charged the price that came with the earlier one.
+            for fact in _OF_ONE_MODEL:
+                if places.get((*key[:-1], fact)) == places[key]:
+                    del section[fact], places[(*key[:-1], fact)]
         section[key[-1]] = value
         places[key] = where
     try:

@@ -44,9 +44,8 @@ def cut(text: str, tokens: int) -> str:
     """The longest start of `text` within `tokens`, ending at a line or a word where it can."""
     if count_tokens(text) <= tokens:
         return text
-    start = text.encode(errors="replace")[: max(tokens, 0) * BYTES_PER_TOKEN].decode(
-        errors="ignore"
-    )
+    limit = max(tokens, 0) * BYTES_PER_TOKEN
+    start = text[:limit].encode(errors="replace")[:limit].decode(errors="ignore")
     ends = (start.rfind(gap, len(start) // 2) + 1 for gap in ("\n", " "))
     return start[: next(filter(None, ends), len(start))]
 
@@ -68,6 +67,11 @@ def to_json(value: object) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def encodable(text: str) -> str:
+    """The text with "?" for each lone surrogate, which no file or request can carry."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def normalise(text: str) -> str:

@@ -9,6 +9,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, sto
 
 from research_system.budget import Amount, BudgetExhausted, Ledger, Usage
 from research_system.config import Role
+from research_system.errors import FatalError
 from research_system.files import digest
 from research_system.models.catalog import Endpoint
 from research_system.models.protocol import (
@@ -24,7 +25,7 @@ from research_system.models.protocol import (
 )
 from research_system.models.schemas import Output, parse, schema_of
 from research_system.prompts import Prompts
-from research_system.text import BYTES_PER_TOKEN, cut, to_json
+from research_system.text import BYTES_PER_TOKEN, cut, encodable, to_json
 from research_system.trace import Trace
 
 _SMALLEST_REPLY = 200
@@ -37,7 +38,7 @@ CUT_OFF = "the reply was cut off at the token limit; write less"
 class Measured:
     """An earlier request of the same conversation, as its provider counted it."""
 
-    size: int
+    request: Request
     input_tokens: int
 
 
@@ -52,20 +53,27 @@ class Caller:
 
     def request(self, role: Role, step: str, payload: object, max_tokens: int) -> Request:
         """A step's prompt, then its data as JSON, so that text from pages stays data."""
-        data = to_json(payload)
+        data = encodable(to_json(payload))
         messages = (Message("system", self._prompts[step]), Message("user", data))
         seed = int(digest(str(self._seed), step, data), 16) % 2**31
         max_tokens = min(max_tokens, self.endpoints[role].context_tokens // 4)
-        thinking = self.endpoints[role].config.reasoning_tokens
+        thinking = self.endpoints[role].reasoning_tokens
         return Request(role, step, messages, max_tokens + thinking, seed)
 
     def input_bound(self, request: Request, earlier: Measured | None = None) -> int:
         """The most input tokens that the request can be billed: no token is less than a byte."""
         if self.endpoints[request.role].embedded:
             return request.estimated_tokens
-        if earlier and earlier.size <= request.size:
-            return earlier.input_tokens + request.size - earlier.size + _PROVIDER_PREAMBLE
-        return request.size + _PROVIDER_PREAMBLE
+        bound = request.size
+        if earlier:
+            counted = set(earlier.request.parts)
+            new = sum(part.size for part in request.parts if part not in counted)
+            bound = min(bound, earlier.input_tokens + new)
+        return bound + _PROVIDER_PREAMBLE
+
+    def text_bound(self, role: Role, size: int) -> int:
+        """The most tokens that `size` more bytes can add to a request."""
+        return size // BYTES_PER_TOKEN if self.endpoints[role].embedded else size
 
     def cost(self, role: Role, input_tokens: int, output_tokens: int) -> Amount:
         return self.endpoints[role].price.of(Usage(input_tokens, output_tokens))
@@ -110,7 +118,7 @@ class Caller:
         await asyncio.sleep(0)
         role, endpoint = request.role, self.endpoints[request.role]
         request = self._affordable(request, ledger, input_bound)
-        estimate = request.estimated_tokens
+        estimate = min(request.estimated_tokens, input_bound)
         # Reserve first: parallel workers can each pass a check that is made afterwards.
         with ledger.reserve(role, self.cost(role, input_bound, request.max_tokens)) as reservation:
             async with self._trace.span("model", request.step, role=role) as span:
@@ -121,10 +129,11 @@ class Caller:
                 try:
                     reply = await _complete(endpoint, request)
                     measured = reply.usage is not None
-                    written = min(reply.message.size // BYTES_PER_TOKEN, request.max_tokens)
-                    usage = reply.usage or Usage(estimate, written)
+                    # Thinking that is not shown may have used all the room that it was given.
+                    written = reply.message.size // BYTES_PER_TOKEN + endpoint.reasoning_tokens
+                    usage = reply.usage or Usage(estimate, min(written, request.max_tokens))
                     return reply
-                except (RateLimited, Rejected):
+                except (RateLimited, Rejected, FatalError):
                     usage, measured = Usage(0, 0), True
                     raise
                 except Unavailable:
@@ -132,7 +141,9 @@ class Caller:
                     raise
                 finally:
                     charge = endpoint.price.of(usage)
-                    reservation.settle(charge if measured else charge.least(reservation.charge))
+                    if not reservation.charge.covers(charge):
+                        span.details["over_reservation"] = True
+                    reservation.settle(charge)
                     span.input_tokens, span.output_tokens = usage.input_tokens, usage.output_tokens
                     span.usd = reservation.charge.usd
                     if usage.cached_tokens:
@@ -146,6 +157,11 @@ class Caller:
         if room < min(request.max_tokens, _SMALLEST_REPLY):
             raise BudgetExhausted
         return request if room >= request.max_tokens else replace(request, max_tokens=room)
+
+    def affords(self, request: Request, ledger: Ledger, earlier: Measured | None = None) -> bool:
+        """Whether the request would be sent, if only with a shorter reply."""
+        room = self.affordable_output(request.role, ledger.left, self.input_bound(request, earlier))
+        return room >= min(request.max_tokens, _SMALLEST_REPLY)
 
     def affordable_output(self, role: Role, left: Amount, input_tokens: int) -> int:
         left -= self.cost(role, input_tokens, 0)

@@ -14,6 +14,8 @@ _EMBEDDED_CONTEXT = 16_000
 _UNKNOWN_CONTEXT = 32_000
 # Several providers charge more past this length, and the ledger knows one price a model.
 _FLAT_PRICE_CONTEXT = 128_000
+# Thinking counts against a reply's limit: with no room for it, such a model writes nothing.
+_REASONING_TOKENS = 4_096
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Endpoint:
     config: ModelConfig
     price: Price
     context_tokens: int
+    reasoning_tokens: int = 0
 
     @property
     def embedded(self) -> bool:
@@ -49,13 +52,19 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
     if config.name.startswith("builtin/"):
         raise InputError(f"{config.name} does not exist; the embedded model is {EMBEDDED_MODEL}.")
     # Importing LiteLLM takes seconds, so only those who use it wait.
+    # Without these it downloads tables, and prices could change from one run to the next.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     from research_system.models import litellm_model
 
     model = model or litellm_model.LiteLLMModel(config, section)
-    listed_price, listed_context = litellm_model.listing(config.name)
-    context = config.context_tokens or min(listed_context or _UNKNOWN_CONTEXT, _FLAT_PRICE_CONTEXT)
-    return Endpoint(model, config, _price(config, section, listed_price), context)
+    listed = litellm_model.listing(config.name)
+    context = config.context_tokens or min(listed.context or _UNKNOWN_CONTEXT, _FLAT_PRICE_CONTEXT)
+    thinking = config.reasoning_tokens
+    if thinking is None:
+        thinks = config.reasoning_effort != "none" and (listed.reasons or config.reasoning_effort)
+        thinking = _REASONING_TOKENS if thinks else 0
+    return Endpoint(model, config, _price(config, section, listed.price), context, thinking)
 
 
 def _price(config: ModelConfig, section: str, listed: Price | None) -> Price:

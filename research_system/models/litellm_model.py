@@ -1,9 +1,13 @@
 """Any model that LiteLLM can reach."""
 
 import email.utils
+import json
+import logging
 import os
+import re
 import time
-from typing import Any
+import warnings
+from typing import Any, NamedTuple
 
 import litellm
 import openai
@@ -23,14 +27,38 @@ from research_system.models.protocol import (
     ToolCall,
     Unavailable,
 )
-from research_system.text import one_line
+from research_system.text import encodable, one_line
 
 # It would print help to stdout, where --json promises one JSON value.
 litellm.suppress_debug_info = True
+# Its housekeeping speaks up after a second asyncio.run(), and when a call is cancelled early.
+logging.getLogger("LiteLLM").addFilter(lambda r: "event loop changed" not in str(r.msg))
+warnings.filterwarnings("ignore", r"coroutine '.*(acompletion|async_completion)\w*' was never")
+
+_PREFIX = re.compile(r"litellm\.\w+: (?:\w+Error: )?")
+# Wordings that LiteLLM passes on as a plain bad request.
+_TOO_LONG = re.compile(
+    r"exceeds the context window|longer than the maximum model length"
+    r"|context length is only|maximum context length",
+    re.IGNORECASE,
+)
+# These come as a 429 or a 400, and no retry or other worker can get past them.
+# Gemini has OpenAI's words for a limit that passes in a minute.
+_NO_ACCOUNT = re.compile(
+    r"OpenAIException - You exceeded your current quota|credit balance is too low"
+)
+# Shorter ones are stand-ins for local servers, and would be found in ordinary words.
+_SHORTEST_SECRET = 8
 
 
-def listing(name: str) -> tuple[Price | None, int | None]:
-    """A model's price and context length in the table that ships with LiteLLM."""
+class Listing(NamedTuple):
+    price: Price | None
+    context: int | None
+    reasons: bool
+
+
+def listing(name: str) -> Listing:
+    """What the table that ships with LiteLLM says of a model."""
     provider, _, bare = name.partition("/")
     entry = litellm.model_cost.get(name, {})
     # Not get_model_info(): it guesses from similar names, asks servers, and calls the unknown free.
@@ -38,10 +66,10 @@ def listing(name: str) -> tuple[Price | None, int | None]:
         entry = litellm.model_cost[bare]
     keys = ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost")
     given, output, cached = (entry.get(key) for key in keys)
-    if given is None or output is None:
-        return None, entry.get("max_input_tokens")
-    price = Price(*(round(usd * 1e6, 6) for usd in (given, output, cached or given)))
-    return price, entry.get("max_input_tokens")
+    price = None
+    if given is not None and output is not None:
+        price = Price(*(round(usd * 1e6, 6) for usd in (given, output, cached or given)))
+    return Listing(price, entry.get("max_input_tokens"), bool(entry.get("supports_reasoning")))
 
 
 class LiteLLMModel:
@@ -55,27 +83,33 @@ class LiteLLMModel:
                 " provider/model, such as openai/gpt-4o-mini."
             ) from error
         self._key = _find_key(config, section)
+        keys = [self._key or "", *(v for name, v in os.environ.items() if name.endswith("_KEY"))]
+        self._secrets = [key.strip() for key in keys if len(key.strip()) >= _SHORTEST_SECRET]
 
     async def complete(self, request: Request) -> Reply:
         try:
             response = await litellm.acompletion(**self._arguments(request))
-        except openai.OpenAIError as error:
+        except Exception as error:
+            # Not chained: the cause may quote the key.
             raise self._translate(error) from None
         if not response.choices:
             raise Unavailable(f"{self._config.name} sent a reply with no message")
         choice = response.choices[0]
         calls = tuple(
-            ToolCall(call.id, call.function.name or "", call.function.arguments or "")
-            for call in choice.message.tool_calls or ()
+            ToolCall(*(encodable(t or "") for t in (c.id, c.function.name, c.function.arguments)))
+            for c in choice.message.tool_calls or ()
         )
-        message = Message("assistant", choice.message.content or "", calls)
+        blocks = getattr(choice.message, "thinking_blocks", None)
+        thinking = json.dumps(blocks) if blocks and calls else ""
+        content = encodable(choice.message.content or "")
+        message = Message("assistant", content, calls, thinking=thinking)
         return Reply(message, _usage(response), truncated=choice.finish_reason == "length")
 
     def _arguments(self, request: Request) -> dict[str, Any]:
         config = self._config
         arguments: dict[str, Any] = {
             "model": config.name,
-            "messages": [_wire(message) for message in request.messages],
+            "messages": _conversation(request.messages),
             "max_tokens": request.max_tokens,
             "seed": request.seed,
             "temperature": config.temperature,
@@ -107,16 +141,18 @@ class LiteLLMModel:
             }
         return {key: value for key, value in arguments.items() if value is not None}
 
-    def _translate(self, error: openai.OpenAIError) -> Exception:
-        text = f"{self._config.name}: {one_line(str(error))}"
-        text = (text.replace(self._key, "[key]") if self._key else text)[:400]
+    def _translate(self, error: Exception) -> Exception:
+        said = encodable(one_line(str(error)))
+        for secret in self._secrets:
+            said = said.replace(secret, "[key]")
+        text = f"{self._config.name}: {_PREFIX.sub('', said)}"[:400]
         status = getattr(error, "status_code", None) or 500
-        if isinstance(error, exceptions.ContextWindowExceededError):
+        if isinstance(error, exceptions.ContextWindowExceededError) or _TOO_LONG.search(said):
             return ContextOverflow(text)
         if isinstance(error, openai.APITimeoutError):
             return TimedOut(text)
-        if status in (401, 402, 403, 404):
-            return FatalError(f"{text} Check the model's name, its key and the account.")
+        if status in (401, 402, 403, 404) or _NO_ACCOUNT.search(said):
+            return FatalError(f"{text.rstrip('.')}. Check the model's name, key and account.")
         if status == 429:
             return RateLimited(text, _retry_after(error))
         return Unavailable(text) if status >= 500 else Rejected(text)
@@ -125,9 +161,11 @@ class LiteLLMModel:
 def _find_key(config: ModelConfig, section: str) -> str | None:
     """The key to send, or None where LiteLLM reads the provider's own variable."""
     if config.api_key_env:
-        if not os.environ.get(config.api_key_env):
+        if not (key := os.environ.get(config.api_key_env, "").strip()):
             raise InputError(f"{section}.api_key_env names a variable that is not set.")
-        return os.environ[config.api_key_env]
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{config.api_key_env} holds characters that no key has.")
+        return key
     if config.api_base:
         # A provider's key must not go to another address unasked. The client insists on some key.
         return "no-key"
@@ -143,10 +181,22 @@ def _find_key(config: ModelConfig, section: str) -> str | None:
     return None
 
 
+def _conversation(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
+    wire: list[dict[str, Any]] = []
+    for message in messages:
+        # Mistral, and the chat templates of many local models, insist that roles alternate.
+        if message.role == "user" and wire and wire[-1]["role"] in ("user", "tool"):
+            wire.append({"role": "assistant", "content": "Understood."})
+        wire.append(_wire(message))
+    return wire
+
+
 def _wire(message: Message) -> dict[str, Any]:
     wire: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.tool_call_id:
         wire["tool_call_id"] = message.tool_call_id
+    if message.thinking:
+        wire["thinking_blocks"] = json.loads(message.thinking)
     if message.tool_calls:
         wire["content"] = message.content or None
         wire["tool_calls"] = [

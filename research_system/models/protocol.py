@@ -25,12 +25,15 @@ class Message:
     content: str
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
+    thinking: str = ""
+    """Signed reasoning, as JSON, that the provider wants back with the message's tool calls."""
 
     @cached_property
     def size(self) -> int:
         """Bytes, with an allowance for the framing around the message and each call."""
         calls = sum(size(c.id + c.name + c.arguments) + _FRAME_BYTES for c in self.tool_calls)
-        return size(self.content) + calls + size(self.tool_call_id or "") + _FRAME_BYTES
+        rest = size(self.thinking) + size(self.tool_call_id or "")
+        return size(self.content) + calls + rest + _FRAME_BYTES
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +60,13 @@ class Request:
     tools: tuple[Schema, ...] = ()
     output: Schema | None = None
 
+    @property
+    def parts(self) -> tuple[Message | Schema, ...]:
+        return (*self.messages, *self.tools, *filter(None, [self.output]))
+
     @cached_property
     def size(self) -> int:
-        messages = sum(message.size for message in self.messages)
-        return messages + sum(schema.size for schema in (*self.tools, self.output) if schema)
+        return sum(part.size for part in self.parts)
 
     @property
     def estimated_tokens(self) -> int:

@@ -25,6 +25,8 @@ from research_system.text import cut, one_line, take
 _LOOKS_PER_STEP = 4
 _IDLE_STEPS = 3
 _ENTRY_TOKENS = 80
+# The warning of the last turn, and the allowance for what a provider adds.
+_LAST_TURN_BYTES = 800
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Outcome:
     gaps: list[str] = field(default_factory=list)
     note: str | None = None
     handed_off: bool = False
+    part: str = ""
+    """The sub-question that the report owes an answer to. A look-up for others has none."""
 
 
 async def run_agent(task: Task, assignment: Assignment) -> Outcome:
@@ -102,40 +106,37 @@ class _Agent:
 
     async def run(self) -> str | None:
         """Loop until the agent finishes. Returns what stopped it, if anything did."""
-        task, assignment, conversation = self._task, self._assignment, self._conversation
+        caller, assignment = self._task.caller, self._assignment
         faults = idle = 0
         for step in range(1, assignment.max_steps + 1):
-            request = self._dialect.offer(conversation.request(), last=False)
-            if self._full(request):
+            if self._full():
                 if assignment.hand_off:
                     return "context"
-                await self._compact(keep_last_turn=True)
-                request = self._dialect.offer(conversation.request(), last=False)
-            limit = self._limit(request, step)
-            if limit:
-                warning = Message("user", task.prompts["last_step"])
-                request = self._dialect.offer(conversation.request(warning), last=True)
+                await self._compact()
+            request, limit = await self._next_request(step)
+            conversation = self._conversation
             try:
-                reply = await task.caller.send(request, assignment.ledger, conversation.measured)
+                reply = await caller.send(request, assignment.ledger, conversation.measured)
                 actions = self._dialect.read(reply)
-            except (ContextOverflow, InvalidOutput) as fault:
-                faults += 1
-                if isinstance(fault, ContextOverflow) and conversation.turns:
-                    if assignment.hand_off:
-                        return "context"
-                    # The context is smaller than we were told, so remember where it ends.
-                    self._context = min(self._context, conversation.tokens(request))
-                    await self._compact(keep_last_turn=conversation.turns > 1)
-                elif (
-                    isinstance(fault, InvalidOutput) and faults <= self._endpoint.config.max_repairs
-                ):
-                    conversation.add(request, reply, list(task.caller.repair(reply, fault)))
-                else:
+            except ContextOverflow:
+                if not conversation.turns:
+                    raise
+                if assignment.hand_off:
+                    return "context"
+                # The context is smaller than we were told, so remember where it ends.
+                self._context = min(self._context, conversation.tokens(request))
+                if not await self._shrink():
                     raise
                 continue
+            except InvalidOutput as fault:
+                faults += 1
+                if faults > self._endpoint.config.max_repairs:
+                    raise
+                conversation.add(request, reply, list(caller.repair(reply, fault)))
+                continue
             faults, progress = 0, self._progress()
-            results = await self._act(actions, may_look=not limit)
-            if self.finish or limit:
+            results, finished = await self._act(actions, may_look=not limit)
+            if finished or limit:
                 return limit
             idle = idle + 1 if self._progress() == progress else 0
             if idle >= _IDLE_STEPS:
@@ -143,46 +144,89 @@ class _Agent:
             conversation.add(request, reply, [reply.message, *self._dialect.answer(reply, results)])
         return "steps"
 
-    def _full(self, request: Request) -> bool:
-        room = self._context * self._task.config.agent.context_share
-        return self._conversation.turns > 1 and self._conversation.tokens(request) >= room
+    def _full(self) -> bool:
+        conversation = self._conversation
+        if len(conversation.turns) < 2:
+            return False
+        length = conversation.tokens(self._dialect.offer(conversation.request(), last=False))
+        return length >= self._context * self._task.config.agent.context_share
 
-    def _limit(self, request: Request, step: int) -> str | None:
-        """The limit that makes this step the last, so that the agent can still note and finish."""
-        if step == 1:
-            return None
-        if step == self._assignment.max_steps:
-            return "steps"
+    async def _next_request(self, step: int) -> tuple[Request, str | None]:
+        """The request, and the limit that makes it the last: a turn to note and finish."""
+        limit = None
+        if step > 1 and step == self._assignment.max_steps:
+            limit = "steps"
+        elif step > 1 and not self._affords_two_steps(self._conversation):
+            # A long context can cost more than is left, where a compacted one still buys steps.
+            # But an agent that has noted nothing yet would lose all that it has read.
+            if self._findings and self._affords_two_steps(self._compacted()):
+                await self._compact()
+            else:
+                limit = "budget"
+        if not limit:
+            return self._dialect.offer(self._conversation.request(), last=False), None
+        warning = Message("user", self._task.prompts["last_step"])
+        while True:
+            request = self._dialect.offer(self._conversation.request(warning), last=True)
+            ledger, measured = self._assignment.ledger, self._conversation.measured
+            if self._task.caller.affords(request, ledger, measured) or not await self._shrink():
+                return request, limit
+
+    def _affords_two_steps(self, conversation: Conversation) -> bool:
+        """Whether the budget covers a look, and then a turn in which to note what it showed."""
         caller = self._task.caller
-        now = self._conversation.tokens(request)
-        bound = caller.input_bound(request, self._conversation.measured)
-        both = caller.cost("worker", now + bound + request.max_tokens, request.max_tokens // 2)
-        return None if self._assignment.ledger.left.covers(both) else "budget"
+        request = self._dialect.offer(conversation.request(), last=False)
+        now = conversation.tokens(request)
+        then = now + caller.text_bound("worker", conversation.longest_turn + _LAST_TURN_BYTES)
+        both = caller.cost("worker", now + then, self._task.config.agent.max_output_tokens // 2)
+        ledger = self._assignment.ledger
+        return ledger.left.covers(both) and caller.affords(request, ledger, conversation.measured)
+
+    @property
+    def _findings(self) -> list[Finding]:
+        return self._task.evidence.of(self._assignment.agent_id)
 
     def _progress(self) -> tuple[int, int]:
-        return len(self._in_context), len(self._task.evidence.of(self._assignment.agent_id))
+        return len(self._in_context), len(self._findings)
 
-    async def _compact(self, *, keep_last_turn: bool) -> None:
-        findings = self._task.evidence.of(self._assignment.agent_id)
+    def _compacted(self) -> Conversation:
         room = self._context // 20
         progress: dict[str, object] = {
-            "noted": notes(findings[::-1], 3 * room),
+            "noted": notes(self._findings[::-1], 3 * room),
             "searched": take(reversed(self._searched), room, str),
             "read": take(reversed(self._read), room, str),
         }
-        self._conversation.compact(progress, keep_last_turn=keep_last_turn)
+        return self._conversation.compacted(progress)
+
+    async def _compact(self) -> None:
+        self._conversation = self._compacted()
         self._in_context.clear()
         await self._task.trace.decision("compact")
 
-    async def _act(self, actions: list[Action], *, may_look: bool) -> list[object]:
+    async def _shrink(self) -> bool:
+        """Compact, or else give up the last results. False when there is nothing left to cut."""
+        if len(self._conversation.turns) > 1:
+            await self._compact()
+            return True
+        self._in_context.clear()
+        return self._conversation.drop_results()
+
+    async def _act(self, actions: list[Action], *, may_look: bool) -> tuple[list[object], bool]:
+        """A result for each action, and whether the agent has finished."""
         results: list[object] = []
-        looks = _LOOKS_PER_STEP if may_look else 0
+        # One turn's results must leave room in a small context.
+        fitting = self._context // (2 * self._task.config.tools.result_tokens)
+        most = min(max(fitting, 1), _LOOKS_PER_STEP)
+        looks = most if may_look else 0
+        first_try, finished, rejected = self.finish is None, False, False
         for action in actions:
             if isinstance(action, Note):
-                results.append(await self._note(action.findings))
+                result = await self._note(action.findings)
+                rejected = rejected or bool(result["rejected"])
+                results.append(result)
             elif isinstance(action, Finish):
-                self.finish = action
-                results.append({})
+                self.finish, finished = action, True
+                results.append({"error": "correct the rejected findings, then finish again"})
             elif repr(action) in self._in_context:
                 results.append({"error": "you have done exactly this; its result is above"})
             elif looks:
@@ -190,8 +234,9 @@ class _Agent:
                 self._in_context.add(repr(action))
                 results.append(await self._look(action))
             else:
-                results.append({"error": f"at most {_LOOKS_PER_STEP} searches and fetches a turn"})
-        return results
+                results.append({"error": f"at most {most} searches and fetches a turn"})
+        # A slip in a quote would otherwise lose a finding, with no gap to show for it.
+        return results, finished and not (rejected and first_try)
 
     async def _look(self, action: Search | Fetch) -> dict[str, Any]:
         if isinstance(action, Search):

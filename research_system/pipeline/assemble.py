@@ -12,6 +12,10 @@ _EMBEDDED = (
     " this is no evidence about prompts or LLMs."
 )
 _GENERATED = "The bundled corpus is generated: its names and figures are invented."
+_NO_ANSWER = {
+    "insufficient_evidence": "No evidence was found, so there is no answer.",
+    "failed": "The research failed, so there is no answer.",
+}
 
 
 def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> Report:
@@ -21,16 +25,18 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
     notes = list(dict.fromkeys(task.notes))
     origin = [_EMBEDDED] if any(e.embedded for e in task.caller.endpoints.values()) else []
     origin += [_GENERATED] if task.generated else []
-    origin += [] if claims else ["No evidence was found, so there is no answer."]
+    status = _status(task, claims, notes)
+    origin += [_NO_ANSWER[status]] if status in _NO_ANSWER else []
     limit = task.config.report.max_tokens
     layout = Layout(task.question, findings, unanswered, [*origin, *notes])
     if len(layout.fit(claims, limit)) < len(claims):
+        status = "partial" if status == "done" else status
         notes.append("Some claims were left out to keep the report within its length.")
         layout = Layout(task.question, findings, unanswered, [*origin, *notes])
         claims = layout.fit(claims, limit)
     return Report(
         question=task.question,
-        status=_status(task, claims, notes),
+        status=status,
         mode=task.route,
         triage_route=task.triage_route,
         markdown=layout.render(claims),
@@ -49,11 +55,13 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
 
 
 def _status(task: Task, claims: Sequence[Claim], notes: Sequence[str]) -> Status:
-    if claims:
+    # With no note, the verifier saw every claim: those that are not verified are unsupported.
+    if any(claim.verified or (notes and claim.finding_ids) for claim in claims):
         return "partial" if notes else "done"
     if task.route is None:
         return "done" if task.triage_route else "failed"
     # Broken agents say nothing about the sources, so they must not read as "nothing found".
-    agents = [span for span in task.trace.spans if span.kind == "agent"]
-    broken = any(span.details.get("stop") == "error" for span in agents)
-    return "failed" if broken else "insufficient_evidence"
+    stops = {span.details.get("stop") for span in task.trace.spans if span.kind == "agent"}
+    calls = [s for s in task.trace.spans if s.kind == "model" and s.name == "agent"]
+    silent = bool(calls) and all(span.error for span in calls)
+    return "failed" if silent or "error" in stops else "insufficient_evidence"

@@ -1,41 +1,53 @@
 """An agent's context: its brief, its turns, and what is kept when they no longer fit."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from research_system.models.caller import Measured
 from research_system.models.protocol import Message, Reply, Request
 from research_system.text import BYTES_PER_TOKEN, to_json
 
+_LEFT_OUT = to_json({"error": "the result was left out, because there is no room for it"})
 
+
+@dataclass
 class Conversation:
-    def __init__(self, opening: Request) -> None:
-        self._opening = opening
-        self._turns: list[list[Message]] = []
-        self.measured: Measured | None = None
+    opening: Request
+    turns: list[list[Message]] = field(default_factory=list)
+    measured: Measured | None = None
+    longest_turn: int = 0
+    """In bytes: the best guess at what the next step will add."""
 
     def request(self, *extra: Message) -> Request:
-        turns = (message for turn in self._turns for message in turn)
-        return replace(self._opening, messages=(*self._opening.messages, *turns, *extra))
+        turns = (message for turn in self.turns for message in turn)
+        return replace(self.opening, messages=(*self.opening.messages, *turns, *extra))
 
     def tokens(self, request: Request) -> int:
         """A request's likely length: the provider's last count, and an estimate of the rest."""
-        known = self.measured or Measured(0, 0)
-        return known.input_tokens + (request.size - known.size) // BYTES_PER_TOKEN
+        if not self.measured:
+            return request.estimated_tokens
+        added = request.size - self.measured.request.size
+        return self.measured.input_tokens + added // BYTES_PER_TOKEN
 
     def add(self, request: Request, reply: Reply, turn: list[Message]) -> None:
-        self._turns.append(turn)
+        self.turns.append(turn)
+        self.longest_turn = max(self.longest_turn, sum(message.size for message in turn))
         if reply.usage:
-            self.measured = Measured(request.size, reply.usage.input_tokens)
+            self.measured = Measured(request, reply.usage.input_tokens)
 
-    @property
-    def turns(self) -> int:
-        return len(self._turns)
-
-    def compact(self, progress: dict[str, object], *, keep_last_turn: bool) -> None:
-        """Put a record of the work so far in place of the turns. The last is not yet acted on."""
-        system, brief = self._opening.messages
+    def compacted(self, progress: dict[str, object]) -> "Conversation":
+        """A record of the work so far in place of the turns. The last is not yet acted on."""
+        system, brief = self.opening.messages
         noted = Message("user", to_json(json.loads(brief.content) | {"progress": progress}))
-        self._opening = replace(self._opening, messages=(system, noted))
-        self._turns = self._turns[-1:] if keep_last_turn else []
-        self.measured = None
+        opening = replace(self.opening, messages=(system, noted))
+        return Conversation(opening, self.turns[-1:], longest_turn=self.longest_turn)
+
+    def drop_results(self) -> bool:
+        """Leave out the last turn's longest result, and say so. False when there is none."""
+        results = self.turns[-1][1:] if self.turns else []
+        longest = max(results, key=lambda message: message.size, default=None)
+        if longest is None or len(longest.content) <= len(_LEFT_OUT):
+            return False
+        notice = replace(longest, content=_LEFT_OUT)
+        self.turns[-1] = [notice if message is longest else message for message in self.turns[-1]]
+        return True

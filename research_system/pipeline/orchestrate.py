@@ -1,7 +1,7 @@
 """Steps 3, 6 and 7: start workers wave by wave, collect what they return, and retry the gaps."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,8 +41,7 @@ async def orchestrate(task: Task, steps: Sequence[SubQuestion]) -> list[Outcome]
     async with task.trace.span("step", "research"):
         team = _Team(task)
         await team.first_round(steps)
-        if task.config.workers.max_rounds > 1:
-            await team.second_round()
+        await team.second_round()
         return team.outcomes + team.unstaffed
 
 
@@ -57,6 +56,8 @@ class _Team:
         phase_end = self._clock() + self._limits.phase_seconds
         self._deadline = min(phase_end, task.deadline(lead_shares=1))
         self._jobs: dict[str, _Job] = {}
+        self._steps: dict[int, SubQuestion] = {}
+        self._waiting: list[SubQuestion] = []
 
     @property
     def _places(self) -> int:
@@ -67,15 +68,41 @@ class _Team:
         widest = self._task.config.plan.max_subquestions
         for step in steps[widest:]:
             self._skip(step.text, "The plan had too many sub-questions.")
-        waves = dependency_waves(steps[:widest])
+        self._steps = {step.id: step for step in steps[:widest]}
+        await self._run_waves(dependency_waves(steps[:widest]), may_wait=True)
+
+    async def second_round(self) -> None:
+        """Retry the gaps, then run what was waiting for them."""
+        if self._limits.max_rounds > 1:
+            await self._retry()
+        waves = dependency_waves(list(self._steps.values()))
+        waiting = [[step for step in wave if step in self._waiting] for wave in waves]
+        await self._run_waves(list(filter(None, waiting)), may_wait=False)
+
+    async def _run_waves(self, waves: list[list[SubQuestion]], *, may_wait: bool) -> None:
+        widest = self._task.config.plan.max_subquestions
         for number, wave in enumerate(waves):
             later = [step for coming in waves[number + 1 :] for step in coming]
+            if may_wait:
+                self._waiting += filter(self._blocked, wave)
+                wave = [step for step in wave if step not in self._waiting]
+                later += self._waiting
             spare = max(min(widest, self._places - len(later)) - len(wave), 0)
             fans = sum(_fans_out(step) for step in wave)
             jobs = [job for step in wave for job in self._expand(step, 1 + spare // max(fans, 1))]
-            await self._run(jobs, later_weight=min(count(later), self._limits.max_workers))
+            await self._run(jobs, later)
 
-    async def second_round(self) -> None:
+    def _blocked(self, step: SubQuestion) -> bool:
+        """Whether a sub-question that this one needs has so far given nothing."""
+        return not all(
+            any(outcome.answer or outcome.findings for outcome in self._outcomes_of([step_id]))
+            for step_id in step.depends_on
+        )
+
+    def _outcomes_of(self, step_ids: Collection[int]) -> list[Outcome]:
+        return [o for o in self.outcomes if self._jobs[o.agent_id].step_id in step_ids]
+
+    async def _retry(self) -> None:
         task = self._task
         unsettled = {outcome.agent_id: outcome for outcome in self.outcomes if outcome.gaps}
         if not unsettled or not self._places:
@@ -95,7 +122,11 @@ class _Team:
             job = self._jobs[first.agent_id]
             narrower = {"question": follow_ups[first.agent_id], "retry_of": first.question}
             jobs.append(_Job(job.step_id, job.brief | narrower | {"output_schema": first.gaps}))
-        for first, second in zip(retried, await self._run(jobs), strict=True):
+        # The clock may have taken the places since, and a retry that never ran is no new gap.
+        for first, second in zip(
+            retried, await self._run(jobs[: self._places], self._waiting), strict=False
+        ):
+            second.part = first.part
             if second.findings and second.gaps != [second.question]:
                 first.gaps = []
                 first.note = None
@@ -104,34 +135,37 @@ class _Team:
 
     def _expand(self, step: SubQuestion, max_jobs: int) -> list[_Job]:
         """The briefs of a sub-question, given what those before it found."""
-        earlier = [o for o in self.outcomes if self._jobs[o.agent_id].step_id in step.depends_on]
-        answers = list(dict.fromkeys(answer for outcome in earlier for answer in outcome.answer))
+        earlier = self._outcomes_of(step.depends_on)
         fields = step.model_dump(include={"why", "out_of_scope", "others_cover", "output_schema"})
         brief = {"question": step.text} | {key: value for key, value in fields.items() if value}
-        if _fans_out(step) and answers:
-            groups = [answers[start::max_jobs] for start in range(min(max_jobs, len(answers)))]
+        # In "the country, its cities, and each one's mayor" the country is not an item.
+        behind = {before for needed in step.depends_on for before in self._steps[needed].depends_on}
+        items = _answers(self._outcomes_of(set(step.depends_on) - behind))
+        if _fans_out(step) and items:
+            groups = [items[start::max_jobs] for start in range(min(max_jobs, len(items)))]
             return [
                 _Job(step.id, brief | {"question": _about(step.text, group)}, len(group))
                 for group in groups
             ]
         known = notes([f for o in earlier for f in o.findings], self._limits.return_tokens)
         if _fans_out(step):
-            asked = "; ".join(outcome.question for outcome in earlier)
+            asked = "; ".join(self._steps[needed].text for needed in step.depends_on)
             brief["question"] = _about(step.text, [f"each answer to “{asked}”"])
             if not known:
                 self._skip(brief["question"], None)
                 return []
         if earlier:
-            brief |= {"earlier_answers": answers, "known": known}
-        return [_Job(step.id, brief)]
+            brief |= {"earlier_answers": _answers(earlier), "known": known}
+        return [_Job(step.id, brief, min(step.fan_out, self._limits.max_workers))]
 
-    async def _run(self, jobs: Sequence[_Job], later_weight: int = 0) -> list[Outcome]:
+    async def _run(self, jobs: Sequence[_Job], later: Sequence[SubQuestion]) -> list[Outcome]:
         """Run jobs side by side, each on a share fixed beforehand, so none can starve another."""
         places = self._places
         for job in jobs[places:]:
             self._skip(job.brief["question"], "The limit on workers or their time was reached.")
         jobs = jobs[:places]
-        left, total = self._ledger.left, sum(job.weight for job in jobs) + later_weight
+        left = self._ledger.left
+        total = sum(job.weight for job in jobs) + min(count(later), self._limits.max_workers)
         deadline = min(self._clock() + self._limits.max_seconds, self._deadline)
         assignments = []
         for job in jobs:
@@ -148,6 +182,12 @@ class _Team:
         except* FatalError as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
         outcomes = [returned(run.result(), self._limits.return_tokens) for run in running]
+        needed = {step_id for step in self._steps.values() for step_id in step.depends_on}
+        for job, run, outcome in zip(jobs, running, outcomes, strict=True):
+            outcome.part = "" if job.step_id in needed else outcome.question
+            if over := [f.finding_id for f in run.result().findings if f not in outcome.findings]:
+                await self._task.trace.decision("cut", agent_id=outcome.agent_id, finding_ids=over)
+                outcome.note = outcome.note or "A worker found more than it may return."
         self.outcomes += outcomes
         return outcomes
 
@@ -163,6 +203,10 @@ def returned(outcome: Outcome, tokens: int) -> Outcome:
     kept = take(ranked, tokens - count_tokens(to_json([gaps, answer])), Finding.summary)
     findings = [finding for finding in outcome.findings if finding in kept]
     return replace(outcome, findings=findings, gaps=gaps, answer=answer)
+
+
+def _answers(outcomes: Sequence[Outcome]) -> list[str]:
+    return list(dict.fromkeys(answer for outcome in outcomes for answer in outcome.answer))
 
 
 def _fans_out(step: SubQuestion) -> bool:

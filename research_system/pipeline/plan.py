@@ -1,9 +1,9 @@
 """Step 2: the lead writes the sub-questions."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from research_system.evidence import Finding
 from research_system.pipeline.steps import Step, in_order
@@ -18,6 +18,14 @@ class SubQuestion(Step):
     out_of_scope: str = ""
     others_cover: str = ""
     output_schema: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _items_come_from_a_step(self) -> Self:
+        if not self.depends_on:
+            if "{item}" in self.text:
+                raise ValueError("a step about {item} must depend on the step that finds the items")
+            self.fan_out = 1
+        return self
 
 
 class Plan(BaseModel):

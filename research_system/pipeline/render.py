@@ -8,11 +8,16 @@ from urllib.parse import quote
 
 from research_system.evidence import Finding
 from research_system.report import Claim
-from research_system.text import count_tokens, cut, one_line
+from research_system.text import count_tokens, cut, one_line, take
 
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|~]|&(?=#?\w+;)|^[#+=-]|#$|(?<=\d)[.)](?=\s|$)")
+# These would drive a terminal, or reverse the text around them.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LIST_NUMBER = re.compile(r"\d+[.)]")
 _HOST = re.compile(r"\w+://(?:[^/@]*@)?([^/?#]+)")
+_ENTRY_TOKENS = 100
+_NOTES_TOKENS = 300
+_UNANSWERED_TOKENS = 500
 _DISPUTED = "Sources that disagree"
 # A lead's heading must not pass for one of ours.
 _RESERVED = re.compile(r"\W*(references?|sources?|unanswered)\b", re.IGNORECASE)
@@ -20,7 +25,7 @@ _RESERVED = re.compile(r"\W*(references?|sources?|unanswered)\b", re.IGNORECASE)
 
 def escape(text: str) -> str:
     """Text that Markdown shows as it is."""
-    text = one_line(text)
+    text = _CONTROL.sub("", one_line(text)).strip()
     number = _LIST_NUMBER.match(text)
 
     def protect(match: re.Match[str]) -> str:
@@ -41,6 +46,9 @@ class Layout:
         """The leading claims with which the whole report is within `tokens`."""
         sizes = range(1, len(claims) + 1)
         fitting = bisect_right(sizes, tokens, key=lambda n: count_tokens(self.render(claims[:n])))
+        # Half of a conflict would read as the whole of it.
+        while 1 < fitting < len(claims) and _same_dispute(*claims[fitting - 1 : fitting + 1]):
+            fitting -= 1
         # An answer that is a little long beats none.
         return list(claims[: max(fitting, 1)])
 
@@ -52,14 +60,14 @@ class Layout:
                 claim
             )
         sources: dict[str, Finding] = {}
-        title = cut(self.question, 100)
-        blocks = [f"# {escape(title)}{'' if title == self.question else ' …'}"]
-        blocks += [f"> {escape(note)}" for note in self.notes]
+        blocks = [f"# {_short(self.question)}"]
+        blocks += [f"> {note}" for note in _listed(self.notes, _NOTES_TOKENS)]
         for heading, members in sections.items():
             lines = [self._line(claim, sources) for claim in members]
             blocks += [f"## {escape(heading)}", "\n".join(lines)]
         if self.unanswered:
-            blocks += ["## Unanswered", "\n".join(f"- {escape(part)}" for part in self.unanswered)]
+            parts = _listed(self.unanswered, _UNANSWERED_TOKENS)
+            blocks += ["## Unanswered", "\n".join(f"- {part}" for part in parts)]
         if sources:
             entries = [f"{n}. {_reference(f)}" for n, f in enumerate(sources.values(), start=1)]
             blocks += ["## References", "\n".join(entries)]
@@ -77,6 +85,22 @@ class Layout:
         return " ".join(filter(None, ["-", escape(text), numbers, mark]))
 
 
+def _same_dispute(one: Claim, other: Claim) -> bool:
+    return one.disputed and other.disputed and one.section == other.section
+
+
+def _short(text: str) -> str:
+    start = cut(text, _ENTRY_TOKENS)
+    return escape(start) + ("" if start == text else " …")
+
+
+def _listed(entries: Sequence[str], tokens: int) -> list[str]:
+    """As many entries as fit, so that a long list cannot crowd out the claims."""
+    shown = take(map(_short, entries), tokens, str)
+    more = len(entries) - len(shown)
+    return [*shown, f"… and {more} more."] if more else shown
+
+
 def _attribution(finding: Finding) -> str:
     host = _HOST.match(finding.source_url)
     return f"{host[1] if host else finding.source_url} ({finding.source_date or 'undated'})"
@@ -87,5 +111,5 @@ def _reference(finding: Finding) -> str:
     about = escape(cut(finding.source_title, 30) + date)
     url = finding.source_url
     linked = re.match(r"https?://", url, re.IGNORECASE)
-    safe = re.sub(r"[\s<>\x00-\x1f]", lambda match: quote(match[0]), url)
+    safe = re.sub(rf"[\s<>]|{_CONTROL.pattern}", lambda match: quote(match[0]), url)
     return f"{about} {f'<{safe}>' if linked else escape(url)}".strip()

@@ -50,9 +50,7 @@ async def run(task: Task, mode: Mode, *, triage_only: bool = False) -> Report:
         if not triage_only:
             outcomes = await _investigate(task, mode)
             task.notes += [outcome.note for outcome in outcomes if outcome.note]
-            claims, unanswered = await synthesize(task, outcomes)
-            claims = await verify(task, claims)
-            unanswered += _unused(outcomes, claims)
+            claims, unanswered = await _write_up(task, outcomes)
     return assemble(task, claims, unanswered)
 
 
@@ -87,16 +85,33 @@ async def _single_agent(task: Task, *, hand_off: bool) -> Outcome:
     return await run_agent(task, assignment)
 
 
-def _unused(outcomes: Sequence[Outcome], claims: Sequence[Claim]) -> list[str]:
-    """Sub-questions that had findings, of which none reached the report."""
-    cited = {finding_id for claim in claims for finding_id in claim.finding_ids}
-    return [
-        outcome.question
-        for outcome in outcomes
-        if outcome.findings
-        and not outcome.handed_off
-        and cited.isdisjoint(finding.finding_id for finding in outcome.findings)
-    ]
+async def _write_up(task: Task, outcomes: Sequence[Outcome]) -> tuple[list[Claim], list[str]]:
+    """The report's claims, and the parts of the question that it leaves unanswered."""
+    written, unanswered = await synthesize(task, outcomes)
+    claims = await verify(task, written)
+    unanswered += _lost(outcomes, written, claims)
+    if not (claims or unanswered):
+        unanswered = [task.question]
+    if task.config.report.unsupported == "mark":
+        standing = {claim.claim_id: claim for claim in claims}
+        claims = [standing.get(claim.claim_id, claim) for claim in written]
+    return claims, unanswered
+
+
+def _lost(
+    outcomes: Sequence[Outcome], written: Sequence[Claim], kept: Sequence[Claim]
+) -> list[str]:
+    """Parts that had findings and yet have no claim: the lead left them out, or the verifier."""
+    in_draft, in_report = (
+        {finding_id for claim in claims for finding_id in claim.finding_ids}
+        for claims in (written, kept)
+    )
+    found = [(outcome, finding) for outcome in outcomes for finding in outcome.findings]
+    used = {outcome.part for outcome, f in found if f.finding_id in in_draft}
+    answered = {f.topic or outcome.question for outcome, f in found if f.finding_id in in_report}
+    removed = [f.topic or outcome.question for outcome, f in found if f.finding_id in in_draft]
+    left_out = [outcome.part for outcome, _ in found if outcome.part and outcome.part not in used]
+    return left_out + [topic for topic in removed if topic not in answered]
 
 
 def _load(config: Config) -> Resources:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from research_system.budget import Ledger
+from research_system.budget import BudgetExhausted, Ledger
 from research_system.evidence import Finding
 from research_system.models.protocol import ContextOverflow
 from research_system.pipeline.agent import Outcome
@@ -83,8 +83,16 @@ async def _ask(
     caller = task.caller
     request = caller.request("lead", step, payload, round(tokens * _JSON_OVERHEAD))
     affordable = caller.affordable_output("lead", ledger.left, caller.input_bound(request))
-    thinking = caller.endpoints["lead"].config.reasoning_tokens
-    tokens = max(round((min(request.max_tokens, affordable) - thinking) / _JSON_OVERHEAD), 1)
+    wanted = request.max_tokens - caller.endpoints["lead"].reasoning_tokens
+    # Room for thinking gives way first, down to half of what can be paid for.
+    room = min(wanted, max(affordable - (request.max_tokens - wanted), affordable // 2))
+    needed = min(wanted, count_tokens(to_json([f["claim"] for f in payload["findings"]])) * 2)
+    if room < needed / 2:
+        # The findings as they stand make a fuller report than the lead could pay for.
+        raise BudgetExhausted
+    if room < needed:
+        task.notes.append("The report was shortened to fit the budget.")
+    tokens = max(round(room / _JSON_OVERHEAD), 1)
     told = caller.request("lead", step, payload | {"max_tokens": tokens}, request.max_tokens)
     draft = await caller.structured(replace(told, max_tokens=request.max_tokens), Draft, ledger)
     for claim in draft.claims:

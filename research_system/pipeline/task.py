@@ -12,6 +12,7 @@ from research_system.evidence import Evidence
 from research_system.models.caller import Caller
 from research_system.models.catalog import Endpoint
 from research_system.prompts import Prompts
+from research_system.text import encodable
 from research_system.tools.corpus import Corpus
 from research_system.tools.toolbox import Toolbox
 from research_system.trace import Mirror, Span, Trace
@@ -33,7 +34,7 @@ class Task:
     def __init__(
         self, question: str, config: Config, resources: Resources, mirror: Mirror = nullcontext
     ) -> None:
-        self.question = question
+        self.question = encodable(question)
         self.config = config
         self.prompts = resources.prompts
         self.generated = resources.corpus.generated
@@ -82,7 +83,7 @@ async def contained(span: Span, deadline: float) -> AsyncIterator[None]:
         span.details["stop"] = "budget"
     except Exception as error:
         span.details["stop"] = "error"
-        span.error = f"{type(error).__name__}: {error}"[:500]
+        span.error = encodable(f"{type(error).__name__}: {error}"[:500])
 
 
 def why_stopped(who: str, span: Span) -> str | None:

@@ -12,7 +12,7 @@ from research_system.report import Claim
 from research_system.text import take
 
 _BATCH_TOKENS = 3_000
-_TOKENS_PER_CHECK = 16
+_TOKENS_PER_CHECK = 20
 
 
 class Check(BaseModel):
@@ -28,7 +28,7 @@ async def verify(task: Task, claims: Sequence[Claim]) -> list[Claim]:
     """The claims that stay. One that could not be checked stays, marked as unverified."""
     findings = {finding.finding_id: finding for finding in task.evidence}
     supported = {claim.claim_id: False for claim in claims if not claim.finding_ids}
-    waiting = [
+    waiting: list[dict[str, object]] = [
         {
             "id": claim.claim_id,
             "claim": claim.text,
@@ -44,11 +44,10 @@ async def verify(task: Task, claims: Sequence[Claim]) -> list[Claim]:
                 task.notes.append("The verifier passed over some claims.")
     if rejected := [claim for claim in claims if supported.get(claim.claim_id) is False]:
         await task.trace.decision("unsupported", claims=[c.model_dump() for c in rejected])
-    mark = task.config.report.unsupported == "mark"
     return [
         claim.model_copy(update={"verified": supported.get(claim.claim_id, False)})
         for claim in claims
-        if mark or supported.get(claim.claim_id, True)
+        if supported.get(claim.claim_id, True)
     ]
 
 
@@ -59,6 +58,10 @@ async def _check(task: Task, waiting: list[dict[str, object]], supported: dict[s
         tokens = 100 + _TOKENS_PER_CHECK * len(batch)
         request = task.caller.request("verifier", "verify", {"claims": batch}, tokens)
         try:
+            # A reply that the budget cuts short would check nothing; a smaller batch may fit.
+            bound = task.caller.input_bound(request)
+            if task.caller.affordable_output("verifier", task.ledger.left, bound) < tokens:
+                raise BudgetExhausted
             checks = (await task.caller.structured(request, Checks, task.ledger)).checks
         except (ContextOverflow, BudgetExhausted):
             if len(batch) == 1:

@@ -1,5 +1,6 @@
 """A frozen set of pages, searched with BM25."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,6 +15,9 @@ from research_system.files import DATASETS, digest, read_unique
 from research_system.text import terms
 from research_system.tools.page import Page
 from research_system.tools.passages import split_passages
+
+# It turns its own debug messages on, in any program that logs.
+logging.getLogger("bm25s").setLevel(logging.NOTSET)
 
 _BUNDLED = DATASETS / "release"
 

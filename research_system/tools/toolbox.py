@@ -51,8 +51,8 @@ class Toolbox:
         return self._fetched[url]
 
     def _show(self, hit: Hit) -> dict[str, Any]:
-        whole = len(hit.passage) >= len(hit.page.text.strip())
-        return self._fit(_about(hit.page) | {"whole_page": whole}, hit.passage)
+        shown = self._fit(_about(hit.page) | {"whole_page": False}, hit.passage)
+        return shown | {"whole_page": len(shown["text"]) >= len(hit.page.text.strip())}
 
     def _fit(self, fields: dict[str, Any], text: str) -> dict[str, Any]:
         """Add as much text as the limit allows, counting what JSON adds to it."""

@@ -72,7 +72,7 @@ def resources(config, model, pages=PAGES):
     return Resources(endpoints, _PROMPTS, pages if isinstance(pages, Corpus) else Corpus(pages))
 
 
-def investigate(question, model=None, *, mode="auto", pages=PAGES, **settings):
+def investigate(question, model=None, /, *, mode="auto", pages=PAGES, **settings):
     """The report of one task, run on virtual time. `settings` are those of `Config`."""
     config = Config(**settings)
 
