@@ -22,6 +22,7 @@ from evals.stats import (
 )
 
 REPEATS = 3
+RAW_EXPERIMENTS = 100
 
 Estimates = list[Mean | Difference | Corrected]
 
@@ -170,7 +171,8 @@ def main() -> None:
     print("| Case | Raw covers | Corrected covers | Bias | Width | Flagged |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, case in CASES.items():
-        before, seen = (simulate(case, method, experiments) for method in (raw, corrected))
+        before = simulate(case, raw, min(experiments, RAW_EXPERIMENTS))
+        seen = simulate(case, corrected, experiments)
         print(
             f"| {name} | {' / '.join(f'{share:.0%}' for share in before.covers)} "
             f"| {' / '.join(f'{share:.1%}' for share in seen.covers)} "

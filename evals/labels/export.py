@@ -4,7 +4,6 @@ from typing import Any
 
 from evals.labels.sample import Sample
 from evals.labels.store import Labels, consensus
-from evals.reading.cues import split_attribution
 
 
 def calibration_rows(sample: Sample, labels: Labels) -> tuple[list[dict[str, Any]], int]:
@@ -12,8 +11,7 @@ def calibration_rows(sample: Sample, labels: Labels) -> tuple[list[dict[str, Any
     shares = consensus(labels)[1]
     rows = [
         {
-            # As the judge was asked it.
-            "claim": split_attribution(item.claim)[1],
+            "claim": item.claim,
             "evidence": item.evidence,
             "label": shares[id] > 0.5,
             "context": list(item.context),

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evals.labels.order import draw_order
+from evals.reading.cues import split_attribution
 from evals.runs.folder import ClaimRow, Run, load_run
 from research_system.errors import InputError, describe
 from research_system.files import digest, read_text, write_text
@@ -68,10 +69,7 @@ class Sample:
     def pool(self) -> dict[str, Item]:
         """Every claim that can be drawn, by id, in the order of drawing."""
         rows = {self.id_of(row): row for run in self.runs.values() for row in run.claims}
-        return {
-            id: Item(id, rows[id].claim, tuple(rows[id].context), rows[id].evidence)
-            for _, id in self.order
-        }
+        return {id: _item(id, rows[id]) for _, id in self.order}
 
     @property
     def items(self) -> list[Item]:
@@ -131,6 +129,11 @@ def open_sample(
         size=size or (kept.size if kept else SIZE),
     )
     return Sample(folder, runs, draw)
+
+
+def _item(id: str, row: ClaimRow) -> Item:
+    # As for the judge: "According to a.example (2026-01-02)" is ours, and in no evidence.
+    return Item(id, split_attribution(row.claim)[1], tuple(row.context), row.evidence)
 
 
 def _content(row: ClaimRow) -> str:

@@ -51,7 +51,7 @@ def sentence(name: str, recall: dict[str, Any] | None, cost_ratio: float | None)
         f"{opening}, {_finding(recall)}. Fact recall is {score(recall['candidate_mean'])} for "
         f"multi and {score(recall['baseline_mean'])} for single, a difference of "
         f"{score(recall['estimate'], '+')} (95% interval {interval(recall['low'], recall['high'])}"
-        f", {count(recall['n_questions'], 'question')}). {cost}"
+        f", {count(recall['n_questions'], 'question')}). {cost}{_advice(recall)}"
     )
 
 
@@ -86,6 +86,17 @@ def _finding(recall: dict[str, Any]) -> str:
                 else f"the interval allows both no gain and {margin}"
             )
             return f"this comparison cannot tell whether multi earns its price: {cause}"
+
+
+def _advice(recall: dict[str, Any]) -> str:
+    needed = recall.get("questions_needed") or 0
+    if (
+        choose_verdict(recall) != "cannot_tell"
+        or recall["doubts"]
+        or needed <= recall["n_questions"]
+    ):
+        return ""
+    return f" Detecting a gain of {MARGIN} would take about {needed:,} questions."
 
 
 def _rounded_up(bound: float) -> str:

@@ -34,7 +34,7 @@ def card_note(judge: Json) -> Iterator[str]:
 
 def card_blocks(judge: Json) -> Iterator[Block]:
     yield Text(
-        " ".join([f"The judge is {judge['name']}, version {judge['version']}.", *card_flags(judge)])
+        " ".join([f"Graded by {judge['name']}, version {judge['version']}.", *card_flags(judge)])
     )
     rows = _card_rows(judge, others=True)
     if not rows:

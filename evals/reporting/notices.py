@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evals.reporting.judge import card_flags, card_note, label_note
-from evals.reporting.metrics import amount, count, percent
+from evals.reporting.metrics import count, percent
 
 EMBEDDED_MODEL = "builtin/extractive"
 COMMON = 0.05
@@ -20,6 +20,7 @@ _MUST_MATCH = {
     "prompts": "prompts",
     "pass_recall": "pass threshold",
     "code_hash": "code",
+    "config": "settings",
 }
 
 Json = dict[str, Any]
@@ -40,7 +41,7 @@ def notices(figures: Json) -> list[dict[str, str]]:
         *_embedded_model(manifests),
         *(note for m in manifests for note in card_note(m["judge"])),
         *label_note(figures["labels"]),
-        *_budget(figures["arms"]),
+        *_budget(figures["arms"], figures["slices"]),
         *_left_out(figures["differences"]["overall"]["fact_recall"]),
     ]
     return [
@@ -51,7 +52,7 @@ def notices(figures: Json) -> list[dict[str, str]]:
 
 
 def _suite_note(suite: Json) -> str:
-    return f'Suite "{suite["name"]}": {suite["note"]}'
+    return f'Suite "{suite["name"]}". {suite["note"]}'
 
 
 def _embedded_model(manifests: list[Json]) -> Iterator[str]:
@@ -67,6 +68,7 @@ def _embedded_model(manifests: list[Json]) -> Iterator[str]:
 
 
 def _unequal(single: Json, multi: Json) -> Iterator[str]:
+    single, multi = ({**m, "config": {**m["config"], "mode": None}} for m in (single, multi))
     if differ := [label for key, label in _MUST_MATCH.items() if single[key] != multi[key]]:
         yield (
             f"The arms differ in more than their number of agents: {', '.join(differ)}. "
@@ -99,18 +101,21 @@ def _faults(figures: Json) -> Iterator[str]:
             yield f"In the {name} arm {count(over, 'run')} spent more than the cap."
 
 
-def _budget(arms: Json) -> Iterator[str]:
-    spends = {name: arm["spend"]["overall"] for name, arm in arms.items()}
-    unused = [
-        f"{name} spent {percent(spend['used'])} of its {amount(spend['cap_usd'])} USD"
-        for name, spend in spends.items()
-        if spend["used"] is not None and spend["used"] < MUCH_UNUSED
+def _budget(arms: Json, slices: list[str]) -> Iterator[str]:
+    # One cap serves both kinds, so a mean over both describes neither.
+    used = {
+        kind: {name: arm["spend"][kind]["used"] for name, arm in arms.items()}
+        for kind in slices[1:] or slices
+    }
+    shares = [
+        ("" if kind == "overall" else f"on {kind} questions ")
+        + " and ".join(f"{name} spent {percent(share)}" for name, share in by_arm.items())
+        for kind, by_arm in used.items()
+        if any(share is not None and share < MUCH_UNUSED for share in by_arm.values())
     ]
-    if unused:
-        yield (
-            f"Much of the cap went unused: on average {' and '.join(unused)}. "
-            "An equal cap is not equal spend."
-        )
+    if shares:
+        yield f"Much of the cap went unused: {'; '.join(shares)}. An equal cap is not equal spend."
+    spends = {name: arm["spend"]["overall"] for name, arm in arms.items()}
     for name, spend in spends.items():
         if (spend["hit_other_limit"] or 0) >= COMMON:
             yield (
@@ -120,5 +125,6 @@ def _budget(arms: Json) -> Iterator[str]:
 
 
 def _left_out(recall: Json | None) -> Iterator[str]:
-    for warning in recall["warnings"] if recall else ():
+    """The warnings begin with the doubts, which the answer has stated."""
+    for warning in recall["warnings"][len(recall["doubts"]) :] if recall else ():
         yield f"Fact recall, overall. {warning}"

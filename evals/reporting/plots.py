@@ -44,7 +44,7 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
         colour = GREY if flagged else INK
         axes.plot([found["low"], found["high"]], [y, y], ":" if flagged else "-", color=colour)
         axes.plot(found["estimate"], y, "o", color=colour, mfc="white" if flagged else colour)
-        label = shown.label if name == "overall" else f"{shown.label}, {name}"
+        label = shown.label if name == "overall" else f"{shown.label} ({name})"
         labels.append(label + (" (lower is better)" if shown.better == "lower" else ""))
     axes.axvline(0, color=GREY, linewidth=1, zorder=1)
     key = []
@@ -69,7 +69,8 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
 
 def plot_recall_against_cost(single: pd.DataFrame, multi: pd.DataFrame) -> Figure:
     """A small mark for each question, and a large one for each arm's mean with its interval."""
-    figure, panels = _panels(single, multi)
+    # Narrow questions cost a tenth of broad ones, and would be a smear on their scale.
+    figure, panels = _panels(single, multi, same_scale=False)
     drawn = False
     for axes, arms in panels:
         for arm, scores in arms.items():
@@ -80,17 +81,16 @@ def plot_recall_against_cost(single: pd.DataFrame, multi: pd.DataFrame) -> Figur
             points = known.groupby("question_id")[["usd", "fact_recall"]].mean()
             colour, marker = COLOURS[arm], MARKERS[arm]
             axes.scatter(
-                points["usd"], points["fact_recall"], 14, colour, marker=marker, alpha=0.35, lw=0
+                points["usd"], points["fact_recall"], 18, colour, marker=marker, alpha=0.45, lw=0
             )
             recall, usd = arm_mean(known), points["usd"].mean()
             axes.plot([usd, usd], [recall.low, recall.high], color=INK, lw=1.5, zorder=3)
             axes.plot(usd, recall.estimate, marker, color=colour, ms=7, mec=INK, zorder=4)
-        axes.set_ylim(-0.04, 1.04)
+        axes.set(xlim=(0, None), ylim=(-0.04, 1.04))
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.set_xlabel("USD a run")
     if not drawn:
         return _empty(figure, "No run has both a fact recall and a cost.")
-    panels[0][0].set_xlim(left=0)
     panels[0][0].set_ylabel("Fact recall")
     key = [Line2D([], [], color=COLOURS[a], marker=MARKERS[a], ls="", label=a) for a in COLOURS]
     figure.legend(handles=key, loc="outside upper right", ncols=2, frameon=False)
@@ -99,7 +99,7 @@ def plot_recall_against_cost(single: pd.DataFrame, multi: pd.DataFrame) -> Figur
 
 def plot_spend_against_cap(single: pd.DataFrame, multi: pd.DataFrame) -> Figure:
     """For each share of the cap, the share of runs that spent at least that much."""
-    figure, panels = _panels(single, multi)
+    figure, panels = _panels(single, multi, same_scale=True)
     furthest = []
     for axes, arms in panels:
         for arm, scores in arms.items():
@@ -122,14 +122,18 @@ def plot_spend_against_cap(single: pd.DataFrame, multi: pd.DataFrame) -> Figure:
     return figure
 
 
-def _panels(single: pd.DataFrame, multi: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, Arms]]]:
+def _panels(
+    single: pd.DataFrame, multi: pd.DataFrame, *, same_scale: bool
+) -> tuple[Figure, list[tuple[Axes, Arms]]]:
     """A panel for each kind of question, and one for all where some question has no kind."""
     slices = Arms.of(single, multi).slices()
     overall = slices.pop("overall")
     if not slices or sum(len(arms.single) for arms in slices.values()) < len(overall.single):
         slices = {"all": overall, **slices}
     figure = Figure(figsize=(WIDTH, 3.6), layout="constrained")
-    row = figure.subplots(1, len(slices), sharex=True, sharey=True, squeeze=False)[0]
+    row = figure.subplots(
+        1, len(slices), sharex=same_scale, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.08}
+    )[0]
     for axes, name in zip(row, slices, strict=True):
         _styled(axes).set_title(f"{name.capitalize()} questions", loc="left", fontsize=11)
     return figure, list(zip(row, slices.values(), strict=True))

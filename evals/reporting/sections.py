@@ -1,19 +1,19 @@
 """The body of the report, written once for the page and for the Markdown."""
 
 import json
-from collections import defaultdict
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from evals.reporting.arms import ARMS
 from evals.reporting.blocks import Block, Plot, Section, Table, Text
+from evals.reporting.differences import difference_table
 from evals.reporting.judge import card_blocks, label_blocks
 from evals.reporting.metrics import (
     ABSENT,
     FLAG,
     OUTCOMES,
     TRAJECTORY,
-    Metric,
     amount,
     count,
     interval,
@@ -21,8 +21,12 @@ from evals.reporting.metrics import (
     percent,
     score,
 )
+from evals.stats.binary import FEWEST_DECISIVE
 
 Json = dict[str, Any]
+
+FEWEST_TO_PLAN = 10
+"""The spread of fewer questions says too little of how many are needed."""
 
 
 def sections(summary: Json) -> list[Section]:
@@ -50,58 +54,7 @@ def _differences(summary: Json) -> Iterator[Block]:
         "about one in twenty excludes zero by chance."
     )
     yield Plot("differences", "Multi minus single for each share, with its 95% interval")
-    yield from _difference_table(summary, OUTCOMES)
-
-
-def _difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Block]:
-    rows, warned = [], defaultdict(list)
-    for key, metric in metrics.items():
-        for name in summary["slices"] if metric.by_kind else ["overall"]:
-            label = metric.label if name == "overall" else f"{metric.label}, {name}"
-            found = summary["differences"][name][key]
-            if found:
-                rows.append([label, *_difference_cells(found, metric)])
-                for warning in found["warnings"]:
-                    warned[warning].append(label)
-            elif name == "overall":
-                means = [metric.write(summary["arms"][arm]["means"][key], "") for arm in ARMS]
-                rows.append([label, *means, ABSENT, ABSENT, ABSENT, "0", ""])
-        if key == "citation_precision" and (corrected := summary["corrected"]):
-            kind = "model labels" if summary["labels"]["kind"] == "model" else "labels"
-            label = f"{metric.label}, corrected by {kind}"
-            rows.append([label, *_difference_cells(corrected, metric)])
-            for warning in corrected["warnings"]:
-                warned[warning].append(label)
-    header = [
-        "Metric",
-        "Single",
-        "Multi",
-        "Difference",
-        "95% interval",
-        "p",
-        "Questions",
-        "Favours",
-    ]
-    width = len(header) if any(metric.better for metric in metrics.values()) else -1
-    yield Table(header[:width], [row[:width] for row in rows])
-    for warning, labels in warned.items():
-        mark = "† " if "cannot be trusted" in warning else ""
-        yield Text(f"{mark}{'; '.join(labels)}. {warning}", small=True)
-
-
-def _difference_cells(found: Json, metric: Metric) -> list[str]:
-    favours = ""
-    if metric.better and not found["doubts"] and not found["low"] <= 0 <= found["high"]:
-        favours = "multi" if (found["estimate"] > 0) == (metric.better == "higher") else "single"
-    return [
-        metric.write(found["baseline_mean"], ""),
-        metric.write(found["candidate_mean"], ""),
-        metric.write(found["estimate"], "+"),
-        interval(found["low"], found["high"], metric.write) + (FLAG if found["doubts"] else ""),
-        p_value(found["p_value"]) if "p_value" in found else ABSENT,
-        f"{found['n_questions']:,}",
-        favours,
-    ]
+    yield from difference_table(summary, OUTCOMES)
 
 
 def _mcnemar(summary: Json) -> Iterator[Block]:
@@ -121,15 +74,22 @@ def _mcnemar(summary: Json) -> Iterator[Block]:
             for name, test in tests.items()
         ],
     )
-    for name, test in tests.items():
-        if test["warnings"]:
-            yield Text(f"{name.capitalize()}: {' '.join(test['warnings'])}", small=True)
+    # The slices' warnings only repeat these, with other counts.
+    warnings = [text for text in tests["overall"]["warnings"] if "arms disagree" not in text]
+    if any(t["only_baseline"] + t["only_candidate"] < FEWEST_DECISIVE for t in tests.values()):
+        warnings.append(
+            f"With fewer than {FEWEST_DECISIVE} questions in the middle columns, p cannot fall "
+            "below 0.05."
+        )
+    if warnings:
+        yield Text(" ".join(warnings), small=True)
 
 
 def _recall_against_cost(summary: Json) -> Iterator[Block]:
     yield Text(
         "A small mark is one question, averaged over its repeats. A large one is the arm's mean, "
-        "with the 95% interval of its recall. Up and to the left is better."
+        "with the 95% interval of its recall. Up and to the left is better. Each panel "
+        "has its own scale of cost."
     )
     yield Plot("recall-against-cost", "Fact recall against cost, for each question and arm")
 
@@ -144,7 +104,8 @@ def _by_slice_and_arm(summary: Json, key: str) -> Iterator[tuple[list[str], Json
 def _spend(summary: Json) -> Iterator[Block]:
     yield Text(
         "The cap is for one run of one question, triage and verifier included. A run can hit it "
-        "without spending it all: a call is sent only if its worst case fits in what is left."
+        "without spending it all: a call is sent only if its worst case fits in what is left of "
+        "its agent's share."
     )
     yield Plot("spend-against-cap", "The share of runs that spent each share of the cap")
     shares = ("used", "hit_cap", "hit_other_limit")
@@ -180,7 +141,7 @@ def _cost(summary: Json) -> Iterator[Block]:
     yield Table(["Measure", "Single", "Multi"], rows)
     yield Text(
         "USD per passed question is the cost of all graded runs over the number that passed. "
-        "The table below gives each role's mean for a run.",
+        "The table below gives each role's mean for a run; the single agent has the worker role.",
         small=True,
     )
     yield Table(
@@ -234,8 +195,9 @@ def _routing(summary: Json) -> Iterator[Block]:
         else "Routing accuracy is undefined: no run has both a kind and a choice by triage."
     )
     yield Text(
-        f"{result} Broad questions should go to multi and narrow ones to single. Triage makes "
-        "the same choice in both arms, which then overrule it; these are the single arm's runs."
+        f"{result} Broad questions should go to multi and narrow ones to single. Both arms "
+        "run triage and then overrule it. The table counts the single arm's runs; a triage that "
+        "made no choice is wrong."
     )
     yield Table(
         ["Kind", "Triage chose single", "Triage chose multi", "No choice"],
@@ -250,7 +212,7 @@ def _routing(summary: Json) -> Iterator[Block]:
 
 def _trajectory(summary: Json) -> Iterator[Block]:
     yield Text("How the arms went about their work, as means for a run.")
-    yield from _difference_table(summary, TRAJECTORY)
+    yield from difference_table(summary, TRAJECTORY)
 
 
 def _judge(summary: Json) -> Iterator[Block]:
@@ -260,7 +222,7 @@ def _judge(summary: Json) -> Iterator[Block]:
     yield Table(
         ["Judging", "Single", "Multi"],
         [
-            ["USD, no part of the arm's", *(amount(summary["arms"][a]["judge_usd"]) for a in ARMS)],
+            ["USD, apart from the arm's", *(amount(summary["arms"][a]["judge_usd"]) for a in ARMS)],
             *_count_rows(
                 summary,
                 ("Facts unjudged", "facts_unjudged", "facts"),
@@ -301,11 +263,18 @@ def _count_rows(summary: Json, *counts: tuple[str, str, str]) -> list[list[str]]
 def _power(summary: Json) -> Iterator[Block]:
     rows = [
         [
-            OUTCOMES[key].label + ("" if name == "overall" else f", {name}"),
+            OUTCOMES[key].label + ("" if name == "overall" else f" ({name})"),
             f"{found['n_questions']:,}",
-            score(found["detectable_effect"]) + (FLAG if found["doubts"] else ""),
+            (
+                score(found["detectable_effect"])
+                if (found["detectable_effect"] or math.inf) <= 1
+                else "none"
+            )
+            + (FLAG if found["doubts"] else ""),
             score(found["target_effect"]),
-            f"{found['questions_needed']:,}" if found["questions_needed"] else ABSENT,
+            f"{found['questions_needed']:,}"
+            if found["questions_needed"] and found["n_groups"] >= FEWEST_TO_PLAN
+            else ABSENT,
         ]
         for key in ("fact_recall", "passed", "citation_precision", "honesty")
         for name in summary["slices"]

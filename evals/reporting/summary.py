@@ -188,11 +188,13 @@ def _passes(scores: pd.DataFrame) -> Json | None:
 
 
 def _routing(scores: pd.DataFrame) -> Json:
-    """From one arm: triage has the same seed in both, so the other would count each twice."""
+    """From one arm: triage has the same input and seed in both."""
     kinds = scores["kind"].where(scores["kind"].isin(KINDS), "unlabelled")
     routes = scores["triage_route"].where(scores["triage_route"].isin(ARMS), "none")
     right = kinds.map({"broad": "multi", "narrow": "single"})
-    correct = (routes == right).astype(float).where(right.notna() & (routes != "none"))
+    # A crashed run leaves no word of what triage chose.
+    known = right.notna() & ((routes != "none") | (scores["status"] != "crashed"))
+    correct = scores["route_correct"].fillna((routes == right).astype(float).where(known))
     return {
         "matrix": {
             kind: {to: int(((kinds == kind) & (routes == to)).sum()) for to in (*ARMS, "none")}

@@ -14,7 +14,9 @@ ALPHA = 0.05
 MIN_QUESTIONS = 20
 """With fewer independent questions an interval is flagged."""
 MIN_VARYING = 10
-"""It is flagged, too, when fewer than this many differ."""
+"""It is flagged, too, when fewer than this many differ, unless there are ample questions."""
+AMPLE_QUESTIONS = 60
+"""A change in one question of twenty shows in 95% of samples of this size."""
 AMPLE_VARYING = 30
 """From here on the data speak for themselves, and no pseudo-question is added."""
 
@@ -58,7 +60,7 @@ def bootstrap(questions: Questions, *, share: bool, seed: int) -> Interval:
     untied = n_groups - int(np.unique(values, return_counts=True)[1].max())
     varying = int(np.count_nonzero(values)) if paired else untied
     effective = effective_size(denominators)
-    doubts = too_few(n, n_groups, effective) or _too_alike(n, n_groups, varying, paired)
+    doubts = too_few(n, n_groups, effective) or _too_alike(n, n_groups, effective, varying, paired)
     if n_groups == 1:
         return Interval(estimate, *limits, 1.0, np.inf, share, doubts)
 
@@ -166,10 +168,15 @@ def as_warnings(doubts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f"The interval cannot be trusted: {doubt}." for doubt in doubts)
 
 
-def _too_alike(n: int, n_groups: int, varying: int, paired: bool) -> tuple[str, ...]:
-    if varying >= MIN_VARYING:
+def _too_alike(
+    n: int, n_groups: int, effective: float, varying: int, paired: bool
+) -> tuple[str, ...]:
+    if varying >= MIN_VARYING or round(effective) >= AMPLE_QUESTIONS:
         return ()
     noun = "question" if n_groups == n else "group"
     how = "between the arms" if paired else "from the rest"
     verb = "differs" if varying == 1 else "differ"
-    return (f"{varying} of {n_groups:,} {noun}s {verb} {how} (it needs {MIN_VARYING})",)
+    needs = f"it needs {MIN_VARYING} that do, or {AMPLE_QUESTIONS} in all"
+    if n_groups >= AMPLE_QUESTIONS:
+        needs = f"it needs {MIN_VARYING}"
+    return (f"{varying} of {n_groups:,} {noun}s {verb} {how} ({needs})",)

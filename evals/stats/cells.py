@@ -44,12 +44,13 @@ class Cells:
         """Text, so that 1, 1.0 and "1" are one label. A missing one is empty."""
         if optional and column not in self.table:
             return np.full(len(self.table), "", dtype=object)
-        cells = self._column(column)
+        codes, values = pd.factorize(self._column(column))
         labels = [
-            "" if absent else str(int(v) if isinstance(v, float) and v.is_integer() else v).strip()
-            for v, absent in zip(cells.tolist(), cells.isna().tolist(), strict=True)
+            str(int(v) if isinstance(v, float) and v.is_integer() else v).strip()
+            for v in values.tolist()
         ]
-        return np.array(labels, dtype=object)
+        # A missing value has the code -1.
+        return np.array([*labels, ""], dtype=object)[codes]
 
     def numbers(self, column: str) -> Floats:
         """NaN where a cell is empty."""

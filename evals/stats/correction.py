@@ -70,7 +70,7 @@ def _correct(tables: Mapping[str, pd.DataFrame], seed: int) -> Corrected:
     rng = bootstrap.generator(seed)
     cells = [Cells.of(name, table) for name, table in tables.items()]
     arms = [_rows(arm) for arm in cells]
-    groups = question_groups(pd.concat(arms))
+    groups = question_groups(pd.concat(arms).drop_duplicates(["id", "group"]))
     codes = pd.Series(pd.factorize(groups)[0], index=groups.index)
     n_groups = int(codes.max()) + 1
     # By group, arm and sort: the claims, the labelled claims, and the sum of their labels.

@@ -62,3 +62,9 @@ def test_a_small_run_gives_all_its_claims(tmp_path, draw):
 def test_a_folder_with_nothing_to_label_is_refused(tmp_path, label):
     assert "not a folder that" in label(tmp_path)[2]
     assert "nothing to label" in label(write_run(tmp_path / "bare", "single", evidence=""))[2]
+
+
+def test_a_labeller_is_asked_what_the_judge_was_asked(tmp_path, draw):
+    claim = "According to a.example (2026-01-02): It costs 5 USD."
+    (row,) = draw(write_run(tmp_path / "run", "single", 1, claim=claim), "--size", 1)
+    assert row["claim"] == "It costs 5 USD."

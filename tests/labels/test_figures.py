@@ -28,7 +28,7 @@ def test_labels_show_a_difference_that_the_judge_misses(comparison, draw, answer
     for name in ("report.md", "report.html"):
         text = (comparison / name).read_text(encoding="utf-8")
         assert "100 claims labelled by one" in text
-        assert "Citation precision, corrected by labels" in text
+        assert "Citation precision (corrected by labels)" in text
         assert f"{corrected['estimate']:+.3f}" in text
 
 

@@ -38,5 +38,5 @@ def test_the_judges_cost_and_failures_stand_apart_from_the_arms(make_run):
     multi = make_run("multi", 2, usd=0.1, judge_usd=0.5, claims_unjudged=1, claims_supported=5)
     summary = summarize(make_run("single", 2, judge_usd=0.25), multi)
     assert summary["arms"]["multi"]["usd"] == pytest.approx(0.4)
-    assert "no part of the arm's 1.00 2.00" in judge_section(summary)
+    assert "apart from the arm's 1.00 2.00" in judge_section(summary)
     assert "Cited claims unjudged 0 of 40 4 of 40" in judge_section(summary)

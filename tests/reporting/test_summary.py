@@ -69,6 +69,7 @@ def test_a_verdict_that_rests_on_crashes_says_so(make_run):
         ({"facts": 4, "facts_unjudged": 1}, "facts went unjudged"),
         ({"usd": 0.2}, "spent more than the cap"),
         ({"manifest": {"max_usd": 9}}, "number of agents: cap"),
+        ({"manifest": {"config": {"worker": {"steps": 9}}}}, "number of agents: settings"),
     ],
 )
 def test_what_could_overturn_the_answer_is_an_alert(make_run, change, words):
@@ -85,3 +86,28 @@ def test_an_unknown_cost_is_not_zero(make_run):
     summary = summarize(make_run("single", 2), make_run("multi", 2, usd=np.nan))
     assert summary["arms"]["multi"]["usd"] is None
     assert summary["verdicts"]["overall"]["cost_ratio"] is None
+
+
+def test_arms_that_tie_on_many_questions_get_an_answer(make_run):
+    runs = [make_run(arm, 150, fact_recall=0.5) for arm in ("single", "multi")]
+    verdicts = summarize(*runs)["verdicts"].values()
+    assert [found["verdict"] for found in verdicts] == ["no_difference"] * 3
+
+
+def test_an_open_answer_says_how_many_questions_would_settle_it(make_run):
+    multi = make_run("multi", 40, fact_recall=np.repeat([0.2, 0.85] * 20, 2))
+    summary = summarize(make_run("single", 40), multi)
+    needed = summary["differences"]["overall"]["fact_recall"]["questions_needed"]
+    assert summary["answer"][0].endswith(f"would take about {needed} questions.")
+
+
+def test_a_triage_that_made_no_choice_is_wrong(make_run):
+    single = make_run("single", 2, 1, triage_route=["multi", None])
+    assert summarize(single, make_run("multi", 2, 1))["routing"]["accuracy"]["estimate"] == 0.5
+
+
+def test_unused_cap_is_told_by_kind(make_run):
+    runs = [make_run(arm, 2, 1, usd=[0.9, 0.1], cap_usd=1) for arm in ("single", "multi")]
+    (note,) = (text for text in summarize(*runs)["warnings"] if "unused" in text)
+    assert "on narrow questions single spent 10% and multi spent 10%" in note
+    assert "broad" not in note

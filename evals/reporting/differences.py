@@ -1,0 +1,80 @@
+"""Tables of multi minus single, with their footnotes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from evals.reporting.arms import ARMS
+from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.metrics import ABSENT, FLAG, Metric, interval, p_value
+from evals.stats.metrics import SHARES
+
+Json = dict[str, Any]
+
+_HEADER = ["Metric", "Single", "Multi", "Difference", "95% interval", "p", "Questions", "Favours"]
+
+
+def difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Block]:
+    rows, never = [], []
+    doubted, partial, warned = defaultdict(list), [], defaultdict(list)
+    for key, metric in metrics.items():
+        means = [summary["arms"][arm]["means"][key] for arm in ARMS]
+        if means == [0, 0] and key not in SHARES:
+            # With no count to go by, an interval would have no scale.
+            never.append(_within(metric.label).removesuffix(" a run"))
+            continue
+        if not summary["differences"]["overall"][key]:
+            rows.append([metric.label, *(metric.write(m, "") for m in means), *[ABSENT] * 4, ""])
+        for label, found in _differences(summary, key, metric):
+            rows.append([label, *_cells(found, metric)])
+            for doubt in found["doubts"]:
+                doubted[doubt].append(_within(label))
+            if left := found["left_out"]["no_value"]:
+                partial.append(f"{left:,} from {_within(label)}")
+            for warning in found["warnings"][len(found["doubts"]) :]:
+                if "with no value" not in warning:
+                    warned[warning].append(label)
+    width = len(_HEADER) if any(metric.better for metric in metrics.values()) else -1
+    yield Table(_HEADER[:width], [row[:width] for row in rows])
+    if never:
+        yield Text(f"Zero in both arms: {', '.join(never)}.", small=True)
+    if doubted:
+        causes = (f"For {_listed(labels)}, {doubt}." for doubt, labels in doubted.items())
+        yield Text(f"† The interval cannot be trusted. {' '.join(causes)}", small=True)
+    if partial:
+        yield Text(f"Questions with no value are left out: {_listed(partial)}.", small=True)
+    for warning, labels in warned.items():
+        yield Text(f"{_listed(labels)}. {warning}", small=True)
+
+
+def _differences(summary: Json, key: str, metric: Metric) -> Iterator[tuple[str, Json]]:
+    for name in summary["slices"] if metric.by_kind else ["overall"]:
+        if found := summary["differences"][name][key]:
+            yield metric.label + ("" if name == "overall" else f" ({name})"), found
+    if key == "citation_precision" and summary["corrected"]:
+        labels = "model labels" if summary["labels"]["kind"] == "model" else "labels"
+        yield f"{metric.label} (corrected by {labels})", summary["corrected"]
+
+
+def _cells(found: Json, metric: Metric) -> list[str]:
+    favours = ""
+    if metric.better and not found["doubts"] and not found["low"] <= 0 <= found["high"]:
+        favours = "multi" if (found["estimate"] > 0) == (metric.better == "higher") else "single"
+    return [
+        metric.write(found["baseline_mean"], ""),
+        metric.write(found["candidate_mean"], ""),
+        metric.write(found["estimate"], "+"),
+        interval(found["low"], found["high"], metric.write) + (FLAG if found["doubts"] else ""),
+        p_value(found["p_value"]) if "p_value" in found else ABSENT,
+        f"{found['n_questions']:,}",
+        favours,
+    ]
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _within(label: str) -> str:
+    """A label for the inside of a sentence, where USD stays USD."""
+    return label.lower() if label[1].islower() else label
