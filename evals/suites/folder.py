@@ -15,6 +15,8 @@ from research_system.tools.corpus import Corpus
 from research_system.tools.page import Page
 
 FORMAT_VERSION = 1
+# A suite may come from someone else, and must not choose where keys and files are sent.
+_USERS_OWN = ("model", "roles", "judge", "corpus", "prompts")
 
 
 class _About(BaseModel):
@@ -34,6 +36,9 @@ def load_folder(folder: Path, name: str) -> Suite:
     about = _read_about(folder / "suite.toml")
     settings = flatten(str(folder / "suite.toml"), about.settings)
     build_config(settings)
+    for where, key, _ in settings:
+        if key[0] in _USERS_OWN:
+            raise InputError(f"{where}: a suite cannot set {'.'.join(key)}; use --config for that.")
     questions = read_unique(folder / "questions.jsonl", Question, "id")
     corpus = None
     if (folder / "corpus.jsonl").exists():

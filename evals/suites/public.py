@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import pooch
 
@@ -70,6 +71,13 @@ def is_intact(file: str) -> bool:
     return path.is_file() and pooch.file_hash(str(path)) == _pins()[file].sha256
 
 
+def set_state(name: str) -> Literal["ready", "incomplete", "absent"]:
+    files = files_of(name)
+    if all(map(is_intact, files)):
+        return "ready"
+    return "incomplete" if any((data_folder() / file).exists() for file in files) else "absent"
+
+
 def public_file(file: str) -> Path:
     """The verified copy of a file such as `wice/dev.jsonl`. Raises `InputError` without one."""
     if file not in _pins():
@@ -98,6 +106,8 @@ def _url(pin: _Pin) -> str:
 
 def _download(pin: _Pin, path: Path) -> None:
     try:
+        # First, or a folder that cannot be written would look like a failed connection.
+        path.parent.mkdir(parents=True, exist_ok=True)
         pooch.retrieve(
             _url(pin),
             f"sha256:{pin.sha256}",

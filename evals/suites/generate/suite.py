@@ -38,8 +38,8 @@ def generate(questions: int, seed: int) -> tuple[list[Question], list[Page]]:
     return word_questions(plans, dice), dice.shuffled(pages)
 
 
-def write_suite(folder: Path, questions: int, seed: int) -> None:
-    """Write `questions.jsonl`, `corpus.jsonl` and `suite.toml` into a new or empty folder."""
+def write_suite(folder: Path, questions: int, seed: int) -> int:
+    """Write a suite into a new or empty folder, and return how many pages it has."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder}: the folder is not empty; name a new or empty one.")
@@ -50,3 +50,4 @@ def write_suite(folder: Path, questions: int, seed: int) -> None:
             write_jsonl(folder / name, (row.model_dump(exclude_defaults=True) for row in rows))
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}; name a folder you can write to.") from error
+    return len(pages)

@@ -1,0 +1,101 @@
+"""What is wrong with a public set or a suite, found before a run pays for it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evals.suites.catalog import BUNDLED, load_suite
+from evals.suites.public import PUBLIC_SETS, data_folder, files_of, is_intact, set_state
+from evals.suites.suite import Suite
+from research_system.text import words
+
+
+@dataclass(frozen=True)
+class Checked:
+    name: str
+    summary: str
+    problems: list[str]
+    notes: list[str]
+    """What may be meant, but would lower or blank a score."""
+
+
+def check_data(names: Sequence[str]) -> list[Checked]:
+    """With no names, all that is here. Raises `InputError` for a suite that cannot be read."""
+    if names:
+        return [_check(name) for name in dict.fromkeys(names)]
+    absent = {name for name in PUBLIC_SETS if set_state(name) == "absent"}
+    return [
+        Checked(name, "not downloaded", [], [])
+        if absent.intersection(_needs(name))
+        else _check(name)
+        for name in {**BUNDLED, **PUBLIC_SETS}
+    ]
+
+
+def _needs(name: str) -> tuple[str, ...]:
+    if name in BUNDLED:
+        return BUNDLED[name].needs
+    return (name,) if name in PUBLIC_SETS else ()
+
+
+def _check(name: str) -> Checked:
+    files = [file for needed in _needs(name) for file in files_of(needed)]
+    problems = [
+        f"{path}: {'wrong checksum' if path.exists() else 'no such file'}."
+        for file in files
+        if not is_intact(file)
+        for path in [data_folder() / file]
+    ]
+    if problems:
+        summary = f"{len(problems)} of {len(files)} files are missing or damaged"
+        return Checked(name, f"{summary}; run `research data download {name}`", problems, [])
+    if name in PUBLIC_SETS and name not in BUNDLED:
+        return Checked(name, f"{len(files)} files verified", [], [])
+    suite = load_suite(name)
+    return Checked(name, _summary(suite), list(_lost_sources(suite)), list(_notes(suite)))
+
+
+def _summary(suite: Suite) -> str:
+    kinds = Counter(question.kind for question in suite.questions)
+    facts = sum(len(question.facts) for question in suite.questions)
+    pages = f"pages {len(suite.corpus.pages):,}" if suite.corpus else "no corpus, so triage only"
+    return (
+        f"questions {len(suite.questions):,} (broad {kinds['broad']:,},"
+        f" narrow {kinds['narrow']:,}), facts {facts:,}, {pages}"
+    )
+
+
+def _lost_sources(suite: Suite) -> Iterator[str]:
+    for question in suite.questions:
+        for url in dict.fromkeys(url for fact in question.facts for url in fact.sources):
+            if suite.corpus and url not in suite.corpus.pages:
+                yield f"question {question.id}: the source {url} is not in the corpus."
+
+
+def _notes(suite: Suite) -> Iterator[str]:
+    if kindless := [question.id for question in suite.questions if not question.kind]:
+        yield f"no kind, so no routing accuracy: {_some(kindless)}."
+    first: dict[str, str] = {}
+    for question in suite.questions:
+        twin = first.setdefault(question.question.casefold(), question.id)
+        if twin != question.id:
+            yield f"question {question.id} repeats question {twin}."
+    if not suite.corpus:
+        return
+    if factless := [question.id for question in suite.questions if not question.facts]:
+        yield f"no facts, so no recall: {_some(factless)}."
+    texts = {url: _spaced(f"{page.title} {page.text}") for url, page in suite.corpus.pages.items()}
+    for question in suite.questions:
+        for fact in question.facts:
+            sources = [texts[url] for url in fact.sources if url in texts]
+            spelt = (_spaced(value) in text for value in fact.values for text in sources)
+            if sources and fact.values and not any(spelt):
+                yield f'question {question.id}: no source spells out "{fact.values[0]}".'
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "
+
+
+def _some(ids: list[str]) -> str:
+    return ", ".join(ids[:5]) + (f" and {len(ids) - 5:,} more" if len(ids) > 5 else "")
