@@ -1,6 +1,6 @@
 """A baseline against a candidate, each a run folder, a score table or an Inspect log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from evals.runs.folder import Run, load_run
+from evals.runs.manifest import Manifest
+from evals.runs.overview import origin
 from evals.runs.table import read_scores
 from evals.stats import (
     Difference,
@@ -21,7 +23,7 @@ from evals.stats import (
 from evals.stats.metrics import RATIOS
 from research_system import InputError
 
-_MUST_MATCH = {
+_MUST_MATCH: dict[str, Callable[[Manifest], object]] = {
     "judge": lambda manifest: (manifest.judge.name, manifest.judge.version),
     "corpus": lambda manifest: manifest.suite.corpus_hash,
     "cap": lambda manifest: manifest.max_usd,
@@ -91,8 +93,6 @@ def _mcnemar(old: pd.DataFrame, new: pd.DataFrame, metric: str) -> McNemar | Non
 
 
 def _notes(old: Run | None, new: Run | None) -> Iterator[str]:
-    from evals.runs.overview import origin
-
     yield from dict.fromkeys(note for run in (old, new) if run for note in origin(run.manifest))
     if not (old and new):
         return

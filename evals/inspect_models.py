@@ -114,7 +114,7 @@ def inspect_name(name: str) -> str:
 
 
 def role_endpoint(config: Config, role: Role) -> Endpoint:
-    """A role's model: Inspect's `--model-role`, the config's role, `--model`, the config's model."""
+    """The first given of `--model-role`, the config's role, `--model` and the config's model."""
     own = config.model_for(role)
     section = f"roles.{role}" if role in config.roles else "model"
     evaluated = get_model()

@@ -6,14 +6,25 @@ a model has no memory but the request.
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
 from typing import Any
 
 from pydantic import BaseModel
 
 from research_system.models.extractive import answers
+from research_system.models.extractive.answers import Answer
 from research_system.models.extractive.attributes import keywords, search_words
 from research_system.models.extractive.briefs import read_brief
-from research_system.models.extractive.ranking import Candidate, Lookup, Source, about_page, rank
+from research_system.models.extractive.english import names
+from research_system.models.extractive.ranking import (
+    Lookup,
+    Source,
+    about_page,
+    mention,
+    other_name,
+    rank,
+)
 from research_system.models.extractive.thesaurus import other_words
 
 Action = tuple[str, dict[str, Any]]
@@ -23,6 +34,8 @@ _PLAUSIBLE = 0.45
 _LOOKS_PER_TURN = 4
 _PAGES_PER_TURN = 2
 _TRIES = 3
+_MAX_PAGE_CHARS = 30_000
+_GUESSES = 3
 
 
 class State(BaseModel):
@@ -56,12 +69,14 @@ class Turn:
                 self._settle(batch, sources, final=last or self.state.tries >= _TRIES)
             pending = [lookup for at, lookup in enumerate(batch) if at not in self.state.settled]
             if pending and not last and self.state.tries < _TRIES:
-                looks = self._look(pending, sources, results)
-                self.state.tries += 1
+                looks = self._read_on(pending, results)
+                if not looks:
+                    looks = self._look(pending, sources, results)
+                    self.state.tries += 1
             else:
                 self._advance(pending)
         notes: list[Action] = [("note", {"findings": self._findings})] if self._findings else []
-        finish = {"answer": self.state.subjects, "gaps": self.state.gaps}
+        finish = {"answer": self.state.subjects, "gaps": [*self.state.gaps, *self._job.unasked]}
         return notes + (looks or [("finish", finish)])
 
     @property
@@ -75,7 +90,9 @@ class Turn:
             return [[Lookup(subjects[0] if subjects else "", self._job.links[self.state.stage])]]
         if self.state.stage > len(self._job.links):
             return []
-        rows = self._job.lookups(subjects)
+        rows = self._job.lookups(
+            subjects[:1] if self._job.follows_link(self.state.stage) else subjects
+        )
         size = _LOOKS_PER_TURN
         return [row[at : at + size] for row in rows for at in range(0, len(row), size)]
 
@@ -99,40 +116,69 @@ class Turn:
     def _settle(self, batch: Sequence[Lookup], sources: Sequence[Source], *, final: bool) -> None:
         bar = _PLAUSIBLE if final else _SURE
         for at, lookup in enumerate(batch):
-            if at not in self.state.settled and (chosen := self._answer(lookup, sources, bar)):
-                self._findings += [answers.finding(lookup, candidate) for candidate in chosen]
+            if at not in self.state.settled and (found := self._answer(lookup, sources, bar)):
+                self._findings += [answers.finding(*pair) for pair in found]
                 self.state.settled.append(at)
 
-    def _answer(self, lookup: Lookup, sources: Sequence[Source], bar: float) -> list[Candidate]:
+    def _answer(self, wanted: Lookup, sources: Sequence[Source], bar: float) -> list[Answer]:
         if self._linking and self._job.finds_set:
-            found = answers.members(lookup.attribute, sources)
-            if not found or found[0].score < bar:
+            listing = answers.members(wanted.attribute, sources)
+            if not listing or listing[0].score < bar:
                 return []
-            self.state.subjects = found[1]
-            return [found[0]]
-        ranked = rank(lookup, sources, self._seed)
+            self.state.subjects = listing[1]
+            return [(wanted, listing[0])]
+        if not self._chained:
+            return answers.direct(wanted, sources, self._seed, bar)
         # A link is seldom stated in the question's words, and without it the chain ends.
-        if not ranked or ranked[0].score < (bar / 3 if self._linking and bar < _SURE else bar):
-            return []
-        chosen = answers.choose(lookup, ranked, 3 if self._linking else 2)
+        bar = bar if bar == _SURE else bar / (3 if self._linking else 1.5)
+        found = answers.in_chain(self._guesses(wanted), sources, self._seed, bar)
         if self._linking:
-            name = answers.linked_name(lookup, chosen, self._question)
-            if not name:
-                return []
-            self.state.subjects = [name]
-        return chosen
+            linked = answers.linked_names(found, self._question)[:_GUESSES]
+            self.state.subjects = linked or self.state.subjects
+            return found if linked else []
+        return found
+
+    @property
+    def _chained(self) -> bool:
+        stage = self.state.stage
+        return self._job.follows_link(stage) or self._job.leads_on(stage)
+
+    def _guesses(self, lookup: Lookup) -> list[Lookup]:
+        """In a chain the subject is one of several names, the likeliest first."""
+        if not self._chained:
+            return [lookup]
+        subjects = self.state.subjects or list(self._job.subjects)
+        named = [name.text for name in names(lookup.attribute) if not name.text.isupper()]
+        # Enough words can find the statement even when every guess is wrong.
+        anyone = [""] if len(keywords(lookup.attribute)) >= 3 else []
+        return [Lookup(s, lookup.attribute) for s in dict.fromkeys(subjects + named + anyone)]
+
+    def _read_on(self, pending: Sequence[Lookup], results: Sequence[Any]) -> list[Action]:
+        """The next part of the subject's own page, where the last turn read only some of it."""
+        unfinished = (r for r in results if r.get("next_offset") and self.state.tries == 2)
+        return [
+            ("fetch", {"url": page["url"], "offset": page["next_offset"]})
+            for page in unfinished
+            if mention(pending[0].subject, page["title"]) and page["next_offset"] < _MAX_PAGE_CHARS
+        ][:1]
 
     def _look(
         self, pending: Sequence[Lookup], sources: Sequence[Source], results: Sequence[Any]
     ) -> list[Action]:
         """First search, then read the likeliest pages, then search in other words."""
-        if self.state.tries == 1:
+        guesses = (self._guesses(lookup) for lookup in pending)
+        pending = [lookup for lookup in chain(*zip_longest(*guesses)) if lookup][:_LOOKS_PER_TURN]
+        if self.state.tries == 1 and not self._renamed(pending, sources):
             return self._fetches(pending, sources, results)
         reworded = self.state.tries > 0 or self._job.retry
-        queries = [self._query(lookup, reworded) for lookup in pending]
+        named = [replace(x, subject=other_name(x.subject, sources) or x.subject) for x in pending]
+        queries = [self._query(lookup, reworded) for lookup in named]
         if self.state.tries and queries == [self._query(x, self._job.retry, 0) for x in pending]:
             return []
         return [("search", {"query": query}) for query in dict.fromkeys(queries)]
+
+    def _renamed(self, pending: Sequence[Lookup], sources: Sequence[Source]) -> bool:
+        return other_name(pending[0].subject, sources) is not None
 
     def _query(self, lookup: Lookup, reworded: bool, tries: int | None = None) -> str:
         chance = random.Random(

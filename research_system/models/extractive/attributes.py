@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from research_system.models.extractive.english import REQUEST_WORDS, sentences, word_set
+from research_system.models.extractive.requests import is_request
 from research_system.text import STOP_WORDS, stem, words
 
 Kind = Literal["number", "year", "name"]
@@ -13,13 +14,14 @@ _FILLER = (
     STOP_WORDS
     | REQUEST_WORDS
     | word_set(
-        """across against along among anyone between current currently exactly following go greater
-        higher kind larger latest less lower many more much now number ones one other please plus
-        present quick quickly respective respectively right side smaller someone thanks thing things
-        three today together turn two type versus vs well whether whichever whoever"""
+        """across against along among anyone between current currently differ exactly following go
+        greater higher kind larger latest less lower many more much now number ones one other
+        please plus present quick quickly respective respectively right side smaller someone
+        table thanks thing things three today together turn two type vary versus vs well whether
+        whichever whoever"""
     )
 )
-_ASKS = re.compile(r"\?|:|^(?:wh|how)|\b(?:what|which|who|how|when|where|whether)\b", re.I)
+_ORDER = re.compile(r"^[A-Z][a-z]+ (?:out|up|a (?:table|list) of)\b")
 _PARTS = re.compile(r"[,;:?!—]|\.(?:\s|$)|\b(?:and|plus|as well as|along with|together with)\b")
 _KINDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("year", re.compile(r"\b(?:when|(?:what|which|the|ing) year|date|older|oldest)\b|^year", re.I)),
@@ -51,15 +53,11 @@ def kind_of(attribute: str) -> Kind | None:
     return next((kind for kind, pattern in _KINDS if pattern.search(attribute)), None)
 
 
-def requests(text: str) -> list[str]:
-    """The sentences that ask for something. The others only set the scene."""
-    every = sentences(text)
-    return [s for s in every if _ASKS.search(s) or REQUEST_WORDS & set(words(s))] or every
-
-
 def split_attributes(text: str) -> list[str]:
     """The separate things that a text asks for."""
-    parts = (_trim(part) for sentence in requests(text) for part in _PARTS.split(sentence))
+    asking = list(filter(is_request, sentences(text))) or [text]
+    asking = [_ORDER.sub("", sentence) for sentence in asking]
+    parts = (_trim(part) for sentence in asking for part in _PARTS.split(sentence))
     return list({keywords(part): part for part in parts if keywords(part)}.values())
 
 
@@ -71,4 +69,4 @@ def _trim(part: str) -> str:
         tokens.pop(0)
     while tokens and not keywords(tokens[-1]):
         tokens.pop()
-    return " ".join(tokens)
+    return re.sub(r"^how do(?:es)? (?:differ|vary|compare) \w+ ", "", " ".join(tokens), flags=re.I)

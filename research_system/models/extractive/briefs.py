@@ -22,6 +22,16 @@ class Job:
     finds_set: bool = False
     retry: bool = False
     """Each attribute is then a gap, with its own subject."""
+    unasked: tuple[str, ...] = ()
+    """What cannot be looked for, because an earlier worker did not find its subject."""
+    guessed: bool = False
+    """The subjects are guesses at one name, from an earlier worker."""
+
+    def follows_link(self, stage: int) -> bool:
+        return self.guessed or (stage > 0 and not self.finds_set)
+
+    def leads_on(self, stage: int) -> bool:
+        return stage < len(self.links) and not self.finds_set
 
     def lookups(self, subjects: Sequence[str]) -> list[list[Lookup]]:
         """What is to be found, by subject."""
@@ -64,8 +74,9 @@ def read_brief(brief: dict[str, Any]) -> Job:
     if wanted and colon:
         subjects = tuple(brief.get("earlier_answers", ())) if about == _EARLIER else _split(about)
         if about == _EARLIER and not subjects:
-            return Job((), ())
-        return Job(subjects, (), (asked,)) if wanted == (_NAME,) else Job(subjects, wanted)
+            return Job((), (), unasked=(asked,))
+        attributes, links = ((), (asked,)) if wanted == (_NAME,) else (wanted, ())
+        return Job(subjects, attributes, links, guessed=about == _EARLIER)
     reading = read_question(question)
     if reading.set_phrase:
         return Job((), reading.attributes, (reading.set_phrase,), finds_set=True)

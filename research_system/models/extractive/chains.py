@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from research_system.models.extractive.attributes import keywords
-from research_system.models.extractive.english import Name, sentences
+from research_system.models.extractive.english import Name, is_adjective, sentences
 
 _MAX_HOPS = 4
 _SLOT = "\ue000"
@@ -18,31 +18,45 @@ _POSSESSED = re.compile(
 _CLOSING_VERB = re.compile(
     r" (?:(?:is|was|are|were|has been) [a-z]+|[a-z]+(?:ed|s)\b)(?: (?:in|to|of|by|from|at|on)\b)?"
 )
-_POINTS_BACK = re.compile(r"\b(?:that|this|the latter|its?|their|there|he|she|his|her)\b", re.I)
+_LINKED = re.compile(r"\b(?:of|by|behind|for|to|with|(?<!the )[a-z]+ing) $")
+_THEN = re.compile(r"[,;]? (?:and )?then |[,;] (?=[^,]*\b(?:of|where|in) that [a-z])")
+_POINTS_BACK = re.compile(r"\b(?:(?:that|this) [a-z]+|the latter|its?|their|there|s?he|his|her)\b")
 
 
 def peel(text: str, found: Sequence[Name]) -> tuple[str, list[str]]:
     """The name to start from, and what to find at each hop. A plain look-up has one hop."""
     anchor = max(found, key=lambda name: _depth(text, name))
+    if text.count(anchor.text) > 1:
+        return anchor.text, [" ".join(text.replace(anchor.text, " ").split())]
     before = re.sub(r"\b[Tt]he $", "", text[: anchor.start])
-    parts = sentences(before + _SLOT + text[anchor.end :])
-    at = next(number for number, part in enumerate(parts) if _SLOT in part)
+    marked = before + _SLOT + text[anchor.end :]
+    clauses = [clause for sentence in sentences(marked) for clause in _THEN.split(sentence)]
+    at = next(number for number, clause in enumerate(clauses) if _SLOT in clause)
+    hops = _hops(clauses[at])
+    for clause in clauses[at + 1 :]:
+        if _POINTS_BACK.search(clause):
+            hops += _hops(_POINTS_BACK.sub(_SLOT, clause, count=1))
+        elif hops:
+            hops[-1] += f" {clause}"
+    return anchor.text, [" ".join(hop.replace(_SLOT, " ").split()) for hop in hops]
+
+
+def _hops(clause: str) -> list[str]:
     hops: list[str] = []
-    rest, later = parts[at], [part for part in parts[at + 1 :] if _POINTS_BACK.search(part)]
-    while len(hops) < _MAX_HOPS - 1 and (peeled := _innermost(rest)):
+    while len(hops) < _MAX_HOPS - 1 and (peeled := _innermost(clause)):
         hop, outer = peeled
         if not (keywords(hop) and keywords(outer)):
             break
         hops.append(hop)
-        rest = outer
-    hops += [part for part in (rest, *later) if keywords(part)]
-    return anchor.text, [" ".join(hop.replace(_SLOT, " ").split()) for hop in hops]
+        clause = outer
+    return [*hops, clause] if keywords(clause) else hops
 
 
 def _depth(text: str, name: Name) -> tuple[bool, bool, int]:
     """The innermost name is the one to start from. Initials are seldom a subject."""
     possessive = text[name.end : name.end + 2] in ("'s", "’s")
-    return not name.text.isupper(), possessive, len(_DESCRIPTION.findall(text, 0, name.start))
+    nesting = len(_DESCRIPTION.findall(text, 0, name.start))
+    return not (name.text.isupper() or is_adjective(name.text)), possessive, nesting
 
 
 def _innermost(text: str) -> tuple[str, str] | None:
@@ -60,12 +74,12 @@ def _innermost(text: str) -> tuple[str, str] | None:
     inner = text[start:slot]
     relative = _RELATIVE.search(inner)
     slot_is_subject = not inner[relative.end() :].strip() if relative else False
-    bare_noun = not relative and not re.search(r"\b(?:of|in|by|for|to|with|behind|at|on)\b", inner)
+    bare_noun = not (relative or _LINKED.search(inner) or re.search(r"\b(?:in|at|on)\b", inner))
     if slot_is_subject or bare_noun:
         verb = _CLOSING_VERB.match(text, end)
         if not verb and bare_noun:
             return None
         end = verb.end() if verb else end
-    elif not relative and not re.search(r"\b(?:of|by|behind|for|to|with) (?:the )?$", inner):
+    elif not relative and not _LINKED.search(inner):
         return None
     return text[start:end], text[:start] + _SLOT + text[end:]

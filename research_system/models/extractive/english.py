@@ -43,6 +43,7 @@ _SENTENCE_GAP = re.compile(
     r"(?:(?<=[.!?])|(?<=[.!?][\"”)]))(?<!\b[A-Z]\.)(?<!\b(?:St|Mr|Dr|Ms|Mt|No|Jr|vs|Co)\.)"
     r"(?<!\b(?:Inc|Ltd|Mrs|est|e\.g|i\.e)\.)\s+(?=[\"“(]?[^\W_a-z])|(?<=。)"
 )
+_MEASURED = re.compile(r"%|,\d| (?:[a-z]?m|[a-z]?g|mi|sq|ft|percent|million|billion)\b")
 _LIST_GAP = re.compile(r"(?:['’]s?)?\s*(?:[,;/]\s*)?(?:(and|or|vs\.?|versus|plus)\s+)?(?:the\s+)?")
 
 
@@ -75,7 +76,7 @@ def names(text: str) -> tuple[Name, ...]:
             capital = word[0].isupper() and len(word[0]) > 1 and word[0].isalpha()
         if capital and not joins:
             runs.append([])
-        if capital or (joins and _continues(runs[-1][-1][0], word[0])):
+        if capital or (joins and _continues(runs[-1][-1][0], word[0], text[word.end() :])):
             runs[-1].append(word)
             last_end = word.end()
         else:
@@ -90,8 +91,8 @@ def names(text: str) -> tuple[Name, ...]:
     return tuple(found)
 
 
-def _continues(previous: str, word: str) -> bool:
-    if word.isdigit():
+def _continues(previous: str, word: str, rest: str) -> bool:
+    if word.isdigit() and not _MEASURED.match(rest):
         return len(word) <= 3 and previous not in _PARTICLES and not previous.isdigit()
     # "University of Vienna" is a name; "CEO of Acme" is not.
     return word in _PARTICLES and not previous.isupper()
@@ -132,6 +133,11 @@ def is_plural(word: str) -> bool:
         return True
     singular = word.endswith(("ss", "us", "is")) or word in _NOT_PLURALS or word in STOP_WORDS
     return word.endswith("s") and len(word) > 3 and word[0].isalpha() and not singular
+
+
+def is_adjective(name: str) -> bool:
+    """Whether a capitalised word is likelier to be one such as "Swedish" than a name."""
+    return " " not in name and name.endswith(("ian", "can", "ean", "ish", "ese", "nch"))
 
 
 def listed(items: Sequence[str]) -> str:

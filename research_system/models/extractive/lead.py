@@ -46,7 +46,7 @@ def synthesize(data: Data, tokens: int) -> Data:
     topics: dict[str, list[Data]] = {}
     seen: set[str] = set()
     for finding in data["findings"]:
-        if finding["claim"] not in seen:
+        if not any(finding["claim"] in earlier or earlier in finding["claim"] for earlier in seen):
             seen.add(finding["claim"])
             topics.setdefault(finding["topic"], []).append(finding)
     by_topic = [_claims(topic, findings) for topic, findings in topics.items()]

@@ -34,7 +34,8 @@ class ExtractiveModel:
 
 
 def _act(request: Request, brief: dict[str, Any]) -> Message:
-    state, sources = State(), {}
+    state: object = {}
+    sources: dict[Source, None] = {}
     results: list[Any] = []
     for message in request.messages[2:]:
         content = _parse(message.content)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from research_system.models.extractive.attributes import keywords, split_attributes
 from research_system.models.extractive.chains import peel
 from research_system.models.extractive.english import Name, is_plural, name_lists, names
+from research_system.models.extractive.requests import focus
 from research_system.models.extractive.sets import SetPhrase, find_set
 from research_system.text import one_line
 
@@ -19,7 +20,8 @@ _SEPARATELY = re.compile(
 )
 _JOINTLY = re.compile(r"\b(?:together|jointly|all (?:three|four|five)|shared by|common to)\b", re.I)
 _ONE_ANSWER = re.compile(
-    r"(?:\w+ )?(?:which|what) (?!(?:is|are|was|were|of|do|does|did)\b)([a-z-]+) ((?:[a-z-]+ ){1,4})",
+    r"(?:\w+ )?(?:which|what) (?!(?:is|are|was|were|of|do|does|did)\b)"
+    r"([a-z-]+) ((?:[a-z-]+ ){1,4})",
     re.I,
 )
 _AGAINST = re.compile(r"\b(?:than|versus|vs|against|compared? (?:to|with)|or)\b")
@@ -38,7 +40,7 @@ class Reading:
 
 @lru_cache(maxsize=2_000)
 def read_question(question: str) -> Reading:
-    text = one_line(question)
+    text = focus(one_line(question))
     found = _subject_names(text)
     longest = max(name_lists(text, found), key=len, default=[])
     if len(longest) >= 3 and not _asked_jointly(text, longest):

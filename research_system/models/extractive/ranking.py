@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 from research_system.models.extractive.attributes import Kind, keywords, kind_of
 from research_system.models.extractive.english import NUMBER, names
@@ -12,10 +13,17 @@ from research_system.models.extractive.thesaurus import RELATED
 from research_system.models.extractive.units import Unit, read_units
 from research_system.text import terms, words
 
-_NOISE = 0.06
+_NOISE = 0.04
+_VAGUE = frozenset(
+    terms("amount average count level long percentage period rate share size time total value year")
+)
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _SPELLED = re.compile(r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|free)\b", re.I)
-_OTHER_NAME = r"(?: \(|,? (?:is |was )?)(?:also |formerly |better |often )?(?:known as|called) "
+_RENAMED = re.compile(
+    r"\b(?:known as|known by|called|formerly|former name|renamed|rebranded|trad(?:es?|ed|ing) as"
+    r"|abbreviat\w+|short (?:for|name)|for short|goes by|under the name)\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -42,19 +50,26 @@ class Candidate:
     score: float
     unit: Unit
     source: Source
+    subject: str = ""
+    """The name under which it speaks of the subject."""
 
 
 def rank(lookup: Lookup, sources: Sequence[Source], seed: int) -> list[Candidate]:
     """The statements about the subject, best first. The seed reorders those that are close."""
     wanted, kind = keywords(lookup.attribute), kind_of(lookup.attribute)
     candidates = []
-    for source in sources:
-        for unit, about in _about(lookup.subject, source):
+    subjects = dict.fromkeys(
+        [lookup.subject, other_name(lookup.subject, sources) or lookup.subject]
+    )
+    for subject, source in product(subjects, sources):
+        for unit, about in _about(subject, source):
             if unit.is_list and kind in ("number", "year"):
                 continue
-            score = about * (0.8 * _overlap(wanted, unit) + 0.2) * _fit(kind, unit, lookup.subject)
+            score = (
+                about * (0.8 * _overlap(wanted, unit, subject) + 0.2) * _fit(kind, unit, subject)
+            )
             noise = zlib.crc32(f"{seed}{unit.text}".encode(errors="replace")) / 2**31 - 1
-            candidates.append(Candidate(score + _NOISE * noise, unit, source))
+            candidates.append(Candidate(score + _NOISE * noise, unit, source, subject))
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
@@ -64,15 +79,24 @@ def mention(subject: str, text: str) -> float:
     wanted = " ".join(words(subject))
     if not wanted or f" {wanted} " not in f" {' '.join(words(text))} ":
         return 0.0
+    if subject.istitle() and " " not in subject and re.search(rf"\b{re.escape(wanted)}\b", text):
+        # "Brand" is a name, and "brand" is not.
+        return 0.8 if subject in text else 0.3
     holders = [held for name in names(text) if wanted in (held := " ".join(words(name.text)))]
     return 1.0 if not holders or wanted in holders else 0.5
 
 
+@lru_cache(maxsize=20_000)
 def about_page(subject: str, source: Source) -> float:
     """How surely a page as a whole is about the subject."""
     titled = mention(subject, source.title)
     # In a Title With Capitals the name runs on into the next word, so the text decides.
     return max(titled, mention(subject, source.text)) if titled else 0.0
+
+
+def other_name(subject: str, sources: Sequence[Source]) -> str | None:
+    """The name in a page's title, where that page says that the subject is another name for it."""
+    return next(filter(None, (_other_name(subject, source) for source in sources)), None)
 
 
 def values(text: str, kind: Kind | None, besides: str) -> frozenset[str]:
@@ -99,44 +123,59 @@ def _weigh(subject: str, source: Source) -> Iterator[tuple[Unit, float]]:
         yield from ((unit, 1.0) for unit in units)
         return
     page = about_page(subject, source)
-    aliases = [subject, *_aliases(subject, source.text)]
-    stems = [frozenset(terms(alias)) for alias in aliases]
+    stems = _stems(subject)
     for unit in units:
-        named = [
-            mention(a, unit.text) for a, s in zip(aliases, stems, strict=True) if s <= unit.stems
-        ]
-        if named and max(named):
-            yield unit, max(named)
+        if stems <= unit.stems and (named := mention(subject, unit.text)):
+            # In "Exports: Chad 5%" on another's page, Chad is the value and not the subject.
+            is_value = not page and 0 < unit.text.find(": ") < min(unit.text.find(subject), 80)
+            yield unit, named * (0.6 if is_value else 1.0 if page else 0.95)
             continue
-        section = max(mention(subject, unit.heading), page, 0.9 * mention(subject, unit.previous))
+        topic = next((name.text for name in names(unit.previous)), "")
+        section = max(mention(subject, unit.heading), page, 0.9 * mention(subject, topic))
         opening = next(iter(names(unit.text)), None)
         # A sentence that opens with another name is about that one.
         other = opening and opening.start == 0 and " " in opening.text and ":" not in unit.text
         yield unit, section * (0.6 if other else 0.95)
 
 
-def _aliases(subject: str, text: str) -> Iterator[str]:
-    for match in re.finditer(re.escape(subject) + _OTHER_NAME, text):
-        yield from (name.text for name in names(text[match.end() : match.end() + 60])[:1])
+@lru_cache(maxsize=20_000)
+def _other_name(subject: str, source: Source) -> str | None:
+    for unit in read_units(source.text) if subject and subject in source.text else ():
+        if mention(subject, unit.text) == 1 and (
+            _RENAMED.search(unit.text) or f"({subject})" in unit.text
+        ):
+            for name in (*names(unit.text), *names(source.title)):
+                if subject not in name.text and mention(name.text, source.title):
+                    return name.text
+    return None
 
 
-def _overlap(wanted: Sequence[str], unit: Unit) -> float:
+def _overlap(wanted: Sequence[str], unit: Unit, subject: str) -> float:
     """The share of the wanted words that a statement has, or has another word for."""
     if not wanted:
         return 0.0
     above = _stems(unit.heading)
-    total = 0.0
+    total = whole = 0.0
     for term in wanted:
         related = RELATED.get(term, ())
+        weight = 0.3 if term in _VAGUE or term.isdigit() else 1.0
+        whole += weight
         if term in unit.stems:
-            total += 1.0
+            total += weight
         elif not unit.stems.isdisjoint(related):
-            total += 0.75
+            total += 0.75 * weight
         elif term in above:
-            total += 0.7
+            total += 0.7 * weight
         elif not above.isdisjoint(related):
-            total += 0.4
-    return total / len(wanted)
+            total += 0.4 * weight
+    telling = [t for t in wanted if t not in _VAGUE and not t.isdigit()]
+    if telling and all((unit.stems | above).isdisjoint((t, *RELATED.get(t, ()))) for t in telling):
+        return 0.0
+    # No statement has every word of a long question.
+    share = min(total / min(whole, 1 + whole / 2), 1.0 + total / 50)
+    # A label such as "Exchange rate:" says what its value is, so its other words count against it.
+    label = _stems(unit.text.partition(": ")[0]) if ": " in unit.text[:80] else frozenset()
+    return share * (1 - 0.08 * min(len(label - _VAGUE - {*wanted, *_stems(subject)}), 4))
 
 
 @lru_cache(maxsize=20_000)

@@ -22,13 +22,18 @@ _BREAKS = _PREPOSITIONS | word_set(
     "is are was were do does did has have had and or that which who whose where when what how a an"
 )
 _EACH = re.compile(r"\b(?:each(?: one)? of|all of|every one of|each|every|all(?= the))\s+", re.I)
-_BACK_REFERENCE = re.compile(r"\b(?:each|their|they|them|these|those|respective|every one)\b", re.I)
+_BACK_REFERENCE = re.compile(
+    r"\b(?:each|their|they|them|these|those|respective|every one|differ|vary|compare|rank)\b", re.I
+)
 _NOT_A_SET = re.compile(r"(?:other|day|week|month|year|night|hour|time|one|has|have|is|was)\b")
 _YEARS = re.compile(r"\b(?:from|between) (\d{4}) (?:to|and|through|until) (\d{4})\b")
 _CLAUSE_END = re.compile(
     r"[?!;:—]|\.(?:\s|$)|,(?!\s*(?:\d|by\b|as\b))"
     r"|\s(?:and|then|along with)\s(?=(?:for|in|then|what|who|when|where|which|how|their|give)\b)"
+    r"|\s(?:differ|vary|compare)\b"
 )
+_COMPARED = re.compile(r"\b(?:compare|rank|contrast) $", re.I)
+_CRITERIA = re.compile(r" (?:on|by|in terms of) ")
 _ONE_THING = re.compile(r"\bthe (?:\w+ ){1,3}(?:where|that|which|who|whose|in which)\b")
 
 
@@ -43,7 +48,12 @@ def find_set(text: str) -> SetPhrase | None:
     """The words that describe the set, and how many members it is likely to have."""
     for start, head_end, size in _candidates(text):
         end = _CLAUSE_END.search(text, head_end)
-        return SetPhrase(start, end.start() if end else len(text), size)
+        stop = end.start() if end else len(text)
+        # "Compare the members of X on price": the criteria are no part of the set.
+        criteria = _CRITERIA.search(text, head_end, stop)
+        if criteria and _COMPARED.search(text, 0, start):
+            stop = criteria.start()
+        return SetPhrase(start, stop, size)
     return None
 
 
@@ -52,6 +62,11 @@ def _candidates(text: str) -> Iterator[tuple[int, int, int]]:
     words = list(WORD.finditer(text))
     yield from _counted(text, words)
     plurals = [(at, _start(words, at)) for at in range(len(words)) if _is_head(text, words, at)]
+    for at, first in plurals:
+        if _COMPARED.search(text, 0, words[first].start()) and re.match(
+            r" (?:of|in|that) ", text[words[at].end() :]
+        ):
+            yield words[first].start(), words[at].end(), _UNKNOWN_SIZE
     for each in _EACH.finditer(text):
         pronoun = re.match(r"(?:them|these|those)\b", text[each.end() :])
         floating = plurals and words[plurals[0][0]].end() < each.start() and "of" not in each[0]
@@ -108,7 +123,8 @@ def _is_head(text: str, words: list[re.Match[str]], at: int) -> bool:
     spaced = text[words[at].end() : words[at].end() + 2] != ", "
     takes_object = spaced and (following in ("the", "a", "an", "its") or following.istitle())
     after_subject = previous in ("that", "who", "it", "each") or (previous == "which" and at > 1)
-    return not (takes_object or after_subject)
+    counted = previous == "many" or text.endswith("umber of ", 0, words[at].start())
+    return not (takes_object or after_subject or counted)
 
 
 def _start(words: list[re.Match[str]], at: int) -> int:

@@ -21,7 +21,7 @@ citizen nationality
 located situated based headquarters headquartered seat office
 city town village
 country nation
-founded founding established formed created started launched opened began inception dates older oldest
+founded founding established formed created started launched opened began inception older
 founder founded cofounder creator started
 made maker manufacturer built builder builds developed developer designed designer
 owner owned owns parent subsidiary acquired bought belongs
@@ -52,6 +52,7 @@ licence license licensed
 warranty guarantee
 visitors attendance visits
 currency money
+average mean typical
 named called known
 dissolved closed ended
 """
