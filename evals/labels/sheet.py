@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -88,7 +89,7 @@ def _split(text: str) -> list[str]:
 
 
 def _name(cell: str) -> str:
-    name = cell.lower().partition("(")[0].strip(" ?\t\xa0")
+    name = unicodedata.normalize("NFKC", cell).lower().partition("(")[0].strip(" ?\t")
     return "supported" if name == "label" else name
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from evals.runs.columns import NUMBER_COLUMNS, TEXT_COLUMNS
+from evals.stats.cells import Cells
 
 ARMS = ("single", "multi")
 KINDS = ("broad", "narrow")
@@ -44,6 +45,7 @@ class Arms:
 def _complete(scores: pd.DataFrame) -> pd.DataFrame:
     table = scores.reindex(columns=[*TEXT_COLUMNS, *NUMBER_COLUMNS]).reset_index(drop=True)
     text = table[list(TEXT_COLUMNS)].astype("string").fillna("").astype(str)
-    numbers = table[list(NUMBER_COLUMNS)].astype("Float64").astype(float)
+    cells = Cells(scores.attrs.get("name", "scores"), table.set_axis(scores.index))
+    numbers = pd.DataFrame({column: cells.numbers(column) for column in NUMBER_COLUMNS})
     failed = text["status"].isin(["failed", "crashed"]).astype(float).where(text["status"] != "")
     return pd.concat([text, numbers.assign(failed=numbers["failed"].fillna(failed))], axis=1)

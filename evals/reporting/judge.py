@@ -104,7 +104,7 @@ def label_blocks(labels: Json | None) -> Iterator[Block]:
     )
     precision = labels["precision"]
     yield Table(
-        ["Arm", "Labels", "Judge alone", "95% interval", "Corrected", "95% interval"],
+        ["Arm", "Labels", "Judge", "95% interval", "Corrected", "95% interval"],
         [
             [
                 name,
@@ -117,10 +117,9 @@ def label_blocks(labels: Json | None) -> Iterator[Block]:
     )
     if "difference" in precision:
         yield Text("The difference is multi minus single. A claim can be in both arms.", small=True)
-    for column, title in (("raw", "Judge alone"), ("corrected", "Corrected")):
-        results = filter(None, (row[column] for row in precision.values()))
-        if doubts := dict.fromkeys(doubt for found in results for doubt in found["doubts"]):
-            yield Text(f"† {title}: cannot be trusted, because {'; '.join(doubts)}.", small=True)
+    results = [found for row in precision.values() for found in (row["raw"], row["corrected"])]
+    if doubts := dict.fromkeys(d for found in results if found for d in found["doubts"]):
+        yield Text(f"† The interval cannot be trusted: {'; '.join(doubts)}.", small=True)
     yield from _agreement(labels)
 
 
@@ -133,7 +132,7 @@ def _cells(found: Json | None, signed: bool) -> list[str]:
 
 
 def _agreement(labels: Json) -> Iterator[Block]:
-    names = {None: "the judge"} | {
+    names = {None: "judge"} | {
         who["name"]: who["name"] + (" (model)" if who["kind"] == "model" else "")
         for who in labels["labellers"]
     }
@@ -150,8 +149,11 @@ def _agreement(labels: Json) -> Iterator[Block]:
         for pair in labels["agreement"]
     ]
     if rows:
-        yield Text("Agreement on the labelled claims, with its 95% interval:")
-        header = ["A", "B", "Claims", "Agree", "Kappa", "Only A: yes", "Only B: yes"]
+        yield Text(
+            "Agreement on the labelled claims, with its 95% interval. The last two columns count "
+            "the claims that only one of the two calls supported."
+        )
+        header = ["A", "B", "Claims", "Agree", "Kappa", "Only A", "Only B"]
         yield Table(header, rows, labels=2)
     if unused := [who["name"] for who in labels["labellers"] if not who["counted"]]:
         yield Text(

@@ -63,7 +63,8 @@ def _embedded_model(manifests: list[Json]) -> Iterator[str]:
         where = "every role" if everywhere else f"some roles ({', '.join(roles)})"
         yield (
             f"The embedded model, {EMBEDDED_MODEL}, ran {where}. It reads no instructions, so "
-            "this result is no evidence about prompts or LLMs. Its prices are nominal."
+            "this result is no evidence about prompts or LLMs. Its prices are nominal, and "
+            "its times hold no wait for a server."
         )
 
 

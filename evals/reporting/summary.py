@@ -61,6 +61,8 @@ def summarize(
         "manifests": {arm: run.manifest.model_dump(mode="json") for arm, run in runs.items()},
     }
     sentences = [verdict["sentence"] for verdict in verdicts.values()]
+    if any(len(slices[kind].single) == len(arms.single) for kind in KINDS if kind in slices):
+        del sentences[0]  # With one kind of question, "overall" would say the same again.
     if absent := [kind for kind in KINDS if kind not in slices]:
         sentences.append(f"No question in this run is labelled {' or '.join(absent)}.")
     figures = _strict(figures)

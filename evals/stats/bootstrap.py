@@ -176,7 +176,4 @@ def _too_alike(
     noun = "question" if n_groups == n else "group"
     how = "between the arms" if paired else "from the rest"
     verb = "differs" if varying == 1 else "differ"
-    needs = f"it needs {MIN_VARYING} that do, or {AMPLE_QUESTIONS} in all"
-    if n_groups >= AMPLE_QUESTIONS:
-        needs = f"it needs {MIN_VARYING}"
-    return (f"{varying} of {n_groups:,} {noun}s {verb} {how} ({needs})",)
+    return (f"{varying} of {n_groups:,} {noun}s {verb} {how} (it needs {MIN_VARYING})",)

@@ -11,6 +11,8 @@ from evals.stats.cells import Cells, Floats
 from evals.stats.errors import StatsError, UndefinedMetricError
 from evals.stats.metrics import RATIOS, Ratio
 
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
+
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -89,6 +91,8 @@ def count(number: int, noun: str) -> str:
 def _rows(cells: Cells, metric: str, ratio: Ratio | None, binary: bool) -> pd.DataFrame:
     ids = cells.labels("question_id")
     cells.refuse(ids == "", "question_id is empty")
+    if len(ids) > 1 and ids[-1] != ids[-2] and ids[-1].lower().rstrip(":") in _SUMMARY_ROWS:
+        cells.refuse(ids == ids[-1], f"{ids[-1]!r} sums up the table and is no question; delete it")
     repeats, groups = (cells.labels(column, optional=True) for column in ("repeat", "group"))
     if ratio:
         numerator = cells.numbers(ratio.numerator)

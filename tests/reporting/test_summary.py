@@ -111,3 +111,14 @@ def test_unused_cap_is_told_by_kind(make_run):
     (note,) = (text for text in summarize(*runs)["warnings"] if "unused" in text)
     assert "on narrow questions single spent 10% and multi spent 10%" in note
     assert "broad" not in note
+
+
+def test_with_one_kind_of_question_the_answer_is_given_once(make_run):
+    summary = summarize(*(make_run(arm, 2, kind="narrow") for arm in ("single", "multi")))
+    assert [sentence[:9] for sentence in summary["answer"]] == ["On narrow", "No questi"]
+
+
+def test_scores_that_a_spreadsheet_saved_give_the_same_figures(make_run):
+    single = make_run("single", 2, 1, passed=["TRUE", "FALSE"], usd=["0,25", "0,5"])
+    arm = summarize(single, make_run("multi", 2, 1))["arms"]["single"]
+    assert arm["usd_per_pass"] == 0.75

@@ -28,6 +28,7 @@ def test_truth_values_count_as_one_and_zero(values):
     [
         (table(ids=[1, "1"]), "candidate, row 2: question '1' is a duplicate"),
         (table(ids=[1, None]), "candidate, row 2: question_id is empty"),
+        (table(ids=[1, "Total"]), "candidate, row 2: 'Total' sums up the table"),
         (table([0, np.inf]), "candidate, row 2: fact_recall is infinite"),
         (table([0, "high"]), "candidate, row 2: fact_recall is 'high', not a number"),
         (table().drop(columns="fact_recall"), 'no column "fact_recall"'),
