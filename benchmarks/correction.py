@@ -67,6 +67,7 @@ CASES = {
     "repeated and shared claims": replace(_USUAL, repeated=0.6, shared=0.6),
     "unjudged claims": Case(Arm(0.85, 0.85, 0.8, 0.05), Arm(0.75, 0.97, 0.4, 0.45)),
     "errors come by group": replace(_USUAL, group_size=3, likeness=0.5),
+    "40 questions": replace(_USUAL, questions=40),
     "20 questions": replace(_USUAL, questions=20),
     "20 labels": replace(_USUAL, labels=20),
     "half the sheet labelled": replace(_USUAL, labelled=0.5),

@@ -105,6 +105,7 @@ def sheet(
     command = shlex.join(["research", "label", "import", str(folder), str(path), "--by", "NAME"])
     tell(f"Wrote {len(sample.items)} claims. Fill in the column supported.\n{RULE}")
     tell(f"Then save it as CSV, and run: {command}")
+    tell("If a model gives the labels, put --by-model NAME in place of --by NAME.")
     if as_json:
         show_json({"sheet": str(path), "claims": len(sample.items)})
     else:

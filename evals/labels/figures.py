@@ -38,7 +38,7 @@ def label_figures(sample: Sample, labels: Labels) -> Json | None:
     doubts: tuple[str, ...] = ()
     if skipped > MAX_SKIPPED * len(passed):
         doubts = (
-            f"{skipped} of the first {len(passed)} claims were skipped, perhaps not at random",
+            f"labelling skipped {skipped} of the first {len(passed)} claims, perhaps not at random",
         )
 
     tables = {

@@ -23,6 +23,8 @@ MIN_LABELS = 20
 """With fewer labelled claims in an arm an interval is flagged."""
 UNSEEN = 0.5
 """The questions' worth of contrary labels that each bound allows for, in each sort of claim."""
+LEAST_WEIGHT = 1.2
+"""The fewest labels that such a question holds, so that no error in n allows a rate of 3 / n."""
 
 _SUPPORTED, _UNSUPPORTED, _UNJUDGED, _NO_EVIDENCE = _SORTS = range(4)
 _WEIGHTS_AT_ONCE = 2**20
@@ -166,8 +168,10 @@ def _bounds(sums: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     claims, labelled, yes = np.moveaxis(totals.reshape(RESAMPLES, 3, -1, len(_SORTS)), 1, 0)
 
     # Fifty labels often hold none of a good judge's errors, and no resample can then show one.
-    per_group = sums[1].sum(axis=0).clip(min=1) / (sums[1] > 0).sum(axis=0).clip(min=1)
-    unseen = per_group * rng.standard_gamma(UNSEEN, claims.shape).clip(min=1e-300)
+    per_group = sums[1].sum(axis=0) / (sums[1] > 0).sum(axis=0).clip(min=1)
+    unseen = per_group.clip(min=LEAST_WEIGHT) * rng.standard_gamma(UNSEEN, claims.shape).clip(
+        min=1e-300
+    )
     shares = claims / claims.sum(axis=2, keepdims=True)
     shares[:, :, _NO_EVIDENCE] = 0
     lows, highs = (

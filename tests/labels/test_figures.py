@@ -68,7 +68,7 @@ def test_stopping_early_is_sound_but_choosing_claims_is_flagged(run, draw, answe
     assert not figures["precision"]["single"]["corrected"]["doubts"]
     figures = answer(run, rows[70:], "--by", "one")
     (doubt,) = figures["precision"]["single"]["corrected"]["doubts"]
-    assert doubt.startswith("40 of the first 100 claims were skipped")
+    assert doubt.startswith("labelling skipped 40 of the first 100 claims")
 
 
 def test_one_label_corrects_no_difference_and_breaks_no_report(comparison, draw, answer):
