@@ -1,9 +1,10 @@
 """The ledger: what a task may spend, and what it has spent."""
 
+import asyncio
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -84,36 +85,56 @@ class Ledger:
 
     def __init__(self, cap: Amount, parent: "Ledger | None" = None) -> None:
         self.cap = cap
+        self.spent = Amount()
         self.by_role: defaultdict[str, Amount] = defaultdict(Amount)
-        self._committed = Amount()
         self._parent = parent
-
-    @property
-    def spent(self) -> Amount:
-        return sum(self.by_role.values(), Amount())
+        self._task: Ledger = parent._task if parent else self
+        self._headroom = Amount()
+        self._held = Amount()
+        self._settled = asyncio.Event()
 
     @property
     def left(self) -> Amount:
-        own = self.cap - self._committed
-        return own.least(self._parent.left) if self._parent else own
+        return self.cap - self.spent
+
+    @property
+    def reservable(self) -> Amount:
+        """The largest worst case that one call may have.
+
+        A worst case is several times the likely cost. Were it held against a share alone, each
+        worker would leave that margin unspent, and a team far more than a single agent. So it may
+        reach into the part of the task's budget that was not shared out.
+        """
+        return (self.left + self._headroom).least(self._task.left)
 
     def share(self, cap: Amount) -> "Ledger":
-        return Ledger(cap.least(self.left), self)
+        cap = cap.least(self.left)
+        share = Ledger(Amount(max(cap.picodollars, 0), max(cap.tokens, 0)), self)
+        share._headroom = self._headroom if self._parent else self.left - share.cap
+        return share
 
-    @contextmanager
-    def reserve(self, role: str, worst_case: Amount) -> Iterator[Reservation]:
+    @asynccontextmanager
+    async def reserve(self, role: str, worst_case: Amount) -> AsyncIterator[Reservation]:
         """Hold a call's worst case while it runs; charge it however the call ends."""
-        if not self.left.covers(worst_case):
-            raise BudgetExhausted
+        task = self._task
+        while True:
+            if not self.reservable.covers(worst_case):
+                raise BudgetExhausted
+            if (task.left - task._held).covers(worst_case):
+                break
+            # Calls in flight will give back most of what they hold.
+            await task._settled.wait()
         reservation = Reservation(worst_case)
-        for ledger in self._lineage():
-            ledger._committed += worst_case
+        task._held += worst_case
         try:
             yield reservation
         finally:
+            task._held -= worst_case
             for ledger in self._lineage():
-                ledger._committed += reservation.charge - worst_case
+                ledger.spent += reservation.charge
                 ledger.by_role[role] += reservation.charge
+            task._settled.set()
+            task._settled.clear()
 
     def _lineage(self) -> Iterator["Ledger"]:
         yield self

@@ -42,6 +42,13 @@ class Measured:
     input_tokens: int
 
 
+def likely_tokens(request: Request, earlier: Measured | None) -> int:
+    """A request's input tokens, at the rate at which its conversation has been counted so far."""
+    if not earlier:
+        return request.estimated_tokens
+    return earlier.input_tokens * request.size // earlier.request.size
+
+
 class Caller:
     def __init__(
         self, endpoints: Mapping[Role, Endpoint], prompts: Prompts, trace: Trace, seed: int
@@ -60,7 +67,7 @@ class Caller:
         thinking = self.endpoints[role].reasoning_tokens
         return Request(role, step, messages, max_tokens + thinking, seed)
 
-    def input_bound(self, request: Request, earlier: Measured | None = None) -> int:
+    def _input_bound(self, request: Request, earlier: Measured | None) -> int:
         """The most input tokens that the request can be billed: no token is less than a byte."""
         if self.endpoints[request.role].embedded:
             return request.estimated_tokens
@@ -71,9 +78,25 @@ class Caller:
             bound = min(bound, earlier.input_tokens + new)
         return bound + _PROVIDER_PREAMBLE
 
-    def text_bound(self, role: Role, size: int) -> int:
-        """The most tokens that `size` more bytes can add to a request."""
-        return size // BYTES_PER_TOKEN if self.endpoints[role].embedded else size
+    def affordable_output(
+        self, request: Request, ledger: Ledger, earlier: Measured | None = None
+    ) -> int:
+        """The longest reply that fits both the share, as is likely, and the cap, at worst."""
+        likely = self._output_for(request.role, ledger.left, likely_tokens(request, earlier))
+        bound = self._input_bound(request, earlier)
+        return min(likely, self._output_for(request.role, ledger.reservable, bound))
+
+    def affords(self, request: Request, ledger: Ledger, earlier: Measured | None = None) -> bool:
+        """Whether the request would be sent, if only with a shorter reply."""
+        room = self.affordable_output(request, ledger, earlier)
+        return room >= min(request.max_tokens, _SMALLEST_REPLY)
+
+    def _output_for(self, role: Role, left: Amount, input_tokens: int) -> int:
+        left -= self.cost(role, input_tokens, 0)
+        if left.picodollars < 0:
+            return 0
+        each = self.cost(role, 0, 1).picodollars
+        return min(left.tokens, left.picodollars // each if each else left.tokens)
 
     def cost(self, role: Role, input_tokens: int, output_tokens: int) -> Amount:
         return self.endpoints[role].price.of(Usage(input_tokens, output_tokens))
@@ -111,64 +134,51 @@ class Caller:
             wait=lambda state: _pause(state, request.seed),
             reraise=True,
         )
-        return await retrying(self._attempt, request, ledger, self.input_bound(request, earlier))
+        return await retrying(self._attempt, request, ledger, earlier)
 
-    async def _attempt(self, request: Request, ledger: Ledger, input_bound: int) -> Reply:
+    async def _attempt(self, request: Request, ledger: Ledger, earlier: Measured | None) -> Reply:
         # A model that never waits would otherwise keep time limits and other workers out.
         await asyncio.sleep(0)
         role, endpoint = request.role, self.endpoints[request.role]
-        request = self._affordable(request, ledger, input_bound)
-        estimate = min(request.estimated_tokens, input_bound)
+        if (room := self.affordable_output(request, ledger, earlier)) < request.max_tokens:
+            if room < _SMALLEST_REPLY:
+                raise BudgetExhausted
+            request = replace(request, max_tokens=room)
+        bound = self._input_bound(request, earlier)
+        estimate = min(likely_tokens(request, earlier), bound)
         # Reserve first: parallel workers can each pass a check that is made afterwards.
-        with ledger.reserve(role, self.cost(role, input_bound, request.max_tokens)) as reservation:
-            async with self._trace.span("model", request.step, role=role) as span:
-                span.model = endpoint.config.name
-                span.prompt_hash = self._prompts.hashes[request.step]
-                # A call that is cancelled or times out may have run to its end.
-                usage, measured = Usage(estimate, request.max_tokens), False
-                try:
-                    reply = await _complete(endpoint, request)
-                    measured = reply.usage is not None
-                    # Thinking that is not shown may have used all the room that it was given.
-                    written = reply.message.size // BYTES_PER_TOKEN + endpoint.reasoning_tokens
-                    usage = reply.usage or Usage(estimate, min(written, request.max_tokens))
-                    return reply
-                except (RateLimited, Rejected, FatalError):
-                    usage, measured = Usage(0, 0), True
-                    raise
-                except Unavailable:
-                    usage = Usage(estimate, 0)
-                    raise
-                finally:
-                    charge = endpoint.price.of(usage)
-                    if not reservation.charge.covers(charge):
-                        span.details["over_reservation"] = True
-                    reservation.settle(charge)
-                    span.input_tokens, span.output_tokens = usage.input_tokens, usage.output_tokens
-                    span.usd = reservation.charge.usd
-                    if usage.cached_tokens:
-                        span.details["cached_tokens"] = usage.cached_tokens
-                    if not measured:
-                        span.details["estimated"] = True
-
-    def _affordable(self, request: Request, ledger: Ledger, input_bound: int) -> Request:
-        """The request, with a shorter reply where only that fits the budget."""
-        room = self.affordable_output(request.role, ledger.left, input_bound)
-        if room < min(request.max_tokens, _SMALLEST_REPLY):
-            raise BudgetExhausted
-        return request if room >= request.max_tokens else replace(request, max_tokens=room)
-
-    def affords(self, request: Request, ledger: Ledger, earlier: Measured | None = None) -> bool:
-        """Whether the request would be sent, if only with a shorter reply."""
-        room = self.affordable_output(request.role, ledger.left, self.input_bound(request, earlier))
-        return room >= min(request.max_tokens, _SMALLEST_REPLY)
-
-    def affordable_output(self, role: Role, left: Amount, input_tokens: int) -> int:
-        left -= self.cost(role, input_tokens, 0)
-        if left.picodollars < 0:
-            return 0
-        each = self.cost(role, 0, 1).picodollars
-        return min(left.tokens, left.picodollars // each if each else left.tokens)
+        async with (
+            ledger.reserve(role, self.cost(role, bound, request.max_tokens)) as reservation,
+            self._trace.span("model", request.step, role=role) as span,
+        ):
+            span.model = endpoint.config.name
+            span.prompt_hash = self._prompts.hashes[request.step]
+            # A call that is cancelled or times out may have run to its end.
+            usage, measured = Usage(estimate, request.max_tokens), False
+            try:
+                reply = await _complete(endpoint, request)
+                measured = reply.usage is not None
+                # Thinking that is not shown may have used all the room that it was given.
+                written = reply.message.size // BYTES_PER_TOKEN + endpoint.reasoning_tokens
+                usage = reply.usage or Usage(estimate, min(written, request.max_tokens))
+                return reply
+            except (RateLimited, Rejected, FatalError):
+                usage, measured = Usage(0, 0), True
+                raise
+            except Unavailable:
+                usage = Usage(estimate, 0)
+                raise
+            finally:
+                charge = endpoint.price.of(usage)
+                if not reservation.charge.covers(charge):
+                    span.details["over_reservation"] = True
+                reservation.settle(charge)
+                span.input_tokens, span.output_tokens = usage.input_tokens, usage.output_tokens
+                span.usd = reservation.charge.usd
+                if usage.cached_tokens:
+                    span.details["cached_tokens"] = usage.cached_tokens
+                if not measured:
+                    span.details["estimated"] = True
 
 
 async def _complete(endpoint: Endpoint, request: Request) -> Reply:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from research_system.budget import Ledger
+from research_system.budget import Amount, Ledger
 from research_system.evidence import Finding
 from research_system.models.protocol import ContextOverflow, InvalidOutput, Message, Request
 from research_system.pipeline.actions import (
@@ -20,13 +20,12 @@ from research_system.pipeline.actions import (
 from research_system.pipeline.conversation import Conversation
 from research_system.pipeline.plan import notes
 from research_system.pipeline.task import Task, contained, why_stopped
-from research_system.text import cut, one_line, take
+from research_system.text import count_tokens, cut, one_line, take
 
 _LOOKS_PER_STEP = 4
 _IDLE_STEPS = 3
 _ENTRY_TOKENS = 80
-# The warning of the last turn, and the allowance for what a provider adds.
-_LAST_TURN_BYTES = 800
+_SCHEMA_TOKENS = 400
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,13 @@ async def run_agent(task: Task, assignment: Assignment) -> Outcome:
             outcome.gaps = [question]
         span.details |= {"status": outcome.status, "gaps": outcome.gaps, "answer": outcome.answer}
         return outcome
+
+
+def least_useful_share(task: Task) -> Amount:
+    """About what it costs to look once and note the result."""
+    opening = _SCHEMA_TOKENS + count_tokens(task.prompts["agent"])
+    read = 2 * opening + task.config.tools.result_tokens
+    return task.caller.cost("worker", read, task.config.agent.max_output_tokens // 2)
 
 
 def _entries(texts: list[str]) -> list[str]:
@@ -177,7 +183,7 @@ class _Agent:
         caller = self._task.caller
         request = self._dialect.offer(conversation.request(), last=False)
         now = conversation.tokens(request)
-        then = now + caller.text_bound("worker", conversation.longest_turn + _LAST_TURN_BYTES)
+        then = now * (request.size + conversation.longest_turn) // request.size
         both = caller.cost("worker", now + then, self._task.config.agent.max_output_tokens // 2)
         ledger = self._assignment.ledger
         return ledger.left.covers(both) and caller.affords(request, ledger, conversation.measured)

@@ -3,9 +3,9 @@
 import json
 from dataclasses import dataclass, field, replace
 
-from research_system.models.caller import Measured
+from research_system.models.caller import Measured, likely_tokens
 from research_system.models.protocol import Message, Reply, Request
-from research_system.text import BYTES_PER_TOKEN, to_json
+from research_system.text import to_json
 
 _LEFT_OUT = to_json({"error": "the result was left out, because there is no room for it"})
 
@@ -23,11 +23,7 @@ class Conversation:
         return replace(self.opening, messages=(*self.opening.messages, *turns, *extra))
 
     def tokens(self, request: Request) -> int:
-        """A request's likely length: the provider's last count, and an estimate of the rest."""
-        if not self.measured:
-            return request.estimated_tokens
-        added = request.size - self.measured.request.size
-        return self.measured.input_tokens + added // BYTES_PER_TOKEN
+        return likely_tokens(request, self.measured)
 
     def add(self, request: Request, reply: Reply, turn: list[Message]) -> None:
         self.turns.append(turn)

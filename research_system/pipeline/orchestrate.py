@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from research_system.errors import FatalError
 from research_system.evidence import Finding
-from research_system.pipeline.agent import Assignment, Outcome, run_agent
+from research_system.pipeline.agent import Assignment, Outcome, least_useful_share, run_agent
 from research_system.pipeline.plan import SubQuestion, notes
 from research_system.pipeline.steps import Text, count, dependency_waves
 from research_system.pipeline.task import Task
@@ -64,6 +64,12 @@ class _Team:
         """How many more workers may start."""
         return self._limits.max_workers - len(self._jobs) if self._clock() < self._deadline else 0
 
+    @property
+    def _affordable(self) -> int:
+        """How many more workers may start, each with a share that buys something."""
+        least, left = least_useful_share(self._task), self._ledger.left
+        return sum(left.covers(least * workers) for workers in range(1, self._places + 1))
+
     async def first_round(self, steps: Sequence[SubQuestion]) -> None:
         widest = self._task.config.plan.max_subquestions
         for step in steps[widest:]:
@@ -87,7 +93,7 @@ class _Team:
                 self._waiting += filter(self._blocked, wave)
                 wave = [step for step in wave if step not in self._waiting]
                 later += self._waiting
-            spare = max(min(widest, self._places - len(later)) - len(wave), 0)
+            spare = max(min(widest, self._affordable - len(later)) - len(wave), 0)
             fans = sum(_fans_out(step) for step in wave)
             jobs = [job for step in wave for job in self._expand(step, 1 + spare // max(fans, 1))]
             await self._run(jobs, later)
@@ -105,7 +111,7 @@ class _Team:
     async def _retry(self) -> None:
         task = self._task
         unsettled = {outcome.agent_id: outcome for outcome in self.outcomes if outcome.gaps}
-        if not unsettled or not self._places:
+        if not unsettled or not self._affordable:
             return
         follow_ups: dict[str, str] = {}
         async with task.step("gap check", self._deadline, essential=False):
@@ -113,7 +119,7 @@ class _Team:
             request = task.caller.request("lead", "gaps", payload, _GAP_CHECK_TOKENS)
             check = await task.caller.structured(request, GapCheck, self._ledger)
             follow_ups = {f.retry_of: f.text for f in check.follow_ups if f.retry_of in unsettled}
-        retried = [unsettled[agent_id] for agent_id in follow_ups][: self._places]
+        retried = [unsettled[agent_id] for agent_id in follow_ups][: self._affordable]
         if not retried:
             return
         await task.trace.decision("second round", retry_of=[first.agent_id for first in retried])

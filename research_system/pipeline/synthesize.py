@@ -82,7 +82,7 @@ async def _ask(
     """Ask for claims of at most `tokens`, or of as many as the budget and the context allow."""
     caller = task.caller
     request = caller.request("lead", step, payload, round(tokens * _JSON_OVERHEAD))
-    affordable = caller.affordable_output("lead", ledger.left, caller.input_bound(request))
+    affordable = caller.affordable_output(request, ledger)
     wanted = request.max_tokens - caller.endpoints["lead"].reasoning_tokens
     # Room for thinking gives way first, down to half of what can be paid for.
     room = min(wanted, max(affordable - (request.max_tokens - wanted), affordable // 2))

@@ -59,8 +59,7 @@ async def _check(task: Task, waiting: list[dict[str, object]], supported: dict[s
         request = task.caller.request("verifier", "verify", {"claims": batch}, tokens)
         try:
             # A reply that the budget cuts short would check nothing; a smaller batch may fit.
-            bound = task.caller.input_bound(request)
-            if task.caller.affordable_output("verifier", task.ledger.left, bound) < tokens:
+            if task.caller.affordable_output(request, task.ledger) < tokens:
                 raise BudgetExhausted
             checks = (await task.caller.structured(request, Checks, task.ledger)).checks
         except (ContextOverflow, BudgetExhausted):

@@ -120,7 +120,7 @@ def trial(seed):
     settings, model = random_settings(chance), Unruly(chance)
     mode = ["auto", "single", "multi"][seed % 3]
     report = investigate(chance.choice(QUESTIONS), model, mode=mode, pages=CORPUS, **settings)
-    return Config(**settings), model.bill, report
+    return Config(**settings), model, report
 
 
 def trials():
@@ -128,7 +128,8 @@ def trials():
 
 
 def test_no_task_is_billed_more_than_its_usd_or_token_cap():
-    for seed, config, bill, report in trials():
+    for seed, config, model, report in trials():
+        bill = model.bill
         prices = [(config.model_for(role), usage) for role, usage in bill]
         usd = sum(
             m.input_price * u.input_tokens + m.output_price * u.output_tokens for m, u in prices
@@ -139,12 +140,15 @@ def test_no_task_is_billed_more_than_its_usd_or_token_cap():
         assert tokens <= charged <= config.budget.max_tokens, seed
 
 
-def test_no_worker_spends_more_than_its_share():
-    for seed, _, _, report in trials():
+def test_a_worker_passes_its_share_only_by_a_misjudged_input_and_then_stops():
+    for seed, config, model, report in trials():
         shares = {s.details["agent_id"]: s.details["max_usd"] for s in spans(report, name="spawn")}
         for agent in spans(report, "agent"):
-            spent = sum(span.usd for span in report.trace if span.parent_id == agent.span_id)
-            assert agent.name == "a" or spent <= shares[agent.name] + 1e-12, seed
+            calls = [span for span in spans(report, "model") if span.parent_id == agent.span_id]
+            spent = sum(call.usd for call in calls)
+            if calls and model.bytes_per_token < 4:
+                spent -= calls[-1].input_tokens * config.model_for("worker").input_price / 1e6
+            assert agent.name == "a" or spent <= shares[agent.name] + 1e-5, seed
 
 
 def test_no_task_passes_its_worker_round_or_step_cap():

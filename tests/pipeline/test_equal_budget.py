@@ -32,6 +32,18 @@ def test_an_arm_that_wants_to_can_spend_nearly_all_of_its_research_budget(mode, 
     assert 0.85 * 0.8 * cap <= report.cost_by_role["worker"].usd <= 0.8 * cap
 
 
+def test_workers_do_not_each_leave_a_worst_case_margin_unspent():
+    cost = investigate(world.BROAD, mode="multi").cost_usd
+    report = investigate(world.BROAD, mode="multi", budget={"max_usd": 2.2 * cost})
+    assert (report.status, report.cost_usd) == ("done", cost)
+
+
+def test_a_thin_budget_starts_fewer_workers_rather_than_useless_ones():
+    report = investigate(world.FAN_OUT, budget={"max_usd": 0.025})
+    assert len(spans(report, "agent")) < 4
+    assert len(report.claims) == 4
+
+
 def test_what_a_look_up_leaves_unspent_goes_to_the_next_wave():
     report = investigate(world.FAN_OUT)
     look_up, *later = (span.details["max_usd"] for span in spans(report, name="spawn"))
