@@ -1,6 +1,7 @@
 """From settings to a judge."""
 
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 from evals.judges.cards import find_card
 from evals.judges.config import JudgeConfig
@@ -18,6 +19,14 @@ def load_judge(name_or_config: str | JudgeConfig = "lexical") -> Judge:
     thresholds = _thresholds(config)
     if config.name == "lexical":
         return LexicalJudge(**thresholds)
+    if config.name == "nli":
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise InputError(
+                'The judge nli needs the extra "local". In a clone: pip install ".[local]".'
+            )
+        from evals.judges.nli.judge import NliJudge
+
+        return NliJudge.load(config, **thresholds)
     if config.name.startswith("builtin/") or get_close_matches(config.name.lower(), _LOCAL):
         raise InputError(
             f'the judge is "{config.name}"; use "lexical", "nli" or a LiteLLM model such as'

@@ -12,6 +12,8 @@ from research_system.settings import Settings
 
 Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
 
+_MODELS = ("nli_model", "ranker_model")
+
 
 class JudgeConfig(BaseModel):
     """docs/judges.md explains each setting. None of them holds a secret."""
@@ -26,6 +28,7 @@ class JudgeConfig(BaseModel):
     cache_dir: Path | None = None
 
     nli_model: str = Field("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", min_length=1)
+    ranker_model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
 
     api_base: str | None = None
     api_key_env: str | None = None
@@ -62,10 +65,10 @@ def judge_config(settings: Settings) -> JudgeConfig:
 
 def _located(key: str, value: Any, where: str) -> Any:
     """A path made absolute: in a file of settings, it is relative to that file."""
-    if key not in ("card", "cache_dir", "nli_model") or not isinstance(value, str | Path):
+    if key not in ("card", "cache_dir", *_MODELS) or not isinstance(value, str | Path):
         return value
     base = Path() if where.startswith("--") else Path(where).parent
     path = (base / Path(value).expanduser()).resolve()
-    if key == "nli_model":
+    if key in _MODELS:
         return str(path) if value and path.is_dir() else value
     return path

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from evals.reading.dialects import as_markdown
 from evals.reading.sentences import MARK
 
 _OPEN, _CLOSE, _LINK = "\ue001", "\ue002", "\ue003"
@@ -91,7 +92,7 @@ def without_marks(text: str) -> str:
 
 def read_blocks(markdown: str) -> Iterator[Block]:
     # "[1]: url" would make "[1][2]" one link; as plain text it is read like any other reference.
-    tokens = _PARSER.parse(_DEFINITION.sub(r"\1 ", _RESERVED.sub("", _unfenced(markdown))))
+    tokens = _PARSER.parse(_DEFINITION.sub(r"\1 ", _RESERVED.sub("", as_markdown(markdown))))
     depth = quotes = 0
     number = ""
     header: list[Line] = []
@@ -123,13 +124,6 @@ def read_blocks(markdown: str) -> Iterator[Block]:
 def join(lines: Sequence[Line]) -> Line:
     citations = tuple(group for line in lines for group in line.citations)
     return Line(" ".join(line.text for line in lines), citations, all(x.bold for x in lines))
-
-
-def _unfenced(markdown: str) -> str:
-    """Models often wrap a whole report in one code fence."""
-    first, _, rest = markdown.strip().partition("\n")
-    wrapped = first.strip() in ("```markdown", "```md") and rest.endswith("```")
-    return rest[:-3] if wrapped else markdown
 
 
 def _lines(tokens: Sequence[Token]) -> list[Line]:

@@ -65,6 +65,15 @@ class Attribute:
                 return not (self.keys - GENERIC - {head}) & wording.wide
         return False
 
+    def is_replaced(self, ours: Wording, theirs: Wording) -> bool:
+        """Whether "profit rose 5%" meets "revenue rose 5%"."""
+        found = _with_related(theirs.wide | theirs.headings)
+        missing = (meaning(ours.near) & KNOWN) - GENERIC - found
+        instead = (
+            (meaning(theirs.near) & KNOWN) - GENERIC - _with_related(self.keys | ours.headings)
+        )
+        return bool(missing and instead)
+
     def fits(self, wording: Wording, *, is_number: bool = True) -> bool:
         """False where the value clearly belongs to something else. Unknown words may paraphrase."""
         near = meaning(wording.near) or wording.wide or wording.headings & self._telling_keys()

@@ -10,10 +10,18 @@ from evals.judges.lexical.quantities import Quantity
 from evals.judges.lexical.statements import Statement, Text
 from evals.judges.lexical.subjects import Subject, Who
 from evals.judges.lexical.tokens import Span, Token, keys, word_at
-from evals.judges.lexical.vocabulary import CLAUSE_BREAKS, COPULAS, NEGATORS, PRONOUNS
+from evals.judges.lexical.vocabulary import (
+    CLAUSE_BREAKS,
+    COPULAS,
+    HEDGES,
+    INTENTIONS,
+    NEGATORS,
+    PRONOUNS,
+)
 
 _APPROXIMATE = ("about", "around", "approximately", "roughly", "nearly", "almost", "some")
 _SYMMETRIC = ("and", "with", "or", ",")
+_UNCERTAIN = HEDGES | INTENTIONS | {"may", "could", "will", "would", "when", "expected", "expects"}
 _MAX_PLACES = 50
 # Beyond this a claim has several clauses, and its first name is no sure guide to its subject.
 _SIMPLE_CLAIM_WORDS = 8
@@ -31,11 +39,22 @@ def contradiction(claim: Statement, evidence: Text) -> str:
                 return f'"{token.word}" {fault}'
     if fault := _name_fault(claim, subject, evidence):
         return fault
+    faults = (_sentence_fault(claim, subject, source) for source in _closest(claim, evidence))
+    return _unless_one_agrees(faults, "")
+
+
+def substitution(claim: Statement, evidence: Text) -> str:
+    """A claim that copies a sentence but for one noun: "email support" for "phone support"."""
+    return _unless_one_agrees(
+        (_substitute(claim, s, evidence) for s in _closest(claim, evidence)), ""
+    )
+
+
+def _closest(claim: Statement, evidence: Text) -> list[Statement]:
     shared = [len(claim.keys & statement.keys) for statement in evidence.statements]
     enough = max(*shared, len(claim.keys) / 2, 1)
     closest = [s for s, n in zip(evidence.statements, shared, strict=True) if n >= enough]
-    faults = (_sentence_fault(claim, subject, s, evidence) for s in closest[:_MAX_PLACES])
-    return _unless_one_agrees(faults, "")
+    return closest[:_MAX_PLACES]
 
 
 def _unless_one_agrees(faults: Iterator[str], if_none: str) -> str:
@@ -103,6 +122,8 @@ def _number_fault(
         return "is negated on one side only"
     if {stance.bound(claim.tokens, index), stance.bound(source.tokens, at)} == {"<", ">"}:
         return "is a bound in the other direction"
+    if stance.is_hedged(source.tokens, at) and not _UNCERTAIN & claim.words:
+        return "is only possible or planned in the evidence"
     links = {word_at(claim.tokens, index - 1), word_at(source.tokens, at - 1)}
     if links in ({"from", "to"}, {"by", "to"}) and not stance.bound(source.tokens, at):
         return "has another part in the change"
@@ -112,7 +133,8 @@ def _number_fault(
     wording = wording_around(claim, ours, own)
     mentions = [m[:2] for m in subject.mentions(source.tokens, theirs) if m.who is Who.SELF]
     attribute = Attribute(wording.wide, Attribute.of(wording.near).modifiers)
-    if not attribute.fits(wording_around(source, theirs, mentions)):
+    given = wording_around(source, theirs, mentions)
+    if not attribute.fits(given) or attribute.is_replaced(wording, given):
         return "belongs to another attribute"
     return ""
 
@@ -133,13 +155,13 @@ def _name_fault(claim: Statement, subject: Subject, evidence: Text) -> str:
     return ""
 
 
-def _sentence_fault(claim: Statement, subject: Subject, source: Statement, evidence: Text) -> str:
+def _sentence_fault(claim: Statement, subject: Subject, source: Statement) -> str:
     if claim.tokens[claim.body :] == source.tokens[source.body :] and not source.labels:
         return ""
     shared = claim.keys & source.keys
     own = {word for name in subject.names for word in name}
     clause = _closest_clause(claim, own, source)
-    ours, theirs = _negated_keys(claim.tokens), _negated_keys(clause)
+    ours, theirs = negated_keys(claim.tokens), negated_keys(clause)
     if shared.intersection(ours) and not any(token.word in NEGATORS for token in clause):
         return "" if theirs else "the claim is negated and the evidence is not"
     is_central = theirs and (
@@ -150,8 +172,8 @@ def _sentence_fault(claim: Statement, subject: Subject, source: Statement, evide
     # "A is faster than B" and "B is slower than A" agree.
     if stance.opposed(claim.keys, keys(clause)) != is_reversed(claim.tokens, source.tokens):
         return "the evidence says the opposite"
-    if swapped := _substitute(claim, source, evidence):
-        return swapped
+    if stance.has_other_letter(claim.tokens, source.tokens):
+        return "the evidence says this of something else"
     said = [i for i, t in enumerate(source.tokens) if t.key in shared and t.word not in own]
     is_close = said and len(claim.keys - shared) <= 1
     if is_close and _is_anothers(claim, subject, source, (said[-1], said[-1] + 1)):
@@ -160,7 +182,6 @@ def _sentence_fault(claim: Statement, subject: Subject, source: Statement, evide
 
 
 def _substitute(claim: Statement, source: Statement, evidence: Text) -> str:
-    """A claim that copies a sentence but for one noun: "email support" for "phone support"."""
     missing = meaning(claim.tokens) - evidence.keys
     if len(missing) != 1:
         return ""
@@ -173,6 +194,7 @@ def _substitute(claim: Statement, source: Statement, evidence: Text) -> str:
     for index in range(2, len(theirs)):
         other = source.tokens[index]
         is_new = other.key and other.key not in claim.keys and other.key not in LIGHT
+        is_new = is_new and not stance.is_direction(other.key)
         before = theirs[index - 2 : index] == ours[at - 2 : at]
         if is_new and before and [*theirs, "."][index + 1] == [*ours, "."][at + 1]:
             return f'the evidence has "{other.word}" where the claim has "{word}"'
@@ -199,7 +221,7 @@ def _closest_clause(claim: Statement, subject: set[str], source: Statement) -> S
     return max(clauses, key=closeness)
 
 
-def _negated_keys(tokens: Sequence[Token]) -> list[str]:
+def negated_keys(tokens: Sequence[Token]) -> list[str]:
     scope = [tokens[index].key for index in sorted(stance.negated(tokens)) if tokens[index].key]
     return [key for key in scope if key not in LIGHT] or scope
 

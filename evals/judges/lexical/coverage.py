@@ -1,23 +1,18 @@
 """Does a report assert a fact?"""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from evals.judges.lexical import stance
-from evals.judges.lexical.attributes import Wording, meaning, wording_around
-from evals.judges.lexical.contradictions import contradiction, is_reversed
+from evals.judges.lexical.attributes import KNOWN, Wording, meaning, wording_around
+from evals.judges.lexical.contradictions import contradiction, is_reversed, substitution
 from evals.judges.lexical.facts import Target, Value
 from evals.judges.lexical.statements import Statement, Text
 from evals.judges.lexical.subjects import Subject, Who
 from evals.judges.lexical.support import VETOED
-from evals.judges.lexical.tokens import Span, keys
+from evals.judges.lexical.tokens import Span, keys, word_at
 
 _MAX_RIVAL_VALUES = 1
-_SHORT_FACT_WORDS = 5
-_LONG_FACT_WORDS = 13
-_MAX_SPREAD = 6
-_NEAR_COPY = 0.7
 
 
 def value_coverage(target: Target, report: Text) -> tuple[float, str]:
@@ -59,6 +54,7 @@ def _fault(target: Target, subject: Subject, statement: Statement, span: Span) -
         (stance.is_denied, "the value is negated"),
         (stance.is_outdated, "the value is given as a former one"),
         (stance.is_guess, "the value is only a guess"),
+        (stance.is_step, "the value is given as a change"),
     ):
         if test(tokens, span) and not (own and test(fact.tokens, own)):
             return fault
@@ -77,13 +73,36 @@ def _fault(target: Target, subject: Subject, statement: Statement, span: Span) -
     is_named = any(mention.who is Who.SELF for mention in subject.mentions(tokens, span))
     if is_about_value and is_unrelated and not is_named:
         return "the value is not said of this subject"
-    if not target.attribute.fits(wording, is_number=tokens[span[0]].quantity is not None):
+    is_number = tokens[span[0]].quantity is not None
+    if (
+        not target.attribute.fits(wording, is_number=is_number)
+        or stance.has_other_letter(fact.tokens, tokens)
+        or (not is_number and _has_own_name(target, subject, statement, span, wording))
+    ):
         return "the value belongs to another attribute"
     if not subject.names:
         found = statement.keys | keys(token for title in statement.titles[-1:] for token in title)
         if 3 * len(target.attribute.keys & found) < len(target.attribute.keys):
             return "the value is said of something else"
     return ""
+
+
+def _has_own_name(
+    target: Target, subject: Subject, statement: Statement, span: Span, wording: Wording
+) -> bool:
+    """Whether another clause gives the attribute a name: "is based in Lima and sells in Oslo"."""
+    wanted, near = target.attribute.keys & KNOWN, meaning(wording.near)
+    if not near or near & target.attribute.keys:
+        return False
+    tokens = statement.tokens
+    strangers = {m.start for m in subject.mentions(tokens, span) if m.who is Who.STRANGER}
+    return any(
+        token.key in wanted
+        and index + 2 in strangers
+        and word_at(tokens, index + 1) in ("in", "by", "at", "is")
+        and any(t.word == "and" for t in tokens[min(index, span[0]) : max(index, span[0])])
+        for index, token in enumerate(tokens)
+    )
 
 
 def _differs_in_bound(statement: Statement, span: Span, fact: Statement, own: Span | None) -> bool:
@@ -135,40 +154,10 @@ def _frame(statement: Statement, value: int) -> tuple[str, ...]:
     return tuple(heading if i == value else t.word for i, t in enumerate(statement.tokens))
 
 
-def word_coverage(target: Target, report: Text, *, whole: bool) -> tuple[float, str]:
-    """For a fact with no one value: the share of its words in the report's best passage."""
-    fact = target.statement
-    subject = in_text(target.subject, report)
-    if subject.names and 0 < len(target.attribute.keys) <= _SHORT_FACT_WORDS:
-        return _short_coverage(target, subject, report)
-    # A word that is all over the report says little about whether this fact is there.
-    spread = Counter(key for _, found in report.blocks for key in fact.keys & found)
-    weights = {key: 1 / min(spread[key] or 1, _MAX_SPREAD) for key in sorted(fact.keys)}
-    numbers = [token.quantity for token in fact.tokens if token.quantity]
-    total = sum(weights.values()) + len(numbers)
-    # The shorter the fact, the less of it may be missing.
-    strictness = max(1, _LONG_FACT_WORDS / (len(weights) + len(numbers) or 1))
-    best, reason = 0.0, "too few of the fact's words are in one passage"
-    for block, found in report.blocks if total else ():
-        given = [t.quantity for s in block for t in s.tokens if t.quantity] if numbers else []
-        matched = sum(any(map(number.is_given_by, given)) for number in numbers)
-        share = (sum(weight for key, weight in weights.items() if key in found) + matched) / total
-        score, fault = share**strictness, ""
-        if score <= best:
-            continue
-        if share >= _NEAR_COPY:
-            fault = contradiction(fact, Text(block))
-        elif whole:
-            fault = "only a part of the fact is in the report"
-        elif not matched and {q.kind for q in given} & {q.kind for q in numbers} - {"", "date"}:
-            fault = "the report gives another number"
-        best, reason = max(best, score * VETOED if fault else score), fault or reason
-    return best, reason
-
-
-def _short_coverage(target: Target, subject: Subject, report: Text) -> tuple[float, str]:
+def short_coverage(target: Target, report: Text) -> tuple[float, str]:
     """In "Acme supports recurring billing" every word counts, but the verb may be another."""
     fact, said = target.statement, target.attribute.keys
+    subject = in_text(target.subject, report)
     words = [token for token in fact.tokens if token.key in said]
     has_verb = len(said) > 1 and words[0].word.endswith(("s", "ed")) if words else False
     needed = meaning(words[1:]) if has_verb else said
@@ -181,7 +170,8 @@ def _short_coverage(target: Target, subject: Subject, report: Text) -> tuple[flo
             continue
         span = (places[0], places[0] + 1)
         if subject.owns(statement, span) and not stance.is_guess(statement.tokens, span):
-            if not (fault := contradiction(fact, Text([statement]))):
+            text = Text([statement])
+            if not (fault := contradiction(fact, text) or substitution(fact, text)):
                 return 1.0, ""
             reason = fault
     return 0.0, reason

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from evals.judges.lexical import names
-from evals.judges.lexical.attributes import GENERIC, Attribute, meaning, without
+from evals.judges.lexical.attributes import GENERIC, KNOWN, Attribute, meaning, without
 from evals.judges.lexical.names import Name
 from evals.judges.lexical.quantities import SCALES, SHORT_SCALES, UNITS, Quantity
 from evals.judges.lexical.statements import Statement
@@ -121,7 +121,8 @@ def _alone(fact: Fact, known: tuple[tuple[Name, ...], ...]) -> Target:
     taken += [span for name in own for span in names.find(name, tokens)]
     if not values:
         spans = _derived_values(tuple(without(tokens, taken)))
-        if len(meaning(without(tokens, taken + spans))) <= _MAX_ATTRIBUTE_WORDS:
+        further = 2 * max(len(spans) - 1, 0)
+        if len(meaning(without(tokens, taken + spans))) + further <= _MAX_ATTRIBUTE_WORDS:
             values = tuple(Value((tokens[start:end],)) for start, end in spans)
             taken += spans
     counted = [spelling for spelling in spellings if _is_count(spelling)]
@@ -136,6 +137,10 @@ def _derived_values(tokens: Tokens) -> list[Span]:
         link = word_at(tokens, start - 1)
         is_compared = link in COMPARERS
         ends = word_at(tokens, end) in ("", ".", ",", "and") or word_at(tokens, end) in PREPOSITIONS
+        # "CEO" and "SLA" name an attribute.
+        is_term = end - start == 1 and bool(tokens[start - 1].key or tokens[start].key in KNOWN)
+        if is_term and (spans or tokens[start].key in KNOWN):
+            continue
         if not is_compared and (ends or (not spans and link in COPULAS)):
             spans.append((start, end))
     return spans

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from evals import reading
 from evals.judges.judge import CoverageItem, Judgment, SupportItem, Thresholds
-from evals.judges.lexical.coverage import value_coverage, word_coverage
+from evals.judges.lexical.coverage import short_coverage, value_coverage
 from evals.judges.lexical.facts import target_of
-from evals.judges.lexical.statements import read_claims
-from evals.judges.lexical.support import Evidence, support
+from evals.judges.lexical.gist import Match, best_matches
+from evals.judges.lexical.statements import Text, read_claims
+from evals.judges.lexical.support import VETOED, Evidence, support
 from evals.judges.versions import source_digest
 from evals.reading.cues import NOT_FOUND
 
 RULES = ("judges/lexical/*.py", "reading/*.py")
+_SHORT_FACT_WORDS = 5
+_TOO_FEW = "too few of the fact's words are in one passage"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,18 +32,26 @@ class LexicalJudge(Thresholds):
         return self._version(source_digest(*RULES))
 
     async def support(self, items: Sequence[SupportItem]) -> list[Judgment]:
-        return [self._judgment("support", *_support(item)) for item in items]
+        results = (support(read_claim(i.claim, i.context), Evidence(i.evidence)) for i in items)
+        return [self._judgment("support", score, reason) for score, reason in results]
 
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
-        return [self._judgment("coverage", *_coverage(item)) for item in items]
+        results = map(read_coverage, items)
+        return [self._judgment("coverage", score, reason) for score, reason, _ in results]
 
 
-def _support(item: SupportItem) -> tuple[float, str]:
-    claim = read_claims((reading.Claim(item.claim, context=item.context),), with_gaps=True)
-    return support(claim, Evidence(item.evidence))
+class Coverage(NamedTuple):
+    score: float
+    reason: str
+    matches: Sequence[Match] = ()
+    """The passages that may say it in other words. None for a fact with a value."""
 
 
-def _coverage(item: CoverageItem) -> tuple[float, str]:
+def read_claim(text: str, context: tuple[str, ...] = ()) -> Text:
+    return read_claims((reading.Claim(text, context=context),), with_gaps=True)
+
+
+def read_coverage(item: CoverageItem) -> Coverage:
     target = target_of(item.fact, item.checklist)
     # A fact may itself be that something is unknown.
     is_gap = bool(NOT_FOUND.search(item.fact.text))
@@ -49,5 +60,9 @@ def _coverage(item: CoverageItem) -> tuple[float, str]:
         claims += tuple(reading.Claim(gap.text, context=gap.context) for gap in item.report.gaps)
     report = read_claims(claims, with_gaps=is_gap)
     if target.values:
-        return value_coverage(target, report)
-    return word_coverage(target, report, whole=item.whole)
+        return Coverage(*value_coverage(target, report))
+    matches = best_matches(target, report, whole=item.whole)
+    if target.subject.names and 0 < len(target.attribute.keys) <= _SHORT_FACT_WORDS:
+        return Coverage(*short_coverage(target, report), matches)
+    results = [(m.score * VETOED, m.fault) if m.fault else (m.score, _TOO_FEW) for m in matches]
+    return Coverage(*max(results, default=(0.0, _TOO_FEW)), matches)

@@ -97,8 +97,8 @@ UNITS: dict[str, tuple[str, float]] = {name: (code, 1) for name, code in CURRENC
     for plural in (("", "s") if len(name) > 1 else ("",))
 }
 SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12,
-          "dozen": 12, "mn": 1e6, "bn": 1e9, "k": 1e3}  # fmt: skip
-SHORT_SCALES = {"m": 1e6, "b": 1e9, "t": 1e12}
+          "dozen": 12, "mn": 1e6, "mln": 1e6, "bn": 1e9, "bln": 1e9, "k": 1e3}  # fmt: skip
+SHORT_SCALES = {"m": 1e6, "mm": 1e6, "b": 1e9, "t": 1e12}
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -114,7 +114,7 @@ MONTHS = {"sept": 9} | {
 OPENERS = frozenset(CURRENCIES) | frozenset(MONTHS) | frozenset(_NUMBER_WORDS)
 """The words, besides those with a digit first, with which a quantity can begin."""
 
-_NUMBER = re.compile(r"(-?(?:\d[\d,]{0,30})?\.?\d{1,30})([a-zμ]*)", re.A)
+_NUMBER = re.compile(r"(-?(?:\d[\d, ]{0,30})?\.?\d{1,30})([a-zμ]*)", re.A)
 _DAY = re.compile(r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?")
 _YEAR = re.compile(r"1\d{3}|2[01]\d\d")
 _DIGIT_DATE = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})")
@@ -134,7 +134,8 @@ def _date(raw: Sequence[str], low: Sequence[str]) -> tuple[Quantity, int] | None
     if found := _DIGIT_DATE.fullmatch(low[0]):
         year, month, day = map(int, found.groups())
         if day > 31:
-            year, month, day = (day, month, year) if year > 12 else (day, year, month)
+            is_day_first = year > 12 or "." in low[0]
+            year, month, day = (day, month, year) if is_day_first else (day, year, month)
         valid = year >= 1000 and 1 <= month <= 12 and 1 <= day <= 31
         return (Quantity(year, date=(year, month, day)), 1) if valid else None
     if found := _DAY.fullmatch(low[0]):
@@ -156,7 +157,7 @@ def _number(raw: list[str], low: list[str]) -> tuple[Quantity, int] | None:
     at = (2 if low[1] == "$" else 1) if unit else 0
     glued = ""
     if found := _NUMBER.fullmatch(low[at]):
-        digits, glued = found[1], found[2]
+        digits, glued = found[1].replace(" ", ""), found[2]
         if re.fullmatch(r"\d+,\d\d?", digits):
             digits = digits.replace(",", ".")
         value = float(digits.replace(",", ""))
@@ -188,6 +189,10 @@ def _number(raw: list[str], low: list[str]) -> tuple[Quantity, int] | None:
             at += gap
             while low[at] in _NUMBER_WORDS:
                 value, step, at = value + _NUMBER_WORDS[low[at]], 1, at + 1
+        elif scale >= 1_000 and low[0] in _NUMBER_WORDS and low[at + gap] in _NUMBER_WORDS:
+            rest, length = _number(raw[at + gap :], low[at + gap :]) or (None, 0)
+            if rest and not rest.unit and rest.value < scale:
+                value, step, at = value + rest.value, rest.step, at + gap + length
     is_year = not unit and bool(_YEAR.fullmatch(low[0]))
     name, length = low[at], 1
     if low[at] in ("business", "working", "calendar", "us") and low[at + 1] in UNITS:

@@ -1,11 +1,14 @@
 """Whether a sentence commits to a value: not denied, guessed, outdated or only a bound."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from evals.judges.lexical import vocabulary as words
 from evals.judges.lexical.tokens import Span, Token, keys_of, word_at
 
 _SCOPE_ENDS = words.CLAUSE_BREAKS | {",", ":", "(", ")", "and", "because", "which", "who", "-"}
+_UNTRUE = ("false", "untrue", "incorrect", "wrong", "myth")
 _NOT_NEGATING = ("only", "just", "more", "less", "fewer", "later", "until", "exceed", "least")
 _NOUN_NEGATORS = ("no", "without")
 _NEGATING = words.NEGATORS | words.DENIALS
@@ -17,6 +20,7 @@ _BOUNDS = {
 }
 _DIRECTIONS = keys_of(("increase", "decrease", "more", "less", "higher", "lower"))
 _CHANGES = keys_of(("increase", "decrease", "change", "cut", "raise", "lowered", "moved"))
+_MOVED = frozenset(("moved", "relocated", "changed", "switched"))
 _SIDES: dict[str, set[str]] = {}
 _SAME_SIDE: dict[str, set[str]] = {}
 for _line in words.CONTRASTS:
@@ -50,6 +54,9 @@ def negated(tokens: Sequence[Token]) -> set[int]:
             continue
         if word_at(tokens, index - 1) == ":" and following in ("", "."):
             places.update(range(index))  # "Refunds: No"
+        earlier = [token.word for token in tokens[:index]]
+        if word in _UNTRUE and "that" in earlier and following in ("", ".", ",", ";"):
+            places.update(range(earlier.index("that"), index))  # "Reports that ... are false"
         if index and token.capital and word_at(tokens, index - 1) != ":":
             continue  # Part of a title.
         is_narrow = word in _NOUN_NEGATORS and following != "longer" and index > 0
@@ -77,22 +84,51 @@ def is_outdated(tokens: Sequence[Token], value: Span) -> bool:
         return True
     if " used to " in text and not words.COPULAS.intersection(before[: before.index("used")]):
         return True
+    after = " ".join(token.word for token in tokens[value[1] : value[1] + 5])
+    if re.search(r"^(?:\w+ )?(?:in the past(?= [,.;]| but|$)|previously [,.;])", after):
+        return True
     quantity = tokens[value[0]].quantity
-    if not quantity or quantity.date or not text.endswith(" from "):
+    if (quantity and quantity.date) or not text.endswith(" from "):
         return False
+    if not quantity:
+        return bool(_MOVED.intersection(before)) and after.startswith("to ")
     changed = any(token.key in _CHANGES for token in tokens)
     return changed or text.endswith((" up from ", " down from "))
+
+
+def is_hedged(tokens: Sequence[Token], start: int) -> bool:
+    """Whether the value at `start` is only possible, or only planned."""
+    for token, following in pairwise(tokens[_phrase_start(tokens, start) : start + 1]):
+        is_open = following.word in ("be", "have", "charge") or following.key in _CHANGES
+        if (
+            token.word in words.HEDGES
+            or (token.word in ("may", "could") and is_open)
+            or (token.word in words.INTENTIONS and following.word == "to")
+        ):
+            return True
+    return False
+
+
+def is_step(tokens: Sequence[Token], value: Span) -> bool:
+    """Whether a number is a change, as in "hired 300 staff"."""
+    said = [token.word for token in tokens[max(0, value[0] - 2) : value[0]] if token.key]
+    return bool(tokens[value[0]].quantity and said) and said[-1] in words.STEPS
+
+
+def has_other_letter(one: Sequence[Token], other: Sequence[Token]) -> bool:
+    """Whether "Series A" meets only "Series B"."""
+    ours, theirs = (
+        {(a.word, b.word) for a, b in pairwise(side) if a.key and b.capital and len(b.word) == 1}
+        for side in (one, other)
+    )
+    return bool({noun for noun, _ in ours - theirs} & {noun for noun, _ in theirs - ours})
 
 
 def is_guess(tokens: Sequence[Token], value: Span) -> bool:
     """Whether the value is hedged, or one of several offered: "2%, 3% or 4%"."""
     start, end = value
-    for index in range(_phrase_start(tokens, start), start):
-        word = tokens[index].word
-        if word in words.HEDGES or (
-            word in ("may", "could") and word_at(tokens, index + 1) in ("be", "have", "charge")
-        ):
-            return True
+    if is_hedged(tokens, start):
+        return True
     quantity = tokens[start].quantity
 
     def is_alternative(token: Token) -> bool:
@@ -102,11 +138,12 @@ def is_guess(tokens: Sequence[Token], value: Span) -> bool:
         return not quantity and token.capital and tokens[start].capital
 
     links: list[str] = []
+    others = 0
     for step, index in ((-1, start - 1), (1, end)):
         pending: list[str] = []
         while 0 <= index < len(tokens):
             if is_alternative(tokens[index]):
-                links, pending = links + pending, []
+                links, pending, others = links + pending, [], others + 1
             elif tokens[index].word in (",", "or", "-", "to", "and", *words.HEDGES):
                 pending.append(tokens[index].word)
             else:
@@ -117,7 +154,8 @@ def is_guess(tokens: Sequence[Token], value: Span) -> bool:
     if not quantity:
         return "or" in links and (len(links) > 1 or any(t.word == "either" for t in tokens))
     is_range = "-" in links and quantity.date is None
-    return "or" in links or is_range or (links.count(",") > 1 and "and" not in links)
+    is_list = links.count(",") > 1 or (others > 1 and not links)
+    return "or" in links or is_range or (is_list and "and" not in links)
 
 
 def bound(tokens: Sequence[Token], index: int) -> str:

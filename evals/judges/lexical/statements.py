@@ -79,16 +79,6 @@ class Text:
         return frozenset().union(*(statement.keys for statement in self.statements))
 
     @cached_property
-    def blocks(self) -> list[tuple[list[Statement], frozenset[str]]]:
-        """The statements of each paragraph, list item or table row, and their keys."""
-        blocks: list[list[Statement]] = []
-        for statement in self.statements:
-            if not (statement.continues and blocks):
-                blocks.append([])
-            blocks[-1].append(statement)
-        return [(block, frozenset().union(*(s.keys for s in block))) for block in blocks]
-
-    @cached_property
     def quantities(self) -> list[tuple[Statement, int, Quantity]]:
         return [
             (statement, index, token.quantity)

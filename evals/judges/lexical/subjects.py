@@ -16,6 +16,7 @@ from evals.judges.lexical.vocabulary import (
     COMPARERS,
     PREPOSITIONS,
     PRONOUNS,
+    RELATIONS,
 )
 
 _MAX_SENTENCES_BACK = 8
@@ -92,6 +93,9 @@ class Subject:
     def _inherited(self, statement: Statement, mentions: list[Mention]) -> bool | None:
         """Look to the labels, the sentences before and the headings, nearest first."""
         owner = _owner_in_labels(statement, mentions)
+        if "latter" in statement.words and statement.previous:
+            named = self.mentions(statement.previous.tokens)
+            owner = named[-1].who is Who.SELF if named else owner
         if owner is None:
             owner = self._owner_before(statement, same_paragraph=True)
         for title in reversed(statement.context):
@@ -140,7 +144,7 @@ def _is_short_for(short: Name, full: Name) -> bool:
     if len(short) != 1 or len(full) < 2:
         return False
     initials = "".join(word[0] for word in full if word not in PREPOSITIONS and word != "and")
-    return short[0] == full[-1] or (len(initials) > 2 and short[0] == initials)
+    return short[0] == full[-1] or (len(initials) > 1 and short[0] == initials)
 
 
 def _owner_in_labels(statement: Statement, mentions: Sequence[Mention]) -> bool | None:
@@ -247,6 +251,8 @@ def _is_head(tokens: Sequence[Token], mention: Mention, all_: Sequence[Mention],
     if following in _ADVERBS:
         following = word_at(tokens, mention.end + 1)
     has_verb = following in AUXILIARIES or following.endswith(("s", "ed")) or mention.end == at
+    if before in RELATIONS:
+        return has_verb or following in _IRREGULAR_VERBS  # "Acme's rival Bolt charges"
     is_opener = before in ("", ":")
     if before == "," and not is_first and "," in between:
         return False  # "Acme, the Berlin startup, charges"

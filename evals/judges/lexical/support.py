@@ -9,9 +9,10 @@ from functools import cached_property
 
 from evals.judges.lexical import names
 from evals.judges.lexical.attributes import LIGHT, meaning
-from evals.judges.lexical.contradictions import contradiction, matches
+from evals.judges.lexical.contradictions import contradiction, matches, substitution
 from evals.judges.lexical.statements import Statement, Text, read_evidence
-from evals.judges.lexical.tokens import Token, fold, spellings_of
+from evals.judges.lexical.tokens import Token, fold, keys, spellings_of
+from evals.judges.lexical.vocabulary import NAME_PREFIXES, STOP_WORDS
 
 VETOED = 0.2
 """What a veto multiplies a score by. Vetoed items keep their order but rank below the rest."""
@@ -49,6 +50,30 @@ def support(claim: Text, evidence: Evidence) -> tuple[float, str]:
     return min(results, default=(0.0, "the claim has no words to check"))
 
 
+def veto(claim: Text, evidence: Evidence) -> str:
+    """A name, number, subject, negation or direction that differs, however alike the words."""
+    faults = (
+        _missing_name(s, evidence) or contradiction(s, evidence.text) for s in claim.statements
+    )
+    return next(filter(None, faults), "")
+
+
+def is_copied(claim: Text, evidence: Evidence) -> bool:
+    """Whether each sentence is one of the evidence's own, under labels that stand there too."""
+
+    def is_copy(ours: Statement, theirs: Statement) -> bool:
+        setting = theirs.keys.union(*map(keys, theirs.context))
+        is_same = _words(ours) == _words(theirs) and theirs.tokens[-1].word != "?"
+        return is_same and ours.keys <= setting and (not theirs.labels or theirs.keys <= ours.keys)
+
+    sources = evidence.text.statements
+    return all(any(is_copy(ours, theirs) for theirs in sources) for ours in claim.statements)
+
+
+def _words(statement: Statement) -> list[str]:
+    return [token.word for token in statement.tokens[statement.body :] if token.word != "."]
+
+
 def _sentence(claim: Statement, evidence: Evidence) -> tuple[float, str]:
     weights = {token.key: (token, _weight(token)) for token in claim.tokens if token.key}.values()
     total = sum(weight for _, weight in weights)
@@ -63,12 +88,15 @@ def _sentence(claim: Statement, evidence: Evidence) -> tuple[float, str]:
         for index, token in enumerate(claim.tokens)
         if token.quantity and any(matches(claim, index, text))
     }
-    score = sum(weight for token, weight in weights if token.key in found) / total
+    share = sum(weight for token, weight in weights if token.key in found) / total
     said = meaning(token for token in claim.tokens[claim.body :] if not token.capital)
     # Names alone are no support: something of what is said about them must be there.
     is_said = not said or said & found or found - text.keys or "than" in claim.words
-    fault = contradiction(claim, text) if score >= _MIN_SHARE and is_said else _TOO_FEW
-    return (score * VETOED, fault) if fault else (score, _TOO_FEW)
+    if share < _MIN_SHARE or not is_said:
+        return share * VETOED, _TOO_FEW
+    if fault := contradiction(claim, text) or substitution(claim, text):
+        return share * VETOED, fault
+    return share, _TOO_FEW
 
 
 def _weight(token: Token) -> float:
@@ -85,9 +113,23 @@ def _missing_name(claim: Statement, evidence: Evidence) -> str:
         for token in name:
             if evidence.may_have(token) or names.is_ordinary(token):
                 continue
+            if token is not name[-1] and _goes_by_surname(name, evidence):
+                break
             initials = "".join(part.word[0] for part in name)
             is_acronym = len(token.word) <= 4 and token.word in evidence.initials
             has_initials = len(name) > 1 and initials.upper() in evidence.folded
             if not (is_acronym or has_initials):
                 return f'"{token.word}" is not in the evidence'
     return ""
+
+
+def _goes_by_surname(name: list[Token], evidence: Evidence) -> bool:
+    """Whether the evidence calls "Jo Doe" just "Doe", and names no other Doe."""
+    surname = name[-1]
+    if names.is_ordinary(surname) or name[0].word in NAME_PREFIXES:
+        return False
+    found = re.findall(
+        rf"(\b[A-Z][\w.]{{0,30}} )?\b{re.escape(surname.word.title())}\b", evidence.folded
+    )
+    given = {word.strip().lower() for word in found if not word.endswith(". ") or len(word) == 3}
+    return "" in found and given <= {"", *STOP_WORDS, *(token.word for token in name)}

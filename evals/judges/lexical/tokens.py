@@ -16,7 +16,8 @@ _CJK = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
     r"[A-Za-z]++(?=[ ,])"  # Most words: nothing below need be tried.
     r"|\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d{4}/\d\d?/\d\d?"
-    r"|(?:(?<![\w%)-])-)?(?:\d{1,3}(?:,\d{3})++(?!\d)|\d++(?:,\d\d?(?= ?[%€]))?|(?<![\w.])(?=\.\d))"
+    r"|(?:(?<![\w%)-])-)?(?:\d{1,3}(?:,\d{3})++(?!\d)|\d{1,3}(?: \d{3})++(?![\d,]\d|\d)"
+    r"|\d++(?:,\d\d?(?= ?[%€]))?|(?<![\w.])(?=\.\d))"
     r"(?:\.\d++)*+[A-Za-zμ]*+"
     r"|[a-z][a-z0-9-]{1,40}+(?:\.[a-z]{2,20}+){1,4}\b"
     rf"|[{_CJK}]|[^\W\d_][^\W_{_CJK}]*+(?:\.\d++)*+(?:\+\+|#)?|'s\b"
@@ -29,6 +30,8 @@ _FANCY = re.compile(f"[{''.join(_PLAIN)}]")
 _DOTTED = re.compile(r"\.[A-Z]\.")
 _CONTRACTION = re.compile(r"\b(?:can't|won't)|n't\b")
 _INITIALS = re.compile(r"\b(?:[A-Z]\.){2,5}")
+_FISCAL_YEAR = re.compile(r"\bFY ?'?(?:20)?(\d\d)\b")
+_DIRECTIONS = {"up": "increase", "down": "decrease"}
 _PARTICLES = ("up", "out", "down", "over")
 _stemmers = threading.local()
 
@@ -77,6 +80,7 @@ def spellings_of(key: str) -> tuple[str, ...]:
     """Letters that a text must hold for one of its words to have this key."""
     stems = [*_SYNONYMS.get(key, [key]), *(w for w, k in _EXCEPTIONS.items() if k == key)]
     stems += {key_of("maker"): ["made by"], key_of("ceo"): ["executive"]}.get(key, [])
+    stems += [f" {word}" for word, meaning in _DIRECTIONS.items() if key_of(meaning) == key]
     if key in vocabulary.COMPOUNDS:
         stems += [key[:3], "paid"]
     if key[1:2].isdigit():
@@ -110,6 +114,8 @@ def fold(text: str) -> str:
         text = _FANCY.sub(lambda found: _PLAIN[found[0]], text)
     if "'t" in text:
         text = _CONTRACTION.sub(" not", text)
+    if "FY" in text:
+        text = _FISCAL_YEAR.sub(r"fiscal year 20\1", text)
     if _DOTTED.search(text):
         text = _INITIALS.sub(lambda found: found[0].replace(".", ""), text)
     return text
@@ -135,12 +141,24 @@ def tokenise(text: str) -> Tokens:
             tokens[-1] = tokens[-1]._replace(key=key_of("maker"))
         elif token.word == "executive" and word_at(tokens, len(tokens) - 1) == "chief":
             token = token._replace(key=key_of("ceo"))
+        elif token.word in _DIRECTIONS and _is_movement(words, index):
+            token = token._replace(key=key_of(_DIRECTIONS[token.word]))
         elif token.word in _PARTICLES and tokens and tokens[-1].key:
             noun = _stem(tokens[-1].word).replace("paid", "pay") + token.word
             if noun in vocabulary.COMPOUNDS:
                 tokens[-1] = tokens[-1]._replace(key=key_of(noun))
         tokens.append(token)
     return tuple(tokens)
+
+
+def _is_movement(words: Sequence[str], index: int) -> bool:
+    """Whether "up" is as in "went up" or "up 3%", and not as in "set up" or "up to 5"."""
+    before, after = "".join(words[index - 1 : index]), "".join(words[index + 1 : index + 3])
+    if before in vocabulary.MOVES:
+        return True
+    if before in vocabulary.COPULAS or before == ",":
+        return not after.startswith(("to", "for", "and"))
+    return after[:1].isdigit() and after.endswith(("%", "percent"))
 
 
 def word_at(tokens: Sequence[Token], index: int) -> str:

@@ -21,7 +21,14 @@ HEDGES = _words(
     """might maybe perhaps possibly probably presumably guess guesses guessing allegedly rumored
     rumoured supposedly if whether suppose assuming"""
 )
-FORMER = _words("previously formerly originally earlier")
+INTENTIONS = _words(
+    "plans planned hopes hoped aims aimed intends intended wants wanted seeks sought"
+)
+FORMER = _words("previously former formerly originally earlier")
+MOVES = _words("go goes going gone went edged ticked shot crept trended")
+# A number right after one of these is a change, not a level.
+STEPS = _words("laid hire hired hires hiring add adds added lose loses lost fired shed sheds")
+RELATIONS = _words("rival competitor parent subsidiary partner supplier")
 STOP_WORDS = (
     ARTICLES
     | AUXILIARIES
@@ -57,6 +64,9 @@ ATTRIBUTES = (
     "employee employ staff headcount workforce worker personnel staffer",
     "headquarters headquartered hq based located location situated",
     "ceo boss",
+    "cfo",
+    "cto",
+    "coo",
     "acquire acquisition buy bought purchase takeover",
     "owner owned ownership",
     "maker manufacturer producer",
@@ -93,8 +103,8 @@ SYNONYMS = (
     "daily day",
     "weekly week",
     "hourly hour",
-    "increase rise rose risen grow grew grown growth climb gain jump surge soar boost",
-    "decrease fall fell fallen drop decline shrink shrank reduce reduction plunge dip",
+    "increase rise rose risen grow grew grown growth climb gain jump surge soar boost hike",
+    "decrease fall fell fallen drop decline shrink shrank reduce reduction plunge dip cut slash",
     "maximum max limit cap ceiling",
     "minimum min",
     "large big",
@@ -128,7 +138,8 @@ GENERIC = _words("price maximum minimum size period date length")
 
 # Within a line, any two sides exclude each other.
 CONTRASTS = (
-    "increase/decrease",
+    "increase raise/decrease lower/flat unchanged",
+    "add/remove",
     "more higher greater larger above/less fewer lower smaller below",
     "most highest largest maximum/least lowest smallest minimum",
     "before earlier/after later",

@@ -1,0 +1,1 @@
+"""The `nli` judge: the lexical rules as vetoes, and two local models for meaning."""
