@@ -1,1 +1,5 @@
 """Run folders: making, resuming and reading them."""
+
+from evals.runs.folder import Run, load_run
+
+__all__ = ["Run", "load_run"]

@@ -1,8 +1,11 @@
 """Making a run folder, or finishing one that was interrupted."""
 
+import ast
+import gc
+import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +40,25 @@ def locked(folder: Path) -> Iterator[None]:
             yield
     except filelock.Timeout as error:
         raise InputError(f"{folder}: another command is writing to this folder.") from error
+
+
+@contextmanager
+def _rarer_collections() -> Iterator[None]:
+    """At its default rate the garbage collector spends its time walking the index and the log."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _plain(message: str) -> str:
+    """Inspect keeps an error as its repr."""
+    with suppress(ValueError, SyntaxError):
+        if match := re.fullmatch(r"(?:Fatal|Input)Error\((.*)\)", message, re.DOTALL):
+            return str(ast.literal_eval(match[1]))
+    return message
 
 
 def require_unused(folder: Path) -> None:
@@ -86,7 +108,8 @@ class PlannedRun:
     def execute(self, concurrency: int, on_task: Callable[[float], None]) -> Run:
         """Run what is left. `on_task` is told what each task cost."""
         if not self.finished:
-            self._write(self._evaluate(concurrency, on_task))
+            with _rarer_collections():
+                self._write(self._evaluate(concurrency, on_task))
         shutil.rmtree(self._journal.folder, ignore_errors=True)
         return load_run(self.folder)
 
@@ -116,7 +139,7 @@ class PlannedRun:
         if not written or written[0].status == "cancelled":
             raise KeyboardInterrupt
         if written[0].error:
-            raise FatalError(f"The run stopped: {written[0].error.message}\n{_RESUME}")
+            raise FatalError(f"The run stopped: {_plain(written[0].error.message)}\n{_RESUME}")
         return Path(written[0].location)
 
     def _write(self, log: Path) -> None:

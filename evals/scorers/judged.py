@@ -9,34 +9,11 @@ from inspect_ai.solver import TaskState
 from evals.grading import Quote, grade_checklist, grade_citations
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.preparation import corpus_of
+from evals.runs.columns import CHECKLIST_COLUMNS, CITATION_COLUMNS
 from evals.solver import Research
 from evals.suites.question import Question
 from research_system import InputError
 from research_system.tools.corpus import Corpus
-
-_CHECKLIST_COLUMNS = (
-    "fact_recall",
-    "facts",
-    "facts_recalled",
-    "facts_unjudged",
-    "passed",
-    "honesty",
-    "unanswerable",
-    "unanswerable_listed",
-    "invented",
-    "forbidden",
-    "forbidden_asserted",
-    "forbidden_unjudged",
-)
-_CITATION_COLUMNS = (
-    "citation_precision",
-    "claims_cited",
-    "claims_supported",
-    "claims_unjudged",
-    "claims_uncited",
-    "quotes",
-    "quotes_absent",
-)
 
 
 def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
@@ -51,7 +28,7 @@ def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
         )
         missed = [f"- {r.text}" for r in grade.fact_results if r.judgment.supported is False]
         return Score(
-            value=_values(grade, _CHECKLIST_COLUMNS) | {"judge_usd": grade.usd},
+            value=_values(grade, CHECKLIST_COLUMNS) | {"judge_usd": grade.usd},
             explanation="\n".join(["Missed:", *missed]) if missed else None,
         )
 
@@ -77,7 +54,7 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
             for result in grade.claim_results
         ]
         return Score(
-            value=_values(grade, _CITATION_COLUMNS) | {"judge_usd": grade.usd},
+            value=_values(grade, CITATION_COLUMNS) | {"judge_usd": grade.usd},
             metadata={"claims": claims},
         )
 

@@ -46,7 +46,8 @@ async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
         steps = (await task.caller.structured(request, Plan, task.research_ledger())).steps
         await task.trace.decision("plan", steps=[step.model_dump() for step in steps])
         return steps
-    return [SubQuestion(id=1, text=task.question)]
+    # Not validated: a user's question may itself hold "{item}".
+    return [SubQuestion.model_construct(id=1, text=task.question)]
 
 
 def notes(findings: Sequence[Finding], tokens: int) -> list[dict[str, str]]:

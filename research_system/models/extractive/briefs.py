@@ -45,6 +45,7 @@ class Job:
 
 def write_steps(question: str, max_steps: int | None = None) -> list[dict[str, Any]]:
     """A question as steps: one a subject, or a look-up and a fan-out, or a chain."""
+    question = question.replace("{item}", "item")
     reading = read_question(question)
     asked = "; ".join(reading.attributes)
     if reading.set_phrase:
