@@ -135,7 +135,7 @@ def wording_around(statement: Statement, value: Span, subjects: Iterable[Span]) 
     labels = [tokens[start:end] for start, end in statement.labels if end < body]
     label = next((label for label in reversed(labels) if meaning(label)), [])
     named = _named(tokens, value[0], edges[own] + 1)
-    if len(meaning(near)) < 2 and len(tokens) - body <= 6:
+    if len(meaning(near)) < 2 and (len(tokens) - body <= 6 or value[0] == body):
         near, named = [*label, _BLANK, *near], named | meaning(label)
     wide |= meaning(tokens[:body])
     headings = meaning(token for title in statement.titles[-2:] for token in title)

@@ -156,7 +156,7 @@ def _name_fault(claim: Statement, subject: Subject, evidence: Text) -> str:
 
 
 def _sentence_fault(claim: Statement, subject: Subject, source: Statement) -> str:
-    if claim.tokens[claim.body :] == source.tokens[source.body :] and not source.labels:
+    if source.tokens in (claim.tokens[at:] for at in (0, *(end + 1 for _, end in claim.labels))):
         return ""
     shared = claim.keys & source.keys
     own = {word for name in subject.names for word in name}

@@ -22,7 +22,21 @@ _ORDINARY = _AFTER_NAME | keys_of(
         *" ".join((*vocabulary.SYNONYMS, *vocabulary.CONTRASTS)).replace("/", " ").split(),
     ]
 )
-_ORDINARY_ENDINGS = ("ing", "ed", "ly", "tion", "sion", "ment", "ness", "ity", "ance", "ence")
+_ORDINARY_ENDINGS = (
+    "ing",
+    "ed",
+    "ly",
+    "tion",
+    "sion",
+    "ment",
+    "ness",
+    "ity",
+    "ance",
+    "ence",
+    "graphy",
+    "logy",
+    "ism",
+)
 
 
 @lru_cache(maxsize=4_096)

@@ -82,6 +82,8 @@ def is_outdated(tokens: Sequence[Token], value: Span) -> bool:
     text = " ".join(["", *before, ""])
     if words.FORMER.intersection(before[-4:]) and not {"known", "called"}.intersection(before):
         return True
+    if "former" in before[-4:] and not words.PREPOSITIONS.intersection(before[-3:]):
+        return True  # "Its former CEO is", but not "a former singer from".
     if " used to " in text and not words.COPULAS.intersection(before[: before.index("used")]):
         return True
     after = " ".join(token.word for token in tokens[value[1] : value[1] + 5])
@@ -112,7 +114,10 @@ def is_hedged(tokens: Sequence[Token], start: int) -> bool:
 def is_step(tokens: Sequence[Token], value: Span) -> bool:
     """Whether a number is a change, as in "hired 300 staff"."""
     said = [token.word for token in tokens[max(0, value[0] - 2) : value[0]] if token.key]
-    return bool(tokens[value[0]].quantity and said) and said[-1] in words.STEPS
+    quantity = tokens[value[0]].quantity
+    # A fee is often said to be added.
+    is_fee = quantity and quantity.unit and said and said[-1].startswith("add")
+    return bool(quantity and said) and said[-1] in words.STEPS and not is_fee
 
 
 def has_other_letter(one: Sequence[Token], other: Sequence[Token]) -> bool:

@@ -41,7 +41,11 @@ class Statement:
         spans: list[tuple[int, int]] = []
         start = 0
         for index, token in enumerate(self.tokens[:-1] if ":" in self.words else ()):
-            if index - start > _MAX_LABEL_WORDS or (spans and token.word in (";", ",")):
+            # A comma ends the value of "Acme: Oslo, Bolt: Rome", but not "Area, total: 5".
+            is_value = token.word == "," and (
+                self.tokens[index + 1].capital or any(t.quantity for t in self.tokens[start:index])
+            )
+            if index - start > _MAX_LABEL_WORDS or (spans and (token.word == ";" or is_value)):
                 break
             if token.word == ":":
                 spans.append((start, index))

@@ -98,11 +98,13 @@ class Subject:
             owner = named[-1].who is Who.SELF if named else owner
         if owner is None:
             owner = self._owner_before(statement, same_paragraph=True)
+        # "We" is whoever the page belongs to, and so is all under a title that is just the name.
+        is_own = bool(statement.words & {"we", "our"}) or any(
+            names.as_name(title) in self.names for title in statement.context
+        )
         for title in reversed(statement.context):
             if owner is None:
-                owner = self._owner_in_title(
-                    title, first_person=bool(statement.words & {"we", "our"})
-                )
+                owner = self._owner_in_title(title, is_own=is_own)
         return self._owner_before(statement, same_paragraph=False) if owner is None else owner
 
     def _owner_before(self, statement: Statement, *, same_paragraph: bool) -> bool | None:
@@ -126,17 +128,17 @@ class Subject:
                 return owner
         return None
 
-    def _owner_in_title(self, title: Sequence[Token], *, first_person: bool) -> bool | None:
+    def _owner_in_title(self, title: Sequence[Token], *, is_own: bool) -> bool | None:
         if title and any(title[0].word.startswith("".join(name) + ".") for name in self.names):
             return True  # The subject's own site.
         mentions = self.mentions(title)
         named = {mention.who for mention in mentions}
         if named - {Who.STRANGER}:
             return Who.RIVAL not in named
-        # An unknown word may be a name or a topic, but "we" is whoever the page belongs to.
+        # An unknown word may be a name or a topic.
         is_name = mentions and mentions[0][:2] == (0, len(title)) and len(title) <= 3
         is_topic = len(title) == 1 and title[0].word.endswith("s")
-        return False if is_name and not is_topic and not first_person else None
+        return False if is_name and not is_topic and not is_own else None
 
 
 def _is_short_for(short: Name, full: Name) -> bool:

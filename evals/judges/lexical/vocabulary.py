@@ -24,7 +24,7 @@ HEDGES = _words(
 INTENTIONS = _words(
     "plans planned hopes hoped aims aimed intends intended wants wanted seeks sought"
 )
-FORMER = _words("previously former formerly originally earlier")
+FORMER = _words("previously formerly originally earlier")
 MOVES = _words("go goes going gone went edged ticked shot crept trended")
 # A number right after one of these is a change, not a level.
 STEPS = _words("laid hire hired hires hiring add adds added lose loses lost fired shed sheds")

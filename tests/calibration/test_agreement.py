@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from evals.calibration.agreement import Outcome, fit_threshold, measure
+from evals.calibration.labels import Labelled, LabelledSet
+
+LABELS = LabelledSet("simulated", "support", "a simulation", False, ())
+
+
+def outcome(claim, positive, score):
+    row = Labelled.model_construct(claim=str(claim), evidence="", label=str(positive))
+    return Outcome(row, positive, score >= 0.5, score, "")
+
+
+def figures(cells):
+    return measure(LABELS, [outcome(*cell) for cell in cells], 0.5, 0)
+
+
+def test_the_figures_are_the_textbook_ones():
+    counts = [(True, 1)] * 20 + [(True, 0)] * 5 + [(False, 1)] * 10 + [(False, 0)] * 15
+    found = figures((n, *cell) for n, cell in enumerate(counts))
+    names = ("sensitivity", "specificity", "balanced_accuracy", "kappa")
+    assert [getattr(found, name).estimate for name in names] == [0.8, 0.6, 0.7, 0.4]
+    assert found.by_label["False"].accepted.estimate == 0.4
+
+
+def test_no_error_in_a_few_items_is_not_certainty():
+    found = figures((n, bool(n % 2), n % 2) for n in range(20))
+    assert found.sensitivity.estimate == 1 and found.sensitivity.low < 0.82
+
+
+@pytest.mark.parametrize("items_a_claim", [1, 5])
+def test_the_interval_covers_the_truth_though_a_claims_items_err_together(items_a_claim):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        claims = enumerate(zip(rng.random(60) < 0.4, rng.random(60) < 0.8, strict=True))
+        cells = [(n, bool(yes), float(yes == right)) for n, (yes, right) in claims]
+        found = figures(cells * items_a_claim).balanced_accuracy
+        covered.append(found.low <= 0.8 <= found.high)
+    assert 0.91 <= np.mean(covered) <= 0.99
+
+
+def test_the_threshold_falls_between_the_labels_but_never_among_the_vetoed():
+    assert 0.68 <= fit_threshold([outcome(1, True, 0.8), outcome(2, False, 0.6)]) <= 0.72
+    assert fit_threshold([outcome(1, True, 0.15), outcome(2, False, 0.05)]) > 0.2
