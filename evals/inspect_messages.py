@@ -67,6 +67,8 @@ def generate_config(request: Request, model: ModelConfig) -> GenerateConfig:
         response_schema=_response_schema(request.output) if request.output else None,
         max_retries=0,
         cache=False,
+        # Waiting for a connection would run down a worker's clock; max_samples bounds the load.
+        max_connections=1_000,
         **sampling,
     )
 

@@ -62,10 +62,6 @@ class PipelineAPI(ModelAPI):
         call.reply = await call.transport.complete(call.request)
         return model_output(self.model_name, call.reply)
 
-    def max_connections(self) -> int:
-        # Waiting for a connection would run down a worker's clock.
-        return 1_000
-
 
 @dataclass(frozen=True)
 class _ThroughInspect:

@@ -15,7 +15,7 @@ from inspect_ai.util import StoreModel, span
 from evals.inspect_models import InspectLimit, role_endpoint
 from evals.preparation import corpus_of
 from evals.runs.journal import Entry, Journal
-from research_system import Config, FatalError, Report
+from research_system import Config, FatalError, InputError, Report
 from research_system.config import ROLES, Mode
 from research_system.files import digest
 from research_system.pipeline.assemble import assemble
@@ -79,7 +79,11 @@ class PipelineSolver:
         config = self._config.model_copy(
             update={"seed": repeat_seed(self._config.seed, state.epoch)}
         )
-        endpoints = {role: role_endpoint(config, role) for role in ROLES}
+        try:
+            endpoints = {role: role_endpoint(config, role) for role in ROLES}
+        except InputError as error:
+            hint = str(error).replace("--set ", "-T settings=", 1).replace(" --set ", ",")
+            raise InputError(hint) from None
         resources = Resources(endpoints, self._prompts, self._corpus)
         task = Task(state.input_text, config, resources, _mirror)
         report, crash = None, None

@@ -19,8 +19,12 @@ def build_task(
     setup: Setup, arm: Mode, repeats: int = REPEATS, journal: Path | None = None
 ) -> Task:
     judge = setup.judge.model_dump(mode="json", exclude_defaults=True)
-    judged = [_inspect.fact_recall(judge, setup.pass_recall), _inspect.citation_precision(judge)]
-    traced = [_inspect.routing(), _inspect.trajectory(), _inspect.cost()]
+    scorers = [_inspect.routing(), _inspect.trajectory(), _inspect.cost()]
+    if setup.stage == "full":
+        scorers[:0] = (
+            _inspect.fact_recall(judge, setup.pass_recall),
+            _inspect.citation_precision(judge),
+        )
     samples = [_sample(setup, question) for question in setup.suite.questions]
     return Task(
         dataset=MemoryDataset(samples, name=setup.suite.name),
@@ -31,7 +35,7 @@ def build_task(
             setup.source,
             str(journal) if journal else None,
         ),
-        scorer=judged + traced if setup.stage == "full" else traced,
+        scorer=scorers,
         epochs=repeats,
         description=setup.suite.note or None,
     )

@@ -5,7 +5,8 @@ name from a wheel than from a checkout. The work is in `evals`, imported on firs
 Inspect loads this file for every command.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec
 
 from inspect_ai import Task, task
 from inspect_ai.model import ModelAPI, modelapi
@@ -14,6 +15,7 @@ from inspect_ai.solver import Solver, solver
 
 from research_system.config import Mode
 
+P = ParamSpec("P")
 Judge = str | dict[str, Any]
 
 
@@ -59,7 +61,21 @@ def percentiles(keys: list[str]) -> Metric:
     return metrics.percentiles(keys)
 
 
-@scorer(metrics=[averages(["fact_recall", "passed", "honesty", "forbidden_asserted"])])
+def _scorer(*metrics: Metric) -> Callable[[Callable[P, Scorer]], Callable[P, Scorer]]:
+    """Register a scorer twice, so that `inspect score LOG` finds it unaided.
+
+    A log names a scorer without its package, and that name cannot be looked up. What is left of
+    the second name, the one that the task uses, is the first.
+    """
+
+    def register(factory: Callable[P, Scorer]) -> Callable[P, Scorer]:
+        scorer(list(metrics))(factory)
+        return scorer(list(metrics), name=f"research_system/{factory.__name__}")(factory)
+
+    return register
+
+
+@_scorer(averages(["fact_recall", "passed", "honesty", "forbidden_asserted"]))
 def fact_recall(judge: Judge = "lexical", pass_recall: float = 0.8) -> Scorer:
     """Fact recall, honesty and `passed`, against the question's checklist."""
     from evals.scorers import judged
@@ -67,7 +83,7 @@ def fact_recall(judge: Judge = "lexical", pass_recall: float = 0.8) -> Scorer:
     return judged.checklist_scorer(judge, pass_recall)
 
 
-@scorer(metrics=[averages(["citation_precision", "claims_uncited", "quotes_absent"])])
+@_scorer(averages(["citation_precision", "claims_uncited", "quotes_absent"]))
 def citation_precision(judge: Judge = "lexical") -> Scorer:
     """Whether what each claim cites supports it."""
     from evals.scorers import judged
@@ -75,7 +91,7 @@ def citation_precision(judge: Judge = "lexical") -> Scorer:
     return judged.citation_scorer(judge)
 
 
-@scorer(metrics=[averages(["route_correct"])])
+@_scorer(averages(["route_correct"]))
 def routing() -> Scorer:
     """Whether triage chose the route that suits the question's kind."""
     from evals.scorers import traced
@@ -83,7 +99,7 @@ def routing() -> Scorer:
     return traced.score_routing
 
 
-@scorer(metrics=[averages(["failed", "workers", "duplicate_fetches", "second_rounds"])])
+@_scorer(averages(["failed", "workers", "duplicate_fetches", "second_rounds"]))
 def trajectory() -> Scorer:
     """Workers, fetches, overlap, second rounds, and the limits that were hit."""
     from evals.scorers import traced
@@ -91,7 +107,7 @@ def trajectory() -> Scorer:
     return traced.score_trajectory
 
 
-@scorer(metrics=[averages(["usd", "tokens"]), percentiles(["usd", "seconds"])])
+@_scorer(averages(["usd", "tokens"]), percentiles(["usd", "seconds"]))
 def cost() -> Scorer:
     """USD and tokens by role, and time."""
     from evals.scorers import traced

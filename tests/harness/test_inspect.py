@@ -1,4 +1,7 @@
 import asyncio
+import subprocess
+import sys
+from pathlib import Path
 
 import inspect_ai
 import pytest
@@ -6,7 +9,7 @@ from inspect_ai.event import ModelEvent, SpanBeginEvent
 from inspect_ai.log import read_eval_log
 
 from evals.solver import Research
-from research_system import Config, _inspect, research
+from research_system import Config, research
 from tests.support import world
 
 
@@ -70,18 +73,26 @@ def test_one_of_inspects_own_providers_can_be_the_model(suite, server, monkeypat
     assert figures(log)["fact_recall"] == pytest.approx(2.5 / 3) and figures(log)["usd"] > 0
 
 
-def test_a_log_can_be_scored_again(suite):
+def score_again(log, *flags):
+    inspect = Path(sys.executable).with_name("inspect")
+    options = ["--action", "overwrite", "--output-file", "again.eval", "--display", "none"]
+    subprocess.run([inspect, "score", log.location, *options, *flags], check=True)
+    return figures(read_eval_log("again.eval"))
+
+
+def test_inspect_score_finds_a_logs_scorers_and_gives_the_same_figures(suite):
     log = evaluate(suite)
-    passed = {sample.id: sample.scores["fact_recall"].value["passed"] for sample in log.samples}
-    scorers = [_inspect.fact_recall(pass_recall=0.5), _inspect.citation_precision()]
-    again = inspect_ai.score(log, scorers, action="overwrite", display="none")
-    [sample] = [sample for sample in again.samples if sample.id == "007"]
-    assert (passed["007"], sample.scores["fact_recall"].value["passed"]) == (0, 1)
-    assert figures(again)["citation_precision"] == 1
+    assert score_again(log) == figures(log) and figures(log)["citation_precision"] == 1
+
+
+def test_inspect_score_takes_a_scorer_by_name_with_other_arguments(suite):
+    log = evaluate(suite)
+    again = score_again(log, "--scorer", "research_system/fact_recall", "-S", "pass_recall=0.5")
+    assert (figures(log)["passed"], again["passed"]) == (pytest.approx(2 / 3), 1)
 
 
 def test_inspects_own_limit_ends_the_sample_which_scores_zero(suite):
     [sample] = evaluate(suite, task_args={"arm": "multi"}, limit=1, token_limit=2_000).samples
     assert sample.limit.type == "token" and sample.error is None
-    assert sample.scores["fact_recall"].value["fact_recall"] == 0
-    assert sample.scores["cost"].value["usd"] > 0
+    assert sample.scores["research_system/fact_recall"].value["fact_recall"] == 0
+    assert sample.scores["research_system/cost"].value["usd"] > 0
