@@ -40,11 +40,11 @@ def card_blocks(judge: Json) -> Iterator[Block]:
     if not rows:
         return
     yield Text(
-        "Its card gives its agreement, with 95% intervals, on labels that fitted nothing. They are "
-        "not from this run, where it may do better or worse."
+        "Its card gives its agreement, with 95% intervals, on labels that fitted nothing. On this "
+        "run it may do better or worse."
     )
     yield Table(
-        ["Judges", "Data", "Labels", "Sensitivity", "Specificity", "Balanced accuracy", "Kappa"],
+        ["Metric", "Data", "Labels", "Sensitivity", "Specificity", "Balanced accuracy", "Kappa"],
         [
             [
                 _TASKS[row["task"]],
