@@ -35,7 +35,9 @@ def choose_verdict(recall: dict[str, Any] | None) -> Verdict:
     return "no_difference" if recall["low"] > -MARGIN else "no_gain"
 
 
-def sentence(name: str, recall: dict[str, Any] | None, cost_ratio: float | None) -> str:
+def sentence(
+    name: str, recall: dict[str, Any] | None, cost_ratio: float | None, cheaper: bool = False
+) -> str:
     opening = _OPENINGS[name]
     cost = (
         "There is no cost ratio: an arm has no recorded spend."
@@ -48,19 +50,32 @@ def sentence(name: str, recall: dict[str, Any] | None, cost_ratio: float | None)
             f"has a fact recall in both arms, which needs a checklist of facts. {cost}"
         )
     return (
-        f"{opening}, {_finding(recall)}. Fact recall is {score(recall['candidate_mean'])} for "
+        f"{opening}, {_finding(recall, cheaper)}. Fact recall is {score(recall['candidate_mean'])} for "
         f"multi and {score(recall['baseline_mean'])} for single, a difference of "
         f"{score(recall['estimate'], '+')} (95% interval {interval(recall['low'], recall['high'])}"
         f", {count(recall['n_questions'], 'question')}). {cost}{_advice(recall)}"
     )
 
 
-def _finding(recall: dict[str, Any]) -> str:
+def _finding(recall: dict[str, Any], cheaper: bool) -> str:
     low, high, margin = recall["low"], recall["high"], f"the margin of {MARGIN}"
     match choose_verdict(recall):
         case "better":
             return f"multi earns its price: its gain over single reaches {margin}" + (
                 "" if low >= MARGIN else ", though the interval allows a smaller gain"
+            )
+        # "Does not earn its price" would mislead where multi's price is the lower one.
+        case "better_by_less" if cheaper:
+            return f"multi is cheaper and better than single, though its gain is below {margin}" + (
+                "" if high < MARGIN else " (the interval allows a gain that large)"
+            )
+        case "no_difference" if cheaper:
+            largest = _rounded_up(max(-low, high))
+            return f"multi is cheaper, with no difference in recall larger than {largest}"
+        case "no_gain" if cheaper:
+            return (
+                f"multi is cheaper than single, but there is no gain larger than "
+                f"{_rounded_up(high)}, and there may be a loss"
             )
         case "better_by_less" if high >= MARGIN:
             return (

@@ -109,7 +109,8 @@ def _verdict(name: str, arms: Arms, differences: Json) -> Json:
     recall, usd = differences["fact_recall"], differences["usd"]
     verdict = answer.choose_verdict(recall)
     cost_ratio = (usd and _ratio(usd["candidate_mean"], usd["baseline_mean"])) or None
-    sentence = answer.sentence(name, recall, cost_ratio)
+    cheaper = bool(usd) and not usd["doubts"] and usd["high"] < 0
+    sentence = answer.sentence(name, recall, cost_ratio, cheaper)
 
     # A failed run scores 0 and counts, but a reader must know when that is the whole story.
     rests_on_failures = False

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from evals.stats.binary import FEWEST_DECISIVE
 from evals.stats.cells import Floats
 from evals.stats.errors import StatsError
 from evals.stats.tables import Questions, count
@@ -34,6 +35,8 @@ class Interval:
     """The standard error times the root of the number of questions."""
     is_share: bool
     doubts: tuple[str, ...]
+    is_sparse: bool = False
+    """Whether so few questions vary that the width is mostly the allowance for unseen ones."""
 
 
 def bootstrap(questions: Questions, *, share: bool, seed: int) -> Interval:
@@ -87,7 +90,13 @@ def bootstrap(questions: Questions, *, share: bool, seed: int) -> Interval:
     high = min(max(float(highs[-tail]), estimate), limits[1])
     beyond = int((lows <= 0).sum() if estimate > 0 else (highs >= 0).sum())
     p_value = min(1.0, 2 * (beyond + 1) / (RESAMPLES + 1)) if estimate else 1.0
-    return Interval(estimate, low, high, p_value, (variance * n) ** 0.5, share, doubts)
+    if paired and not doubts and varying < FEWEST_DECISIVE and p_value < ALPHA:
+        doubts = (
+            f"it excludes zero on only {varying} differences, which chance can put on one side "
+            f"(it needs {FEWEST_DECISIVE})",
+        )
+    sparse = weight > 0 and untied < n_groups / 2
+    return Interval(estimate, low, high, p_value, (variance * n) ** 0.5, share, doubts, sparse)
 
 
 def generator(seed: int) -> np.random.Generator:

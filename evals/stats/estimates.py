@@ -100,7 +100,7 @@ def paired_difference(
     # From the interval's width, so that an interval that was widened also claims less power.
     error = (interval.high - interval.low) / 2 / power.z(1 - ALPHA / 2)
     detectable = power.detectable_effect(error, 1) if 0 < error < math.inf else error
-    if needed and detectable > target_effect:
+    if needed and (detectable > target_effect or interval.is_sparse):
         # The widening shrinks no faster than 1 / n, and the two figures must not contradict.
         needed = max(needed, math.ceil(n * detectable / target_effect))
     return Difference(

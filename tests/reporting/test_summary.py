@@ -122,3 +122,10 @@ def test_scores_that_a_spreadsheet_saved_give_the_same_figures(make_run):
     single = make_run("single", 2, 1, passed=["TRUE", "FALSE"], usd=["0,25", "0,5"])
     arm = summarize(single, make_run("multi", 2, 1))["arms"]["single"]
     assert arm["usd_per_pass"] == 0.75
+
+
+def test_a_cheaper_multi_is_not_said_to_miss_its_price(make_run):
+    single = make_run("single")
+    summary = summarize(single, make_run("multi", usd=single.scores["usd"] / 2))
+    assert summary["verdicts"]["overall"]["verdict"] == "no_difference"
+    assert summary["answer"][0].startswith("Overall, multi is cheaper, with no diff")

@@ -175,3 +175,18 @@ def test_a_result_prints_as_a_table_and_its_text_stays_text():
 def test_a_bad_option_is_named(options):
     with pytest.raises(StatsError, match=next(iter(options))):
         paired_difference(*noisy(5), **options)
+
+
+@pytest.mark.parametrize(("gained", "flagged"), [(0, False), (2, False), (5, True), (6, False)])
+def test_many_ties_are_trusted_but_no_gain_that_the_exact_test_denies(gained, flagged):
+    old = pd.DataFrame({"question_id": range(75), "passed": 0})
+    found = paired_difference(old, old.assign(passed=old.question_id < gained), "passed")
+    assert bool(found.doubts) == flagged
+
+
+def test_the_questions_said_to_be_needed_suffice_where_the_arms_tie():
+    def tied(n):
+        scores = pd.DataFrame({"question_id": range(n), "fact_recall": 0.5})
+        return paired_difference(scores, scores)
+
+    assert tied(tied(300).questions_needed).detectable_effect == pytest.approx(0.05, abs=0.005)
