@@ -50,7 +50,8 @@ def sentence(
             f"has a fact recall in both arms, which needs a checklist of facts. {cost}"
         )
     return (
-        f"{opening}, {_finding(recall, cheaper)}. Fact recall is {score(recall['candidate_mean'])} for "
+        f"{opening}, {_finding(recall, cheaper)}. "
+        f"Fact recall is {score(recall['candidate_mean'])} for "
         f"multi and {score(recall['baseline_mean'])} for single, a difference of "
         f"{score(recall['estimate'], '+')} (95% interval {interval(recall['low'], recall['high'])}"
         f", {count(recall['n_questions'], 'question')}). {cost}{_advice(recall)}"
