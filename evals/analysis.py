@@ -74,10 +74,9 @@ def _read(path: Path) -> tuple[pd.DataFrame, Run | None]:
         from evals.runs.logs import read_log_scores
 
         table = read_log_scores(path)
-    else:
-        table = read_scores(path)
-    table.attrs["name"] = str(path)
-    return table, run
+        table.attrs["name"] = str(path)
+        return table, run
+    return read_scores(path), run
 
 
 def _mcnemar(old: pd.DataFrame, new: pd.DataFrame, metric: str) -> McNemar | None:

@@ -36,7 +36,9 @@ def read_jsonl(path: Path, model: type[Record]) -> Iterator[tuple[int, Record]]:
             try:
                 yield row, model.model_validate_json(line)
             except ValidationError as error:
-                raise InputError(f"{path}, row {row}: {describe(error)}.") from error
+                broken = error.errors()[0]["type"] in ("json_invalid", "model_type")
+                fix = "; write one JSON object a line" if broken else ""
+                raise InputError(f"{path}, row {row}: {describe(error)}{fix}.") from error
 
 
 def read_unique(path: Path, model: type[Record], key: str) -> list[Record]:

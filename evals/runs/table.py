@@ -15,6 +15,8 @@ from research_system.files import read_text, write_text
 _LEADING = ("question_id", "repeat")
 # A spreadsheet runs a cell that starts with one of these. An apostrophe before it makes it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|[\d.]+,(?:\d\d?|\d{4,}))")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?")
 
 
 def as_text(cell: str) -> str:
@@ -59,14 +61,20 @@ def read_scores(path: Path) -> pd.DataFrame:
     named = [at for at, name in enumerate(columns) if name]
     if twice := [columns[at] for at in named if columns.count(columns[at]) > 1]:
         raise InputError(f'{path}, row {rows[0][0]}: two columns are named "{twice[0]}".')
-    return pd.DataFrame(
-        {columns[at]: _column(columns[at], [row[at] for _, row in rows[1:]]) for at in named}
-    ).set_axis(pd.Index([number for number, _ in rows[1:]], name="row"))
+    cells = {columns[at]: [from_text(row[at].strip()) for _, row in rows[1:]] for at in named}
+    numeric = [name for name in cells if name not in TEXT_COLUMNS]
+    if any(_DECIMAL_COMMA.fullmatch(cell) for name in numeric for cell in cells[name]):
+        # Where a comma marks decimals, 119.765 is a whole number.
+        for name in numeric:
+            cells[name] = [c.replace(".", "") if _GROUPED.fullmatch(c) else c for c in cells[name]]
+    table = pd.DataFrame({name: _column(name, column) for name, column in cells.items()})
+    table.attrs["name"] = str(path)
+    return table.set_axis(pd.Index([number for number, _ in rows[1:]], name="row"))
 
 
 def _column(name: str, cells: list[str]) -> "pd.Series[float] | pd.Series[str]":
     """Numbers where every cell is one. Text in a metric is refused when the metric is used."""
-    column = pd.Series([from_text(cell.strip()) or None for cell in cells], dtype=object)
+    column = pd.Series([cell or None for cell in cells], dtype=object)
     if name in TEXT_COLUMNS:
         return column
     try:

@@ -76,3 +76,9 @@ def test_a_file_that_is_no_log_is_refused(cli):
     for name in ("x.eval", "x.json", "missing"):
         result = cli("analyze", name, name)
         assert result.code == 2 and name in result.err
+
+
+def test_a_point_groups_thousands_in_a_table_with_decimal_commas(cli):
+    old = "question_id,fact_recall,tokens\na,0.5,100000\nb,1,900\n"
+    new = "question_id;fact_recall;tokens\na;0,5;119.000\nb;1;1.900\n"
+    assert analyze(cli, old, new, "--metric", "tokens").json["estimate"] == 10_000

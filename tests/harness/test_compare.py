@@ -146,3 +146,9 @@ def test_arms_in_two_processes_score_as_they_do_in_one(cli, suite, monkeypatch):
     assert result.code == 0 and "single: 9/9" in result.err and here == ["multi"]
     one, two = (load_run(f"{out}/single").scores.drop(columns="seconds") for out in ("one", "two"))
     assert one.equals(two)
+
+
+def test_a_json_array_of_questions_is_refused_with_the_form_to_use(cli, suite):
+    (suite / "questions.jsonl").write_text('[\n{"id": "q1", "question": "Why?"}\n]\n')
+    result = cli("compare", "--suite", suite)
+    assert result.code == 2 and "row 1" in result.err and "one JSON object a line" in result.err
