@@ -1,5 +1,6 @@
 """`research judge` and `research calibrate`."""
 
+import time
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +20,7 @@ class TaskName(StrEnum):
     coverage = "coverage"
 
 
+_QUIET_SECONDS = 3
 _TASKS = "support: does the evidence support the claim? coverage: does it assert the claim?"
 
 
@@ -47,6 +49,7 @@ def judge(
     loaded = load_judge(settings)
     status = card_status(settings, loaded)
     judgments: list[Judgment] = []
+    progress = _Progress()
 
     def row(judgment: "Judgment") -> dict[str, object]:
         reason = {"reason": judgment.reason} if reasons else {}
@@ -57,7 +60,7 @@ def judge(
             judgments.extend(chunk)
             for judgment in () if as_json else chunk:
                 show_json(row(judgment))
-            _progress(file.name, len(judgments), len(pairs))
+            progress(file.name, len(judgments), len(pairs))
 
     asyncio.run(work())
     if as_json:
@@ -102,7 +105,6 @@ def calibrate(
     import asyncio
     import re
     import shlex
-    import time
 
     from evals import calibration
     from evals.calibration.output import CARD, FILES, describe_result, write_calibration
@@ -117,7 +119,7 @@ def calibrate(
         raise InputError(f"{taken[0]} exists; choose another folder with --out.")
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    work = calibration.calibrate(settings, labels, fit=fit, limit=limit, progress=_progress)
+    work = calibration.calibrate(settings, labels, fit=fit, limit=limit, progress=_Progress())
     done = asyncio.run(work)
     write_calibration(done, folder)
     status = status_of(done.card)
@@ -170,6 +172,11 @@ def _labels(
     return labels
 
 
-def _progress(name: str, done: int, total: int) -> None:
-    if done < total:
-        tell(f"{name}: {done:,} of {total:,} judged")
+class _Progress:
+    def __init__(self) -> None:
+        self._told = time.monotonic()
+
+    def __call__(self, name: str, done: int, total: int) -> None:
+        if done < total and time.monotonic() - self._told > _QUIET_SECONDS:
+            self._told = time.monotonic()
+            tell(f"{name}: {done:,} of {total:,} judged")

@@ -25,8 +25,10 @@ def load_judge(name_or_config: str | JudgeConfig = "lexical") -> Judge:
                 'The judge nli needs the extra "local". In a clone: pip install ".[local]".'
             )
         from evals.judges.nli.judge import NliJudge
+        from evals.judges.nli.reader import Reader
 
-        return NliJudge.load(config, **thresholds)
+        model = f"{config.nli_model}, {config.ranker_model}"
+        return NliJudge(model=model, reader=Reader(config), **thresholds)
     if config.name.startswith("builtin/") or get_close_matches(config.name.lower(), _LOCAL):
         raise InputError(
             f'the judge is "{config.name}"; use "lexical", "nli" or a LiteLLM model such as'

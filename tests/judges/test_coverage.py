@@ -208,3 +208,68 @@ def test_the_question_in_the_title_says_nothing_about_a_values_attribute():
 
 def test_a_topic_heading_does_not_hide_the_subject_above_it():
     assert recalled(TEXT, "## Paylane\n\n### Good to know\n\nWe charge 2.9% per card payment.")
+
+
+STAFF = "Norvik Systems has 1,200 employees."
+ROUND = "Alto raised $5 million in its Series A."
+HOME = "Brix is headquartered in São Paulo."
+BOSS = "The CEO of Alto is José Núñez."
+TICKS = "| DB | Backups |\n|-|-|\n| Acme | {} |\n| Bolt | {} |"
+ROWS = "| Firm | Staff |\n| Norvik Systems | {} |\n| Alto | {} |"
+HTML = "<table><tr><th>Firm</th><th>Staff</th></tr><tr><td>{}</td><td>1200</td></tr></table>"
+
+
+@pytest.mark.parametrize(
+    ("fact", "right", "wrong"),
+    [
+        (STAFF, "Norvik Systems has 1\u202f200 staff.", "Norvik Systems has 21 200 staff."),
+        (STAFF, "Norvik Systems has one thousand two hundred staff.", f"<!-- {STAFF} -->"),
+        (STAFF, "Norvik Systems (NS) is big. NS has 1,200 staff.", "NS laid off 1,200 staff."),
+        (STAFF, ROWS.format(1200, 300), ROWS.format(300, 1200)),
+        (STAFF, HTML.format("Norvik Systems"), HTML.format("Alto")),
+        (STAFF, "• Alto: 3 staff\n• Norvik Systems: 1,200 staff", "Norvik Systems: 9 / 1,200 / 7"),
+        (STAFF, f"It is true that {STAFF}", f"Reports that {STAFF[:-1]} are false."),
+        (STAFF, f"Alto's rival {STAFF}", "Norvik Systems's rival Alto has 1,200 employees."),
+        (
+            STAFF,
+            "Alto is a rival of Norvik Systems. The latter has 1,200 employees.",
+            "Norvik Systems is a rival of Alto. The latter has 1,200 employees.",
+        ),
+        (ROUND, "Alto raised $5MM in its Series A.", "Alto raised $5 million in its Series B."),
+        (ROUND, "Alto raised $5 mln.", "Alto hopes to raise $5 million in its Series A."),
+        (HOME, "Brix moved from Lima to Sao Paulo.", "Brix moved from São Paulo to Lima."),
+        (HOME, "Sao Paulo-based Brix is big.", "Brix is based in Lima and sells in São Paulo."),
+        (BOSS, "Alto is led by Jose Nunez.", "Alto's former CEO is José Núñez."),
+        (BOSS, "Jose Nunez is Alto's chief executive.", "Alto's CFO is José Núñez."),
+        ("Acme opened on 4 March 2011.", "Acme opened 04.03.2011.", "Acme opened 03.04.2011."),
+        ("Acme supports backups.", TICKS.format("✅", "❌"), TICKS.format("❌", "✅")),
+        ("Acme charges £9 for a car.", "Acme adds £9 for a car.", "Acme lost £9 on a car."),
+        (
+            "The life expectancy of Orland is 70.1 years.",
+            "- Orland: Life expectancy at birth, total population: 70.1 years (2020 est.)",
+            "- Orland: Median age, total population: 70.1 years (2020 est.)",
+        ),
+    ],
+)
+def test_reports_as_models_write_them_are_read_rightly(fact, right, wrong):
+    assert recalled(fact, right)
+    assert not recalled(fact, wrong)
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("Velmar reduced bus fares by 15% in 2022, hoping commuters would drive less.", True),
+        ("Velmar cut bus fares by 15% to encourage commuters to leave their cars at home.", True),
+        ("Velmar cut bus fares by 25% in 2022.", False),
+        ("Orsk cut bus fares by 15% in 2022.", False),
+        ("The city of Velmar did not cut its bus fares in 2022.", False),
+        ("In 2022 the city of Velmar raised its bus fares by 15% to encourage commuters.", False),
+    ],
+)
+def test_a_long_fact_may_lose_a_detail_but_not_change_one(markdown, expected):
+    fact = (
+        "In 2022 the city of Velmar cut its bus fares by 15% to encourage commuters to leave their"
+        " cars at home."
+    )
+    assert recalled(fact, markdown) is expected

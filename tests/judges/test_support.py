@@ -71,6 +71,17 @@ TABLE = "| Vendor | Card fee | Refund fee |\n|-|-|-|\n| Acme | 2.9% | 1% |\n| Bo
             "Acme has phone support at weekends.",
             "Acme offers email support at weekends.",
         ),
+        ("Exports were up 3% while imports were down 5%.", "Exports rose 3%.", "Exports fell 3%."),
+        ("The shop lowered its prices.", "The shop cut its prices.", "The shop raised its prices."),
+        ("Acme's revenue rose 12%.", "Acme's sales rose 12%.", "Acme's profit rose 12%."),
+        ("Acme's revenue rose in FY23.", "Acme's revenue rose in 2023.", "Acme's revenue doubled."),
+        ("Acme may raise its fee to 3%.", "Acme may raise fees to 3%.", "Acme raised fees to 3%."),
+        ("Doe was born in Lyon.", "Jo Doe was born in Lyon.", "Jo Roe was born in Lyon."),
+        (
+            "# Orland\n## Landscape\n- Elevation, mean: 321 m",
+            "Orland: Elevation, mean: 321 m",
+            "Norland: Elevation, mean: 321 m",
+        ),
         (TABLE, "Bolt's card fee is 3.1%.", "Acme's card fee is 3.1%."),
         (TABLE, "Acme: Refund fee: 1%", "Acme: Refund fee: 2.9%"),
         (

@@ -24,8 +24,8 @@ class LexicalJudge(Thresholds):
     """Judges by words, numbers and names. It never fails, so it leaves nothing unjudged."""
 
     name: ClassVar[str] = "lexical"
-    support_threshold: float = 0.52
-    coverage_threshold: float = 0.28
+    support_threshold: float = 0.51
+    coverage_threshold: float = 0.31
 
     @property
     def version(self) -> str:
@@ -37,7 +37,7 @@ class LexicalJudge(Thresholds):
 
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
         results = map(read_coverage, items)
-        return [self._judgment("coverage", score, reason) for score, reason, _ in results]
+        return [self._judgment("coverage", found.score, found.reason) for found in results]
 
 
 class Coverage(NamedTuple):

@@ -241,6 +241,9 @@ def _is_head(tokens: Sequence[Token], mention: Mention, all_: Sequence[Mention],
         return before in ("versus", "vs", "with", "to", "than") and (
             mention.end == at or (following in ("'s", "at") and len(between) <= 2)
         )
+    if before in RELATIONS:  # "Acme's rival Bolt charges"
+        is_verb = following in AUXILIARIES | _IRREGULAR_VERBS or following.endswith(("s", "ed"))
+        return is_verb and following != "'s"
     is_first = mention == all_[0]
     if before == "as" and mention.start > 2:
         return False  # "Acme, also known as Acme Group, charges"
@@ -253,8 +256,6 @@ def _is_head(tokens: Sequence[Token], mention: Mention, all_: Sequence[Mention],
     if following in _ADVERBS:
         following = word_at(tokens, mention.end + 1)
     has_verb = following in AUXILIARIES or following.endswith(("s", "ed")) or mention.end == at
-    if before in RELATIONS:
-        return has_verb or following in _IRREGULAR_VERBS  # "Acme's rival Bolt charges"
     is_opener = before in ("", ":")
     if before == "," and not is_first and "," in between:
         return False  # "Acme, the Berlin startup, charges"

@@ -9,10 +9,10 @@ from functools import cached_property
 
 from evals.judges.lexical import names
 from evals.judges.lexical.attributes import LIGHT, meaning
-from evals.judges.lexical.contradictions import contradiction, matches, substitution
+from evals.judges.lexical.contradictions import contradiction, matches, negated_keys, substitution
 from evals.judges.lexical.statements import Statement, Text, read_evidence
 from evals.judges.lexical.tokens import Token, fold, keys, spellings_of
-from evals.judges.lexical.vocabulary import NAME_PREFIXES, STOP_WORDS
+from evals.judges.lexical.vocabulary import DENIALS, NAME_PREFIXES, NEGATORS, RANKS, STOP_WORDS
 
 VETOED = 0.2
 """What a veto multiplies a score by. Vetoed items keep their order but rank below the rest."""
@@ -94,9 +94,21 @@ def _sentence(claim: Statement, evidence: Evidence) -> tuple[float, str]:
     is_said = not said or said & found or found - text.keys or "than" in claim.words
     if share < _MIN_SHARE or not is_said:
         return share * VETOED, _TOO_FEW
-    if fault := contradiction(claim, text) or substitution(claim, text):
+    if fault := contradiction(claim, text) or substitution(claim, text) or _overstated(claim, text):
         return share * VETOED, fault
     return share, _TOO_FEW
+
+
+def _overstated(claim: Statement, evidence: Text) -> str:
+    """A rank, a multiple or a denial is a claim's whole point, however few words it takes."""
+    words = frozenset().union(*(statement.words for statement in evidence.statements))
+    for token in claim.tokens[claim.body :]:
+        if token.word in RANKS and token.word not in words and token.key not in evidence.keys:
+            return f'"{token.word}" is not in the evidence'
+    is_denial = negated_keys(claim.tokens) and claim.words & {"not", "never"}
+    if is_denial and not words & (NEGATORS | DENIALS) and "until" not in claim.words:
+        return "the claim is negated and the evidence is not"
+    return ""
 
 
 def _weight(token: Token) -> float:

@@ -28,6 +28,11 @@ FORMER = _words("previously formerly originally earlier")
 MOVES = _words("go goes going gone went edged ticked shot crept trended")
 # A number right after one of these is a change, not a level.
 STEPS = _words("laid hire hired hires hiring add adds added lose loses lost fired shed sheds")
+RANKS = _words(
+    """first second third last best worst largest biggest smallest highest lowest oldest youngest
+    newest longest shortest tallest fastest slowest cheapest earliest greatest richest doubled
+    tripled halved twice"""
+)
 RELATIONS = _words("rival competitor parent subsidiary partner supplier")
 STOP_WORDS = (
     ARTICLES

@@ -70,6 +70,11 @@ def excerpt(claim: str, pieces: Sequence[Piece]) -> list[Piece]:
     return sorted(chosen.values())
 
 
+def has_most_words(claim: str, pieces: Sequence[Piece]) -> bool:
+    wanted = _keys(claim)
+    return any(4 * len(piece.keys & wanted) >= 3 * len(wanted) for piece in pieces)
+
+
 def as_text(pieces: Sequence[Piece]) -> str:
     """Running text, in which each heading stands once."""
     parts: list[str] = []

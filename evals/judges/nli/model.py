@@ -26,7 +26,6 @@ class PairModel:
     """Always float32: int8 ruins DeBERTa's answers, and bfloat16 is slow on most CPUs."""
 
     def __init__(self, name: str, setting: str) -> None:
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
             model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
