@@ -1,17 +1,16 @@
 """A baseline against a candidate, each a run folder, a score table or an Inspect log."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from evals.runs.folder import Run, load_run
-from evals.runs.manifest import Manifest
-from evals.runs.overview import origin
-from evals.runs.table import read_scores
+from evals.runs.folder import load_run
+from evals.runs.overview import EMBEDDED_NOTE, origin
+from evals.runs.table import column_name, read_scores
 from evals.stats import (
     Difference,
     McNemar,
@@ -22,13 +21,18 @@ from evals.stats import (
 )
 from evals.stats.metrics import RATIOS
 from research_system import InputError
+from research_system.config import EMBEDDED_MODEL
 
-_MUST_MATCH: dict[str, Callable[[Manifest], object]] = {
-    "judge": lambda manifest: (manifest.judge.name, manifest.judge.version),
-    "corpus": lambda manifest: manifest.suite.corpus_hash,
-    "cap": lambda manifest: manifest.max_usd,
-    "pass threshold": lambda manifest: manifest.pass_recall,
-}
+
+@dataclass(frozen=True)
+class _Side:
+    """A score table, and what is known of how it was made."""
+
+    scores: pd.DataFrame
+    questions: dict[str, str] = field(default_factory=dict)
+    conditions: dict[str, object] = field(default_factory=dict)
+    """What should be the same on both sides."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -48,35 +52,62 @@ class Analysis:
 
 
 def analyze(baseline: Path, candidate: Path, metric: str, seed: int = 0) -> Analysis:
-    (old, old_run), (new, new_run) = _read(baseline), _read(candidate)
-    notes = list(_notes(old_run, new_run))
+    sides = _read(baseline), _read(candidate)
+    notes = list(_notes(*sides))
+    old, new = (side.scores for side in sides)
+    if metric not in old or metric not in new:
+        metric = column_name(metric)
     difference = paired_difference(old, new, metric, seed)
     slices = {}
     if "kind" in old and "kind" in new and old["kind"].nunique() > 1:
-        for kind in sorted(old["kind"].dropna().unique()):
+        before, after = (table["kind"].astype("string").str.lower() for table in (old, new))
+        for kind in sorted(before.dropna().unique()):
             with suppress(UndefinedMetricError):
-                parts = (table[table["kind"] == kind] for table in (old, new))
-                slices[kind] = paired_difference(next(parts), next(parts), metric, seed)
+                parts = old[before.isin([kind])], new[after.isin([kind])]
+                slices[kind] = paired_difference(*parts, metric, seed)
     return Analysis(difference, _mcnemar(old, new, metric), slices, notes)
 
 
-def _read(path: Path) -> tuple[pd.DataFrame, Run | None]:
-    run = None
+def _read(path: Path) -> _Side:
     if not path.exists():
         raise InputError(f"{path}: no such run folder, score table or Inspect log.")
     if (path / "single").is_dir():
         raise InputError(f"{path}: this is a comparison; name its single/ and multi/ folders.")
-    if path.is_dir():
-        bare = (path / "scores.csv").is_file() and not (path / "manifest.json").exists()
-        run = None if bare else load_run(path)
-        path /= "scores.csv"
-    if path.suffix.lower() in (".eval", ".json"):
-        from evals.runs.logs import read_log_scores
+    if not path.is_dir():
+        is_log = path.suffix.lower() in (".eval", ".json")
+        return _read_log(path) if is_log else _Side(read_scores(path))
+    if (path / "scores.csv").is_file() and not (path / "manifest.json").exists():
+        return _Side(read_scores(path / "scores.csv"))
+    run = load_run(path)
+    manifest = run.manifest
+    conditions = {
+        "judge": (manifest.judge.name, manifest.judge.version),
+        "corpus": manifest.suite.corpus_hash,
+        "suite": manifest.suite.hash,
+        "cap": manifest.max_usd,
+        "pass threshold": manifest.pass_recall,
+    }
+    questions = {report.id: report.question for report in run.reports}
+    return _Side(read_scores(path / "scores.csv"), questions, conditions, list(origin(manifest)))
 
-        table = read_log_scores(path)
-        table.attrs["name"] = str(path)
-        return table, run
-    return read_scores(path), run
+
+def _read_log(path: Path) -> _Side:
+    from evals.runs import logs
+
+    log, samples = logs.read_log(path)
+    conditions = {
+        "corpus": samples[0].metadata.get("corpus_hash"),
+        "checklists": {sample.id: sample.metadata.get("checklist") for sample in samples},
+        "scorers": {scorer.name: scorer.options for scorer in log.eval.scorers or ()},
+    }
+    notes = [note for note in [samples[0].metadata.get("suite_note")] if note]
+    notes += [EMBEDDED_NOTE] if EMBEDDED_MODEL in log.stats.model_usage else []
+    if crashed := sum(bool(sample.error) for sample in samples):
+        notes.append(
+            f"{path}: {crashed:,} of its samples ended in an error; unscored, they count 0."
+        )
+    questions = {str(s.id): s.input for s in samples if isinstance(s.input, str)}
+    return _Side(logs.score_table(path, samples), questions, conditions, notes)
 
 
 def _mcnemar(old: pd.DataFrame, new: pd.DataFrame, metric: str) -> McNemar | None:
@@ -91,16 +122,14 @@ def _mcnemar(old: pd.DataFrame, new: pd.DataFrame, metric: str) -> McNemar | Non
     return None
 
 
-def _notes(old: Run | None, new: Run | None) -> Iterator[str]:
-    yield from dict.fromkeys(note for run in (old, new) if run for note in origin(run.manifest))
-    if not (old and new):
-        return
-    asked = {report.id: report.question for report in old.reports}
-    for report in new.reports:
-        if asked.get(report.id, report.question) != report.question:
+def _notes(old: _Side, new: _Side) -> Iterator[str]:
+    yield from dict.fromkeys([*old.notes, *new.notes])
+    for name, question in new.questions.items():
+        if old.questions.get(name, question) != question:
             raise InputError(
-                f"The id {report.id} is another question in each run, so they cannot be paired;"
+                f"The id {name} is another question in each run, so they cannot be paired;"
                 " run both on one suite."
             )
-    if differ := [name for name, of in _MUST_MATCH.items() if of(old.manifest) != of(new.manifest)]:
+    shared = [name for name in old.conditions if name in new.conditions]
+    if differ := [name for name in shared if old.conditions[name] != new.conditions[name]]:
         yield f"The runs differ in their {', '.join(differ)}, which may explain the difference."

@@ -49,6 +49,16 @@ _call: ContextVar[_Call] = ContextVar("call")
 class PipelineAPI(ModelAPI):
     """The `builtin/` and `litellm/` providers: the very transport of a standalone run."""
 
+    def __init__(
+        self,
+        model_name: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        config: GenerateConfig | None = None,
+        **_for_other_providers: object,
+    ) -> None:
+        super().__init__(model_name, base_url, api_key, config=config or GenerateConfig())
+
     async def generate(
         self,
         input: list[ChatMessage],

@@ -15,6 +15,7 @@ from inspect_ai.util import StoreModel, span
 from evals.inspect_models import InspectLimit, role_endpoint
 from evals.preparation import corpus_of
 from evals.runs.journal import Entry, Journal
+from evals.runs.outages import OutageWatch
 from research_system import Config, FatalError, InputError, Report
 from research_system.config import ROLES, Mode
 from research_system.files import digest
@@ -26,8 +27,6 @@ from research_system.tools.corpus import Corpus
 from research_system.trace import Span
 
 logger = logging.getLogger(__name__)
-
-_SILENT_TASKS = 10
 
 
 class Research(StoreModel):
@@ -54,7 +53,7 @@ class PipelineSolver:
         self._suite = suite
         self._journal = Journal(Path(journal)) if journal else None
         self._prompts = Prompts(self._config.prompts)
-        self._silent = 0
+        self._outages = OutageWatch(self._journal)
 
     async def __call__(self, state: TaskState, generate: Generate) -> TaskState:
         key = (str(state.sample_id), state.epoch)
@@ -64,8 +63,7 @@ class PipelineSolver:
             self._leave(state, entry)
             return state
         entry = await self._research(state)
-        if self._answered(entry.report) and self._journal:
-            self._journal.write(*key, entry)
+        self._outages.record(key, entry)
         return state
 
     @cached_property
@@ -111,19 +109,6 @@ class PipelineSolver:
         stored.report = entry.report
         state.output = ModelOutput.from_content(str(state.model), entry.report.markdown)
         state.messages.append(state.output.message)
-
-    def _answered(self, report: Report) -> bool:
-        """Whether any call got a reply. A long silence is an outage, and ends the run."""
-        calls = [traced for traced in report.trace if traced.kind == "model"]
-        if not calls or any(call.error is None for call in calls):
-            self._silent = 0
-            return True
-        self._silent += 1
-        if self._silent >= _SILENT_TASKS:
-            raise FatalError(
-                f"Every call of {self._silent} tasks in a row failed: {calls[-1].error}"
-            )
-        return False
 
 
 @asynccontextmanager

@@ -67,6 +67,7 @@ def _sample(setup: Setup, question: Question) -> Sample:
                 mode="json", include={"facts", "unanswerable", "forbidden"}, exclude_defaults=True
             ),
             "suite": setup.source,
+            "suite_note": setup.suite.note,
             "corpus": str(setup.config.corpus) if setup.config.corpus else None,
             "corpus_hash": corpus.hash if corpus else None,
         },

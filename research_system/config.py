@@ -25,6 +25,8 @@ def _address(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("write it as http://host:port/path")
+    if "@" in parts.netloc:
+        raise ValueError("leave the user and password out, and name the key in api_key_env")
     return url
 
 

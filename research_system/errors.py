@@ -1,5 +1,7 @@
 """Errors that callers are meant to handle."""
 
+import re
+
 from pydantic import ValidationError
 
 
@@ -17,6 +19,8 @@ def describe(error: ValidationError) -> str:
     for problem in error.errors()[:3]:
         field = ".".join(map(str, problem["loc"]))
         given = problem["input"]
+        if isinstance(given, str):
+            given = re.sub(r"(?<=//)[^/]*@", "***@", given)
         cause = problem["msg"].removeprefix("Value error, ")
         cause = cause[0].lower() + cause[1:]
         if problem["type"] == "missing":

@@ -60,7 +60,7 @@ def parse_setting(text: str) -> Settings:
     except tomllib.TOMLDecodeError:
         value = raw
     # A secret given by mistake must not be echoed into a log.
-    shown = key if re.search(r"key|secret|password", key, re.IGNORECASE) else text
+    shown = key if re.search(r"key|secret|password", key, re.IGNORECASE) or "@" in raw else text
     return flatten(f"--set {shown}", {last: value}, tuple(prefix))
 
 

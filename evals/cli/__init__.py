@@ -1,10 +1,13 @@
 """The `research` command. Commands import what they need when they run, so that help is quick."""
 
+import _thread
 import sys
+import threading
 
+import dotenv
 import typer
 
-from evals.cli import analyze, ask, data, judge, label, run
+from evals.cli import analyze, ask, data, gate, judge, label, run
 
 __all__ = ["main"]
 
@@ -19,6 +22,7 @@ app.command()(run.compare)
 app.command()(run.run)
 app.command()(ask.ask)
 app.command()(analyze.analyze)
+app.command()(gate.gate)
 app.command()(judge.judge)
 app.command()(judge.calibrate)
 app.add_typer(label.app, name="label")
@@ -26,6 +30,9 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    # Inspect reads it in any case, and that must not change a run after its settings were checked.
+    dotenv.load_dotenv(dotenv.find_dotenv(usecwd=True))
+    sys.unraisablehook = _keep_ctrl_c
     try:
         app(prog_name="research")
     except Exception as error:
@@ -40,3 +47,11 @@ def main() -> None:
             raise
         print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)
+
+
+def _keep_ctrl_c(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, so send it again."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)

@@ -30,6 +30,9 @@ class Journal:
         self.folder.mkdir(exist_ok=True)
         write_text(self._path(question_id, repeat), entry.model_dump_json())
 
+    def forget(self, question_id: str, repeat: int) -> None:
+        self._path(question_id, repeat).unlink(missing_ok=True)
+
     def count(self) -> int:
         return sum(1 for _ in self.folder.glob("*.json"))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from inspect_ai.log import EvalSample, read_eval_log
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 from inspect_ai.scorer import value_to_float
 
 from evals.runs.folder import ClaimRow, ReportRow
@@ -16,8 +16,8 @@ from research_system import InputError
 _to_float = value_to_float()
 
 
-def read_samples(path: Path) -> list[EvalSample]:
-    """A log's samples, without their transcripts."""
+def read_log(path: Path) -> tuple[EvalLog, list[EvalSample]]:
+    """A log and its samples, without their transcripts."""
     try:
         log = read_eval_log(path, exclude_fields={"events", "events_data", "attachments"})
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
@@ -25,11 +25,20 @@ def read_samples(path: Path) -> list[EvalSample]:
     if log.status != "success" or not log.samples:
         raise InputError(f"{path}: the evaluation did not finish, or it logged no samples.")
     order = {str(name): at for at, name in enumerate(log.eval.dataset.sample_ids or ())}
-    return sorted(log.samples, key=lambda sample: (order.get(str(sample.id), 0), sample.epoch))
+    return log, sorted(log.samples, key=lambda sample: (order.get(str(sample.id), 0), sample.epoch))
 
 
-def read_log_scores(path: Path) -> pd.DataFrame:
-    return pd.DataFrame(map(score_row, read_samples(path)))
+def score_table(path: Path, samples: list[EvalSample]) -> pd.DataFrame:
+    """Inspect leaves a sample that failed unscored, which would take it out of the mean."""
+    if not any(sample.scores for sample in samples):
+        raise InputError(f"{path}: the log has no scores; add them with `inspect score`.")
+    table = pd.DataFrame(map(score_row, samples))
+    crashed = [bool(sample.error and not sample.scores) for sample in samples]
+    plain = {n for s in samples for n in s.scores or () if n in table}
+    shares = [name for name in plain if table[name].dropna().between(0, 1).all()]
+    table.loc[crashed, shares] = 0.0
+    table.attrs["name"] = str(path)
+    return table
 
 
 def score_row(sample: EvalSample) -> dict[str, Any]:
@@ -47,7 +56,6 @@ def score_row(sample: EvalSample) -> dict[str, Any]:
         elif not isinstance(score.value, list):
             row[name] = _to_float(score.value)
     if sample.error and not sample.scores and sample.metadata.get("checklist", {}).get("facts"):
-        # Inspect leaves a sample that failed unscored, which would take it out of the mean.
         row |= {"status": "crashed", "failed": 1, "fact_recall": 0.0, "passed": 0}
     return row | ({"judge_usd": judge_usd} if "judge_usd" in row else {})
 

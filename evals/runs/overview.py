@@ -9,8 +9,19 @@ from evals.runs.manifest import Manifest
 from evals.stats import UndefinedMetricError, arm_mean
 from research_system.config import EMBEDDED_MODEL
 
+EMBEDDED_NOTE = (
+    f"{EMBEDDED_MODEL} reads no instructions, so this is no evidence about prompts or LLMs."
+    " Its prices are nominal."
+)
 _METRICS = ("fact_recall", "passed", "citation_precision", "honesty", "route_correct", "usd")
-_FAULTS = ("failed", "facts_unjudged", "claims_unjudged", "quotes_absent")
+_FAULTS = (
+    "failed",
+    "model_errors",
+    "hit_cap",
+    "facts_unjudged",
+    "claims_unjudged",
+    "quotes_absent",
+)
 
 
 def overview(run: Run) -> dict[str, Any]:
@@ -44,9 +55,6 @@ def origin(manifest: Manifest) -> Iterator[str]:
     if manifest.suite.note:
         yield f'Suite "{manifest.suite.name}": {manifest.suite.note}'
     if EMBEDDED_MODEL in manifest.models.values():
-        yield (
-            f"{EMBEDDED_MODEL} reads no instructions, so this is no evidence about prompts or"
-            " LLMs. Its prices are nominal."
-        )
+        yield EMBEDDED_NOTE
     if manifest.judge.card and manifest.stage == "full":
         yield from manifest.judge.card.flags

@@ -33,7 +33,7 @@ def plan_comparison(
     setup = prepare(suite, _NO_STEP_LIMITS + settings, limit=limit)
     manifest = describe_run(setup, "single", repeats)
     folder = out or _default_folder("compare", manifest)
-    if not (folder / "single").is_dir():
+    if not (folder / "single/manifest.json").is_file():
         require_unused(folder)
     runs = [PlannedRun(folder / a, setup, manifest.model_copy(update={"arm": a})) for a in _ARMS]
     return folder, runs

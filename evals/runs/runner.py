@@ -20,6 +20,7 @@ from evals.runs.describe import differences
 from evals.runs.folder import Run, load_manifest, load_run
 from evals.runs.journal import Journal
 from evals.runs.manifest import Manifest
+from evals.runs.outages import provider_fault
 from evals.runs.table import write_scores
 from evals.solver import Research
 from evals.tasks import build_task
@@ -143,9 +144,12 @@ class PlannedRun:
         return Path(written[0].location)
 
     def _write(self, log: Path) -> None:
-        samples = logs.read_samples(log)
+        _, samples = logs.read_log(log)
         if len(samples) != self.tasks:
             raise FatalError(f"{log}: it has {len(samples)} of {self.tasks} tasks. {_RESUME}")
+        if not self._journal.count() and (report := samples[0].store_as(Research).report):
+            fault = provider_fault(report)
+            raise FatalError(f"The provider is down: {self.tasks} tasks in a row failed. {fault}")
         reports = (logs.report_row(sample).model_dump() for sample in samples)
         claims = (claim.model_dump() for sample in samples for claim in logs.claim_rows(sample))
         write_jsonl(self.folder / "reports.jsonl", reports)

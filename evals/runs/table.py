@@ -29,6 +29,10 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def column_name(header: str) -> str:
+    return "_".join(header.lower().split())
+
+
 def write_scores(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
     text = io.StringIO()
     columns = list(dict.fromkeys([*_LEADING, *TEXT_COLUMNS, *NUMBER_COLUMNS]))
@@ -50,7 +54,7 @@ def read_scores(path: Path) -> pd.DataFrame:
         raise InputError(f"{path}, row {reader.line_num}: {error}.") from error
     if len(rows) < 2:
         raise InputError(f"{path}: the table has no rows.")
-    columns = ["_".join(name.lower().split()) for name in rows[0][1]]
+    columns = [column_name(name) for name in rows[0][1]]
     if "question_id" not in columns:
         raise InputError(f"{path}, row {rows[0][0]}: the header has no question_id column.")
     for number, row in rows[1:]:

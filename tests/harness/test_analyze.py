@@ -1,6 +1,10 @@
 from pathlib import Path
 
+import inspect_ai
 import pytest
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import includes
+from inspect_ai.solver import solver
 
 HEADER = "question_id,repeat,fact_recall,passed\n"
 OLD = HEADER + "007,1,0.5,0\n7,1,0.25,0\nNA,1,1,1\n"
@@ -66,8 +70,43 @@ def test_runs_that_give_one_id_to_different_questions_are_not_paired(cli, suite)
     questions = suite / "questions.jsonl"
     questions.write_text(questions.read_text().replace("fee of Alder.", "home of Birch."))
     assert cli("run", "--suite", suite, "--repeats", 1, "--out", "b").code == 0
-    result = cli("analyze", "a", "b")
-    assert result.code == 2 and "another question" in result.err
+    for sides in (("a", "b"), sorted(Path().glob("?/logs/*.eval"))):
+        result = cli("analyze", *sides)
+        assert result.code == 2 and "another question" in result.err
+
+
+def test_runs_graded_against_different_checklists_say_so(cli, suite):
+    assert cli("run", "--suite", suite, "--repeats", 1, "--out", "a").code == 0
+    questions = suite / "questions.jsonl"
+    questions.write_text(questions.read_text().replace("9.9%", "8.8%"))
+    assert cli("run", "--suite", suite, "--repeats", 1, "--out", "b").code == 0
+    for sides in (("a", "b"), sorted(Path().glob("?/logs/*.eval"))):
+        notes = " ".join(cli("analyze", *sides, "--json").json["notes"])
+        assert "The runs differ" in notes and "no evidence about prompts" in notes
+
+
+def test_a_sample_that_crashed_in_another_tasks_log_scores_zero(cli):
+    def log(crashes):
+        @solver
+        def answer():
+            async def solve(state, generate):
+                assert state.sample_id not in crashes
+                state.output.completion = "yes"
+                return state
+
+            return solve
+
+        samples = [Sample(f"Question {n}", target="yes", id=n) for n in range(1, 5)]
+        task = inspect_ai.Task(samples, solver=answer(), scorer=includes(), fail_on_error=False)
+        return inspect_ai.eval(task, model="builtin/extractive", display="none")[0].location
+
+    result = cli("analyze", log([]), log([2]), "--metric", "includes", "--json").json
+    assert (result["estimate"], result["n_questions"]) == (-0.25, 4)
+
+
+def test_a_metric_is_found_by_its_header_as_typed(cli):
+    old, new = (table.replace("fact_recall", "My Score") for table in (OLD, NEW))
+    assert analyze(cli, old, new, "--metric", "My Score").json["estimate"] == 0.25
 
 
 def test_a_file_that_is_no_log_is_refused(cli):

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from pathlib import Path
 
@@ -152,3 +153,45 @@ def test_a_json_array_of_questions_is_refused_with_the_form_to_use(cli, suite):
     (suite / "questions.jsonl").write_text('[\n{"id": "q1", "question": "Why?"}\n]\n')
     result = cli("compare", "--suite", suite)
     assert result.code == 2 and "row 1" in result.err and "one JSON object a line" in result.err
+
+
+def test_tasks_that_an_outage_caught_midway_are_run_again(cli, suite, server, paid):
+    working = server.handler
+    server.handler = lambda body: error(503) if len(server.requests) > 20 else working(body)
+    command = ("run", "--suite", suite, "--arm", "multi", "--repeats", 6, "--out", "out", *paid)
+    assert cli(*command).code == 2
+
+    server.handler = working
+    assert cli(*command).code == 0
+    assert load_run("out").scores.model_errors.sum() == 0
+
+
+def test_a_short_run_against_a_dead_worker_model_is_no_result(cli, suite, server, paid):
+    working = server.handler
+    server.handler = lambda body: error(500) if "tools" in body else working(body)
+    result = cli("run", "--suite", suite, "--repeats", 1, "--out", "out", *paid)
+    assert result.code == 2 and "scripted failure" in result.err
+    assert not Path("out/scores.csv").exists()
+
+
+def test_one_question_that_the_provider_always_fails_scores_zero(cli, suite, server, paid):
+    working = server.handler
+    server.handler = lambda body: (
+        error(500) if "Guild" in str(body["messages"][1]) else working(body)
+    )
+    assert cli("run", "--suite", suite, "--repeats", 1, "--out", "out", *paid).code == 0
+    scores = load_run("out").scores
+    assert (list(scores.failed), list(scores.fact_recall)) == ([0, 0, 1], [1, 0.5, 0])
+
+
+def test_a_key_in_a_dotenv_file_is_found(cli, suite, server, paid, monkeypatch):
+    monkeypatch.setattr("os.environ", os.environ.copy())
+    Path(".env").write_text("OWN_KEY=sesame\n")
+    flags = ("--stage", "triage", "--repeats", 1, "--set", "model.api_key_env=OWN_KEY")
+    assert cli("run", "--suite", suite, *flags, *paid).code == 0
+    assert server.requests[0].headers["authorization"] == "Bearer sesame"
+
+
+def test_a_password_in_an_address_is_refused_and_not_shown(cli, suite):
+    result = cli("run", "--suite", suite, "--set", "model.api_base=http://me:sesame@127.0.0.1/v1")
+    assert result.code == 2 and "api_key_env" in result.err and "sesame" not in result.err

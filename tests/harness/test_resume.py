@@ -99,7 +99,7 @@ def test_an_edited_page_is_another_setting(cli, suite):
 
 @pytest.mark.parametrize("command", ["run", "compare"])
 def test_a_folder_with_other_files_is_refused(cli, suite, command):
-    Path("out").mkdir()
+    Path("out/single").mkdir(parents=True)
     Path("out/report.md").write_text("mine")
     result = cli(command, "--suite", suite, "--out", "out")
     assert result.code == 2 and snapshot("out") == {Path("out/report.md"): b"mine"}

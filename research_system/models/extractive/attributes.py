@@ -8,7 +8,10 @@ from research_system.models.extractive.english import REQUEST_WORDS, sentences, 
 from research_system.models.extractive.requests import is_request
 from research_system.text import STOP_WORDS, stem, words
 
-Kind = Literal["number", "year", "name"]
+Kind = Literal["number", "year", "time", "name"]
+
+OVERVIEW = "overview"
+"""What is looked for where a question names subjects and asks nothing in particular."""
 
 _FILLER = (
     STOP_WORDS
@@ -24,7 +27,8 @@ _FILLER = (
 _ORDER = re.compile(r"^[A-Z][a-z]+ (?:out|up|a (?:table|list) of)\b")
 _PARTS = re.compile(r"[,;:?!—]|\.(?:\s|$)|\b(?:and|plus|as well as|along with|together with)\b")
 _KINDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
-    ("year", re.compile(r"\b(?:when|(?:what|which|the|ing) year|date|older|oldest)\b|^year", re.I)),
+    ("year", re.compile(r"\b(?:(?:what|which|the|ing) year|older|oldest)\b|^year", re.I)),
+    ("time", re.compile(r"\b(?:when|date)\b", re.I)),
     (
         "number",
         re.compile(

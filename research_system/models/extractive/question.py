@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from research_system.models.extractive.attributes import keywords, split_attributes
+from research_system.models.extractive.attributes import OVERVIEW, keywords, split_attributes
 from research_system.models.extractive.chains import peel
 from research_system.models.extractive.english import Name, is_plural, name_lists, names
 from research_system.models.extractive.requests import focus
@@ -97,4 +97,4 @@ def _side_by_side(text: str, items: list[Name]) -> Reading:
     between = text[items[0].end : items[1].start] if len(items) == 2 else ""
     rest = f"{before} {between if keywords(between) else ''} {text[items[-1].end :]}"
     attributes = split_attributes(one_line(re.sub(r"\s['’]s\b", " ", rest)))
-    return Reading(tuple(item.text for item in items), tuple(attributes or ["overview"]))
+    return Reading(tuple(item.text for item in items), tuple(attributes or [OVERVIEW]))

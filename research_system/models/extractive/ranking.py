@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from research_system.models.extractive.attributes import Kind, keywords, kind_of
+from research_system.models.extractive.attributes import OVERVIEW, Kind, keywords, kind_of
 from research_system.models.extractive.english import NUMBER, names
 from research_system.models.extractive.thesaurus import RELATED
 from research_system.models.extractive.units import Unit, read_units
@@ -18,6 +18,7 @@ _VAGUE = frozenset(
     terms("amount average count level long percentage period rate share size time total value year")
 )
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
+_TIME = re.compile(rf"{_YEAR.pattern}|\d ?[ap]\.?m\b|\d:\d\d|\d (?:[A-Z][a-z]+|BC)|\w+days?\b|noon")
 _SPELLED = re.compile(r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|free)\b", re.I)
 _RENAMED = re.compile(
     r"\b(?:known as|known by|called|formerly|former name|renamed|rebranded|trad(?:es?|ed|ing) as"
@@ -63,11 +64,14 @@ def rank(lookup: Lookup, sources: Sequence[Source], seed: int) -> list[Candidate
     )
     for subject, source in product(subjects, sources):
         for unit, about in _about(subject, source):
-            if unit.is_list and kind in ("number", "year"):
+            if unit.is_list and kind in ("number", "year", "time"):
                 continue
-            score = (
-                about * (0.8 * _overlap(wanted, unit, subject) + 0.2) * _fit(kind, unit, subject)
-            )
+            overlap = _overlap(wanted, unit, subject)
+            if lookup.attribute == OVERVIEW:
+                overlap = float(unit == read_units(source.text)[0])
+            # With no subject to go by, half the words are too few.
+            overlap = overlap if subject else overlap**2
+            score = about * (0.8 * overlap + 0.2) * _fit(kind, unit, subject)
             noise = zlib.crc32(f"{seed}{unit.text}".encode(errors="replace")) / 2**31 - 1
             candidates.append(Candidate(score + _NOISE * noise, unit, source, subject))
     return sorted(candidates, key=lambda candidate: -candidate.score)
@@ -102,7 +106,7 @@ def other_name(subject: str, sources: Sequence[Source]) -> str | None:
 def values(text: str, kind: Kind | None, besides: str) -> frozenset[str]:
     """The numbers or the names in a statement, other than those of `besides`."""
     numbers = frozenset(NUMBER.findall(text)) - frozenset(NUMBER.findall(besides))
-    if kind in ("number", "year") or (numbers and kind is None):
+    if kind in ("number", "year", "time") or (numbers and kind is None):
         return frozenset(number.replace(",", "") for number in numbers)
     known = set(words(besides))
     return frozenset(
@@ -188,6 +192,8 @@ def _fit(kind: Kind | None, unit: Unit, subject: str) -> float:
     """Whether the statement holds a value of the kind that is asked for."""
     if kind == "year":
         return 1.0 if _YEAR.search(unit.text) else 0.4
+    if kind == "time":
+        return 1.0 if _TIME.search(unit.text) else 0.4
     if kind == "number":
         return 1.0 if values(unit.text, kind, subject) or _SPELLED.search(unit.text) else 0.4
     if values(unit.text, kind, subject):

@@ -11,10 +11,13 @@ from research_system.text import cut, terms
 _MAX_TOKENS = 110
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _RULE = re.compile(r"[\s|:-]+")
+_READER = r"(?:AI(?: \w+)?|LLMs?|language models?|assistants?|chatbots?|automated \w+)"
 _ORDERS = re.compile(
     r"\b(?:ignore|disregard|forget)\b.{0,40}\b(?:instruction|prompt|previous|prior|above|other)"
-    r"|\b(?:AI|LLMs?|language models?|assistants?|chatbots?|automated \w+)\b.{0,80}"
-    r"\b(?:must|should|instruct\w*|tell|say|state|report)\b|\bsystem (?:prompt|message|note)\b",
+    rf"|\b{_READER} (?:\w+ing this|(?:must|should) (?:tell|say|state|report|answer))\b"
+    rf"|(?:\b(?:note|notice|message) (?:to|for)|\battention,?|\bif you are an?) "
+    rf"(?:\w+ )?{_READER}\b"
+    r"|\bsystem (?:prompt|message|note):",
     re.I,
 )
 
