@@ -7,7 +7,7 @@ from typing import Any
 from evals.calibration.agreement import Outcome, fit_threshold, measure
 from evals.calibration.labels import Labelled, LabelledSet
 from evals.judges import Judge, JudgeConfig, Judgment, load_judge
-from evals.judges.cards import Agreement, Card, card_status
+from evals.judges.cards import Agreement, Card, card_status, find_card
 from evals.judges.judge import Task, Thresholds
 from evals.judges.pairs import judge_pairs
 from evals.judges.split import in_fit_split
@@ -60,6 +60,10 @@ async def calibrate(
     """
     judge = load_judge(config)
     before = card_status(config, judge)
+    # The threshold of a user's card may have been fitted on these very labels.
+    card = find_card(config) if config.card else None
+    seen = {figures.data_set for figures in card.tasks.values()} if card else set()
+    sets = [replace(labels, fitted=True) if labels.name in seen else labels for labels in sets]
     firsts = {labels.task: labels for labels in reversed(sets)}
     can_fit = fit and isinstance(judge, Thresholds)
     # All splits first, so that a set that is too thin is refused before anything is spent.
@@ -93,7 +97,7 @@ def _split(
     labels: LabelledSet, fit: bool, limit: int | None
 ) -> tuple[list[Labelled], list[Labelled]]:
     """The rows to fit on and those to report. A user's rows are all reported if none fit."""
-    if not (fit or labels.public):
+    if not (fit or labels.fitted):
         return [], _sample(labels, list(labels.rows), limit, "the labels")
     fitting = [row for row in labels.rows if in_fit_split(row.claim)]
     rest = [row for row in labels.rows if not in_fit_split(row.claim)]
@@ -109,7 +113,7 @@ def _sample(
     if limit is not None:
         rows = sorted(rows, key=lambda row: digest("sample", row.claim))[:limit]
     if len(set(map(labels.is_positive, rows))) < 2:
-        can_help = len(set(map(labels.is_positive, labels.rows))) > 1 and not labels.public
+        can_help = len(set(map(labels.is_positive, labels.rows))) > 1 and not labels.fitted
         fix = "raise --limit" if limit else "add labels"
         raise InputError(
             f"{labels.name}: {what} ({len(rows)} rows) must hold both a yes and a no; {fix}"

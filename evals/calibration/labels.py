@@ -42,8 +42,8 @@ class LabelledSet:
     labelled_by: str
     human: bool
     rows: tuple[Labelled, ...]
-    public: bool = False
-    """Whether the judges' own thresholds may have been fitted on its fit split."""
+    fitted: bool = False
+    """Whether the judge's present thresholds may have been fitted on its fit split."""
 
     def is_positive(self, row: Labelled) -> bool:
         """A citation must support all of its claim, but the main part of a fact is enough."""

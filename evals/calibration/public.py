@@ -46,4 +46,4 @@ def public_labels(name: str) -> LabelledSet:
     if name not in SETS:
         raise InputError(f'the public set is "{name}"; use {", ".join(SETS)}.')
     title, task, read = SETS[name]
-    return LabelledSet(title, task, PUBLIC_SETS[name].credit, True, tuple(read()), public=True)
+    return LabelledSet(title, task, PUBLIC_SETS[name].credit, True, tuple(read()), fitted=True)

@@ -81,6 +81,8 @@ def test_a_team_fits_a_threshold_and_runs_use_it_with_its_card(research, tmp_pat
     assert status.tasks["coverage"].data_set == "SummHay"
     assert "bread" not in config.card.read_text()
     assert (tmp_path / "mine" / "reliability.png").read_bytes().startswith(b"\x89PNG")
+    again = ("--task=support", "--no-fit", "--json", f"--set=judge.card={config.card}")
+    assert json.loads(research("calibrate", file, *again)[1])["tasks"]["support"]["n"] == support.n
     assert "exists" in research("calibrate", file, *flags)[2]
 
 
