@@ -111,7 +111,7 @@ def test_with_no_source_but_an_injected_one_there_is_no_answer(ask, question):
 @pytest.mark.parametrize(
     ("question", "wanted"),
     [
-        ("when does the hut open", "8 am"),
+        ("when does the hut open", "Hours: The hut opens at 8 am"),
         ("When was Acme founded?", "2019"),
         ("Compare Salt Roads, Acme and Ida Verhagen.", "is a novel"),
     ],

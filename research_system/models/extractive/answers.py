@@ -83,12 +83,16 @@ def finding(lookup: Lookup, candidate: Candidate) -> dict[str, object]:
         # A page about a namesake is not put down to the subject.
         namesake = 0 < about_page(candidate.subject, source) < 1
         labels.append(source.title if namesake else candidate.subject)
+    elif not candidate.subject and len(source.title) < 60 and not mention(source.title, unit.text):
+        labels.append(source.title)
     from_heading = set(keywords(lookup.attribute)) & set(terms(unit.heading)) - unit.stems
     if from_heading and len(unit.heading) < 60 and not unit.heading.endswith("?"):
         labels.append(unit.heading)
     return {
         "topic": str(lookup),
-        "claim": ": ".join(filter(None, [", ".join(dict.fromkeys(labels)), unit.text])),
+        "claim": ": ".join(
+            filter(None, [", ".join(dict.fromkeys(filter(None, labels))), unit.text])
+        ),
         "url": source.url,
         "quote": unit.quote,
         "confidence": round(min(max(candidate.score, 0.0), 1.0), 2),
