@@ -1,0 +1,183 @@
+"""`research gate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import BadParameter, Exit, Option
+
+from evals.cli.options import AsJson, ConfigFile, MaxUsd, ModelName, Sets, given_settings
+from evals.cli.output import show, show_json, tell
+from evals.cli.run import Concurrency, Out
+
+if TYPE_CHECKING:
+    from evals.gate.policy import Policy
+    from evals.gate.record import Kept
+    from evals.gate.result import Result
+    from evals.gate.today import Plan
+
+# How the solver words an outage. Any other reason to stop, such as a refused key, is bad input.
+_OUTAGE = "tasks in a row failed"
+
+_Flags = dict[str, object]
+
+
+def _file(about: str, *names: str) -> object:
+    return Option(*names, metavar="FILE", dir_okay=False, help=about)
+
+
+def _folder(about: str) -> object:
+    return Option(metavar="DIR", file_okay=False, help=about)
+
+
+def _flag(name: str, about: str) -> object:
+    return Option(name, help=about)
+
+
+def gate(
+    baseline: Annotated[Path, _folder("A run folder, or one that --accept wrote.")],
+    candidate: Annotated[Path | None, _folder("A finished run.  [default: make one]")] = None,
+    policy_file: Annotated[Path | None, _file("Metrics and margins as TOML.", "--policy")] = None,
+    release: Annotated[bool, _flag("--release", "Also require 100 labels by people.")] = False,
+    accept: Annotated[bool, _flag("--accept", "Make the candidate the baseline.")] = False,
+    self_test: Annotated[bool, _flag("--self-test", "Simulate the policy's error rates.")] = False,
+    same_machine: Annotated[bool, _flag("--same-machine", "Both runs' times compare.")] = False,
+    markdown: Annotated[Path | None, _file("Write the verdict for a pull request.")] = None,
+    junit: Annotated[Path | None, _file("Write the verdict as JUnit XML.")] = None,
+    suite: Annotated[str | None, Option(metavar="DIR", help="The suite, if it moved.")] = None,
+    model: ModelName = None,
+    max_usd: MaxUsd = None,
+    out: Out = None,
+    concurrency: Concurrency = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
+    as_json: AsJson = False,
+) -> None:
+    """Decide whether a change may ship.
+
+    Without --candidate, it runs today's pipeline on the baseline's questions, and the same
+    command resumes. Exits 0 for pass, 1 for block, 3 for inconclusive and 2 for bad input.
+    """
+    running: _Flags = {"--model": model, "--max-usd": max_usd, "--concurrency": concurrency}
+    running |= {"--config": config, "--set": sets or None}
+    reports: _Flags = {"--markdown": markdown, "--junit": junit, "--release": release or None}
+    if self_test:
+        other: _Flags = {"--candidate": candidate, "--accept": accept or None, "--suite": suite}
+        _refuse("--self-test", running | reports | other)
+    if candidate:
+        _refuse("--candidate", running | {"--out": out, "--suite": None if accept else suite})
+    if accept:
+        _refuse("--accept", reports)
+
+    from evals.gate.changes import require_comparable
+    from evals.gate.policy import load_policy
+    from evals.gate.record import open_run
+    from evals.gate.result import judge_runs
+
+    first = open_run(candidate if accept and candidate else baseline)
+    policy = load_policy(policy_file, stage=first.run.manifest.stage)
+    policy = policy.model_copy(update={"release": release or policy.release})
+    if self_test:
+        return _self_test(first, policy, same_machine, out or Path("runs/self-test"), as_json)
+    if accept and candidate:
+        return _accept(first, baseline, policy, suite, as_json)
+    for path in filter(None, (markdown, junit)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if candidate:
+        result = judge_runs(first, open_run(candidate), policy, same_machine=same_machine)
+        return _report(result, markdown, junit, as_json)
+
+    from evals.gate.baseline import require_replaceable
+    from evals.gate.today import plan_candidate
+
+    given = given_settings(config, sets, model=model, max_usd=max_usd)
+    plan = plan_candidate(first, given, from_file=config is not None, suite=suite, out=out)
+    if accept:
+        require_replaceable(baseline)
+        return _accept(_run(plan, concurrency), baseline, policy, plan.run.setup.source, as_json)
+    require_comparable(first.run.manifest, plan.run.manifest, policy)
+    result = _run_and_judge(first, plan, policy, concurrency, same_machine)
+    return _report(result, markdown, junit, as_json)
+
+
+def _refuse(mode: str, flags: _Flags) -> None:
+    for name, value in flags.items():
+        if value is not None:
+            raise BadParameter(f"{name} has no effect with {mode}; leave one of them out.")
+
+
+def _run(plan: "Plan", concurrency: int | None) -> "Kept":
+    from evals.cli.progress import carry_out
+    from evals.gate.record import Record, open_run, read_record, this_machine, write_record
+
+    run = plan.run
+    for line in (*plan.notes, *plan.lacking):
+        tell(line)
+    run.check()
+    if not run.finished:
+        alone = run.tasks_left == run.tasks or read_record(run.folder).machine == this_machine()
+        run.begin()
+        write_record(run.folder, Record(machine=this_machine() if alone else None))
+    carry_out(run.folder, [run], concurrency)
+    return open_run(run.folder)
+
+
+def _run_and_judge(
+    baseline: "Kept", plan: "Plan", policy: "Policy", concurrency: int | None, same_machine: bool
+) -> "Result":
+    from evals.gate.changes import changes
+    from evals.gate.decision import Decision
+    from evals.gate.pairs import pair_tables
+    from evals.gate.result import Result, judge_runs
+    from research_system import FatalError
+
+    # A damaged baseline must show before any money is spent.
+    pair_tables(baseline.run.scores, baseline.run.scores, policy.rules())
+    try:
+        made = _run(plan, concurrency)
+    except FatalError as error:
+        if _OUTAGE not in str(error):
+            raise
+        decision = Decision(verdict="inconclusive", lacking=(f"The provider is down. {error}",))
+        changed = changes(baseline.run.manifest, plan.run.manifest)
+        return Result(decision, policy, baseline.folder, plan.run.folder, changed, None)
+    return judge_runs(
+        baseline, made, policy, same_machine=same_machine, lacking=plan.lacking, notes=plan.notes
+    )
+
+
+def _report(result: "Result", markdown: Path | None, junit: Path | None, as_json: bool) -> None:
+    from evals.gate.output import as_junit, as_markdown, as_text
+
+    for path, form in ((markdown, as_markdown), (junit, as_junit)):
+        if path:
+            path.write_text(form(result), encoding="utf-8")
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show(as_text(result))
+    tell(f"\nCandidate: {result.candidate}")
+    raise Exit(result.exit_code)
+
+
+def _accept(run: "Kept", folder: Path, policy: "Policy", suite: str | None, as_json: bool) -> None:
+    from evals.gate.baseline import accept
+
+    accept(run, folder, policy, suite)
+    if as_json:
+        show_json({"format_version": 1, "accepted": str(run.folder), "baseline": str(folder)})
+    else:
+        show(f"{run.folder} is now the baseline in {folder}. Commit that folder.")
+
+
+def _self_test(run: "Kept", policy: "Policy", same_machine: bool, out: Path, as_json: bool) -> None:
+    from evals.gate import selftest
+
+    out.mkdir(parents=True, exist_ok=True)
+    tell("Simulating; no model is called.")
+    found = selftest.self_test(run, policy, same_machine=same_machine)
+    selftest.plot(found, path := out / "self-test.png")
+    if as_json:
+        show_json(found | {"plot": str(path)})
+    else:
+        show("\n".join(selftest.lines(found)))
+    tell(f"\nPlot: {path}")

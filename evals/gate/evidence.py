@@ -1,0 +1,78 @@
+"""What a run can lack: tasks, a provider that answered, or a judge that was measured."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evals.gate.policy import Policy
+from evals.runs import Run
+from evals.runs.manifest import Manifest
+from evals.stats.cells import Cells
+
+Task = tuple[str, str]
+"""A question and a repeat."""
+
+
+def tasks_of(scores: pd.DataFrame) -> list[Task]:
+    cells = Cells.of("scores", scores)
+    return list(
+        zip(cells.labels("question_id"), cells.labels("repeat", optional=True), strict=True)
+    )
+
+
+def missing_tasks(name: str, run: Run) -> Iterator[str]:
+    questions, repeats = run.manifest.suite.questions, run.manifest.repeats
+    asked = pd.Series([question for question, _ in tasks_of(run.scores)]).value_counts()
+    if len(asked) != questions or (asked != repeats).any():
+        yield (
+            f"The {name} has {len(run.scores):,} rows for {len(asked):,} questions, but its"
+            f" manifest says {questions:,} questions of {repeats} repeats each."
+        )
+
+
+def outage(name: str, run: Run, policy: Policy) -> tuple[set[Task], list[str]]:
+    """The tasks that failed calls may have harmed, and a sentence if they are too many."""
+    if not {"model_errors", "model_calls", "status"} <= set(run.scores):
+        return set(), []
+    cells, most = Cells.of(name, run.scores), policy.evidence.max_model_errors
+    errors, calls = (np.nan_to_num(cells.numbers(c)) for c in ("model_errors", "model_calls"))
+    widespread = errors.sum() > most * calls.sum()
+    # A call that was retried with success leaves its task whole.
+    harmed: NDArray[np.bool_] = (errors > 0) & (widespread | (cells.labels("status") != "done"))
+    tasks = {task for task, hit in zip(tasks_of(run.scores), harmed, strict=True) if hit}
+    if not (widespread or harmed.mean() > most):
+        return tasks, []
+    return tasks, [
+        f"The provider failed on {errors.sum():,.0f} of the {name}'s {calls.sum():,.0f} model"
+        f" calls, in {len(tasks):,} of {len(errors):,} tasks; the policy allows {most * 100:g}%."
+        " Make that run again, into a new folder."
+    ]
+
+
+def judge_scales(
+    manifest: Manifest, policy: Policy
+) -> tuple[dict[str, float], list[str], list[str]]:
+    """The factor for each judged metric's margin, notes that say so, and the cards that lack."""
+    scales: dict[str, float] = {}
+    notes, lacking = [], []
+    judge, card = manifest.judge.name, manifest.judge.card
+    rules = [rule for rule in policy.rules() if manifest.stage == "full"]
+    for task in dict.fromkeys(rule.metric.judge for rule in rules if rule.metric.judge):
+        own = [rule for rule in rules if rule.metric.judge == task]
+        if not (card and task in card.tasks and (card.valid or task in card.valid_tasks)):
+            names = " and ".join(dict.fromkeys(rule.name for rule in own))
+            lacking.append(
+                f"The judge {judge} has no valid card for {names}; `research calibrate` makes one."
+            )
+            continue
+        hit, spared = card.tasks[task].sensitivity.estimate, card.tasks[task].specificity.estimate
+        scales[task] = max(0.0, hit + spared - 1)
+        if names := " and ".join(dict.fromkeys(r.name for r in own if r.role != "floor")):
+            notes.append(
+                f"Margins of {names} are scaled by {scales[task]:.2f}, since the judge {judge}"
+                f" shrinks differences that much (sensitivity {hit:.2f} + specificity"
+                f" {spared:.2f} - 1)."
+            )
+    return scales, notes, lacking

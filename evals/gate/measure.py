@@ -1,0 +1,129 @@
+"""One rule of a policy, measured on a pair of tables. Resampling waits until it is needed."""
+
+from bisect import bisect_left
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from evals.gate import resampling
+from evals.gate.metrics import P95
+from evals.gate.pairs import TINY, Pair
+from evals.gate.policy import Rule
+from evals.stats.bootstrap import effective_size, expansion
+from evals.stats.cells import Floats
+
+CONFIDENCE = 0.95
+MOST_QUESTIONS = 2**20
+
+
+class Measure:
+    """Losses are positive, whichever way the metric points."""
+
+    def __init__(self, pair: Pair, rule: Rule, scale: float, seed: int) -> None:
+        self.rule, self.scale, self._pair, self._seed = rule, scale, pair, seed
+        self._size = rule.margin.size * scale
+        rows = [side.rows(rule, pair.is_ratio(rule)) for side in pair.sides]
+        self.blank_rows = [np.isnan(top) for top, _ in rows]
+        self.tops, self.bottoms = pair.means(rows)
+        within = pair.kinds == rule.kind if rule.kind else np.ones(len(pair.ids), dtype=bool)
+        self.scored = ~np.isnan(self.tops) & within[:, None]
+        self.defined = ((self.bottoms > 0) & self.scored).any(axis=0)
+        # A report with no citations adds 0 to both sums of its side, and its partner still counts.
+        self.kept = self.scored.all(axis=1) & (self.bottoms > 0).any(axis=1)
+        self.paired = bool((self.bottoms[self.kept] > 0).any(axis=0).all())
+        used = self.kept[:, None] if self.paired and rule.role != "floor" else True
+        used = self.scored & used
+        if rule.name == P95:
+            self.values = self._tail([top for top, _ in rows], used)
+        else:
+            with np.errstate(invalid="ignore"):
+                self.values = self.tops.sum(0, where=used) / self.bottoms.sum(0, where=used)
+
+    def _tail(self, seconds: list[Floats], used: np.ndarray) -> Floats:
+        """Each side's 95th percentile. The test is on who has more of the slowest tenth."""
+        sides = enumerate(zip(self._pair.sides, seconds, strict=True))
+        kept = [own[used[side.question, at] & ~np.isnan(own)] for at, (side, own) in sides]
+        if self.paired:
+            slow = np.quantile(np.concatenate(kept), 0.9)
+            marks = [np.where(np.isnan(own), np.nan, np.sign(own - slow)) for own in seconds]
+            self.tops, self.bottoms = self._pair.means((m, np.ones(len(m))) for m in marks)
+        return np.array([np.quantile(own, 0.95) if len(own) else np.nan for own in kept])
+
+    @property
+    def loss(self) -> float:
+        return float(self.rule.metric.sign * (self.values[1] - self.values[0]))
+
+    @property
+    def margin(self) -> float:
+        """In the metric's own units."""
+        return self._size * (abs(float(self.values[0])) if self.rule.margin.relative else 1)
+
+    @property
+    def past_margin(self) -> bool:
+        return self.loss > self.margin + TINY
+
+    @property
+    def under_floor(self) -> bool:
+        return bool(self.rule.metric.sign * (self.values[1] - self.rule.margin.size) > TINY)
+
+    @cached_property
+    def _sums(self) -> Floats:
+        """By group: both numerators, then both denominators."""
+        sums = np.zeros((int(self._pair.groups.max()) + 1, 4))
+        parts = np.hstack([self.tops, self.bottoms])
+        np.add.at(sums, self._pair.groups[self.kept], parts[self.kept])
+        return sums
+
+    def _losses(self, totals: Floats) -> tuple[Floats, Floats]:
+        """Each resample's loss, and the margin that goes with its baseline."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            old, new = totals[:, 0] / totals[:, 2], totals[:, 1] / totals[:, 3]
+        margin = self._size * (np.abs(old) if self.rule.margin.relative else np.ones(len(old)))
+        return self.rule.metric.sign * (new - old), margin
+
+    @cached_property
+    def swaps(self) -> Floats:
+        """The p-value of each swap, the observed one first. A guard's is 1 inside its margin."""
+        losses, margin = self._losses(resampling.swapped(self._sums, self._seed))
+        p = resampling.p_values(np.round(np.nan_to_num(losses) / self._worst, 10))
+        if self.rule.role == "guard" and self.rule.name != P95:
+            p[~(losses > margin + TINY)] = 1.0
+        return p
+
+    @cached_property
+    def _worst(self) -> float:
+        """The most that one question could lose. With no range, the widest that the tables show."""
+        if span := self.rule.metric.range:
+            return span[1] - span[0]
+        has = self.kept[:, None] & (self.bottoms > 0)
+        return float(np.ptp(np.append(self.tops[has] / self.bottoms[has], 0))) or 1.0
+
+    @cached_property
+    def _draws(self) -> Floats:
+        """The bootstrap's departures from the loss. A relative margin's own error is among them."""
+        losses, margin = self._losses(resampling.reweighted(self._sums, self._seed))
+        return losses - self.loss - (margin - self.margin)
+
+    def bound(self, times: float = 1.0) -> float:
+        """The one-sided 95% bound on the loss, were there `times` as many such questions."""
+        n = effective_size(self._sums[:, 2:]) * times
+        draws = self.loss + self._draws * expansion(n) / times**0.5
+        unseen = resampling.unseen_share(round(n, 1), self._seed)
+        return float(np.quantile(draws + unseen * (self._worst - draws), CONFIDENCE))
+
+    def questions_to_settle(self, alpha: float) -> int:
+        """How many questions in all would give a pass or a block, if the estimate held."""
+        n = int(self.kept.sum())
+        # Under swaps the spread is about zero, not about the estimate.
+        losses = self._losses(resampling.swapped(self._sums, self._seed))[0]
+        spread = float(np.nan_to_num(losses).std() * ndtri(1 - alpha))
+        changed = int((np.abs(self._sums[:, 0] - self._sums[:, 1]) > TINY).sum())
+
+        def settled(questions: int) -> bool:
+            times = questions / n
+            # However large the loss, k changed groups cannot give a p-value under 2 ** -k.
+            blocks = self.loss > spread / times**0.5 and 0.5 ** int(changed * times) <= alpha
+            return blocks or self.bound(times) <= self.margin
+
+        return bisect_left(range(MOST_QUESTIONS), True, lo=n + 1, key=settled)

@@ -1,0 +1,129 @@
+"""A result for a terminal, for a pull request and for a CI server. Text stays text in each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+from evals.gate.decision import Check
+from evals.gate.result import Result
+from evals.reporting.markup import markdown_text
+
+_HEADER = ("Check", "Role", "Baseline", "Candidate", "Change", "At worst", "Margin", "Outcome")
+_LOSSES = ("Question", "Baseline", "Candidate", "Text")
+_NOT_XML = re.compile("[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_QUESTION_CHARS = 90
+
+Table = list[Sequence[str]]
+
+
+def _figure(value: float | None, sign: str = "") -> str:
+    if value is None:
+        return ""
+    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4f}"
+
+
+def _row(check: Check) -> Sequence[str]:
+    return (
+        check.name,
+        check.role,
+        _figure(check.baseline),
+        _figure(check.candidate),
+        _figure(check.estimate, "+"),
+        _figure(check.bound, "+"),
+        _figure(check.margin),
+        check.outcome.replace("_", " "),
+    )
+
+
+def _headline(result: Result) -> str:
+    verdict = result.decision.verdict
+    allowed = verdict == "inconclusive" and not result.exit_code
+    return f"Verdict: {verdict}" + (" (the policy lets CI go on)" if allowed else "")
+
+
+def _sections(result: Result) -> Iterator[tuple[str, list[str], Table]]:
+    """Each has a title, and either lines or a table."""
+    decision = result.decision
+    yield "Why", decision.reasons, []
+    if decision.verdict == "block" and decision.lacking:
+        yield "Evidence that is lacking as well", list(decision.lacking), []
+    yield "What changed", [str(change) for change in result.changes] or ["nothing"], []
+    if decision.checks:
+        yield "Checks", [], [_HEADER, *map(_row, decision.checks)]
+    if decision.losses:
+        rows = [
+            (loss.question_id, _figure(loss.baseline), _figure(loss.candidate), _short(text))
+            for loss in decision.losses
+            for text in [result.questions.get(loss.question_id, "")]
+        ]
+        yield f"Questions that lost most on {decision.losses[0].metric}", [], [_LOSSES, *rows]
+    asides = [
+        f"{check.name} {check.reason}"
+        for check in decision.checks
+        if check.role != "primary"
+        and (check.outcome == "not_judged" or (check.outcome == "pass" and check.p_value))
+    ]
+    calls = (
+        []
+        if result.live_calls is None
+        else [f"The candidate made {result.live_calls:,} model calls, all live."]
+    )
+    yield "Notes", [*asides, *decision.notes, *calls], []
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _QUESTION_CHARS else text[: _QUESTION_CHARS - 3] + "..."
+
+
+def _one_line(text: str) -> str:
+    """A new line could start a command to a CI runner."""
+    return _NOT_XML.sub("", " ".join(text.split()))
+
+
+def as_text(result: Result) -> str:
+    out = [_headline(result)]
+    for title, lines, table in _sections(result):
+        out += ["", title, *(f"  - {_one_line(line)}" for line in lines)]
+        cells = [list(map(_one_line, row)) for row in table]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        out += [("  | " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+    return "\n".join(out)
+
+
+def as_markdown(result: Result) -> str:
+    def plain(text: str) -> str:
+        # On GitHub, #1 would link an issue; at the start of an item, these would open a block.
+        safe = markdown_text(_one_line(text)).replace("#", "\\#")
+        return re.sub(r"^(\d*)([-+.)])(?=[ -]|$)", r"\1\\\2", safe)
+
+    out = [f"## {_headline(result)}"]
+    for title, lines, table in _sections(result):
+        out += ["", f"### {plain(title)}", "", *(f"- {plain(line)}" for line in lines)]
+        rows = [f"| {' | '.join(map(plain, row))} |" for row in table]
+        out += [*rows[:1], *["|---" * len(row) + "|" for row in table[:1]], *rows[1:]]
+    return "\n".join(out) + "\n"
+
+
+def as_junit(result: Result) -> str:
+    """The suite has a failure exactly when the command exits with a code other than 0."""
+    decision = result.decision
+    undecided = "failure" if result.exit_code else "skipped"
+    tags = {"block": "failure", "inconclusive": undecided, "not_judged": "skipped"}
+    cases = [("verdict", "gate", str(decision.verdict), " ".join(decision.reasons))]
+    cases += [
+        (c.name, f"gate.{c.role}", c.outcome, f"{c.name} {c.reason}") for c in decision.checks
+    ]
+    suite = ElementTree.Element(
+        "testsuite", name="research gate", tests=str(len(cases)), errors="0"
+    )
+    for name, group, outcome, message in cases:
+        case = ElementTree.SubElement(suite, "testcase", name=_one_line(name), classname=group)
+        if outcome in tags:
+            ElementTree.SubElement(case, tags[outcome], message=_one_line(message))
+    for total, tag in (("failures", "failure"), ("skipped", "skipped")):
+        suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
+    ElementTree.SubElement(suite, "system-out").text = as_text(result)
+    root = ElementTree.Element("testsuites")
+    root.append(suite)
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"

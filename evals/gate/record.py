@@ -1,0 +1,62 @@
+"""`gate.json`: what the gate knows of a run beyond its manifest."""
+
+import os
+import platform
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from evals.gate.release import Labelled
+from evals.runs import Run, load_run
+from evals.runs.table import read_scores
+from research_system.errors import InputError, describe
+from research_system.files import digest, read_text, write_text
+
+NAME = "gate.json"
+
+
+class Record(BaseModel):
+    format_version: Literal[1] = 1
+    baseline: bool = False
+    """Whether `--accept` wrote the folder, and so may write it again."""
+    machine: str | None = None
+    """A hash of the one machine that ran every task."""
+    overridden: dict[str, Any] | None = None
+    """The settings that the run was given, each with the default that it replaced."""
+    labelled: Labelled | None = None
+
+
+@dataclass(frozen=True)
+class Kept:
+    folder: Path
+    run: Run
+    record: Record
+
+
+def open_run(folder: Path) -> Kept:
+    if (folder / "single").is_dir() and not (folder / "manifest.json").exists():
+        raise InputError(f"{folder}: this is a comparison; name its single/ or multi/ folder.")
+    run = load_run(folder)
+    # Read again for the file's row numbers, which errors name.
+    scores = read_scores(folder / "scores.csv")
+    scores.attrs["name"] = str(folder / "scores.csv")
+    return Kept(folder, Run(run.manifest, scores, run.reports), read_record(folder))
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / NAME
+    try:
+        return Record.model_validate_json(read_text(path)) if path.is_file() else Record()
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}.") from error
+
+
+def write_record(folder: Path, record: Record) -> None:
+    write_text(folder / NAME, record.model_dump_json(indent=2) + "\n")
+
+
+def this_machine() -> str:
+    return digest(platform.node(), platform.machine(), str(os.cpu_count()), str(uuid.getnode()))
