@@ -1,0 +1,46 @@
+# Copy to .github/workflows/gate.yml. docs/gate.md says how to make reports/baseline.
+name: Gate
+
+# Not pull_request_target: that would give a fork's code your secrets.
+on: pull_request
+
+permissions:
+  contents: read
+
+concurrency:
+  group: gate-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install .
+
+      # A fork gets no secret, so it is held to a baseline of the embedded model, which needs none.
+      - name: Gate
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        run: |
+          baseline=reports/baseline
+          if [ -n "$OPENAI_API_KEY" ] && [ -d reports/baseline-llm ]; then
+            baseline=reports/baseline-llm
+          fi
+          research gate --baseline "$baseline" --out gate/run \
+            --markdown gate/verdict.md --junit gate/junit.xml
+
+      - name: Job summary
+        if: ${{ !cancelled() && hashFiles('gate/verdict.md') != '' }}
+        run: cat gate/verdict.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: gate
+          path: gate/
