@@ -84,6 +84,7 @@ def self_test(baseline: Kept, policy: Policy, *, same_machine: bool = False) -> 
         "margin": true.margin,
         "questions": len(pair.ids),
         "repeats": repeats,
+        "models": sorted(set(run.manifest.models.values())),
         "experiments": EXPERIMENTS,
         "rates": rows,
         "notes": notes,
@@ -134,7 +135,8 @@ def lines(found: dict[str, Any]) -> Iterator[str]:
 
 
 def _title(found: dict[str, Any]) -> str:
-    return f"Simulated from {found['questions']} questions of {found['repeats']} repeats"
+    size = f"{found['questions']} questions of {found['repeats']} repeats"
+    return f"Simulated from {size} with {', '.join(found['models'])}"
 
 
 def plot(found: dict[str, Any], path: Path) -> None:
@@ -155,5 +157,5 @@ def plot(found: dict[str, Any], path: Path) -> None:
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
-    figure.suptitle(_title(found), fontsize=11)
+    figure.suptitle(_title(found), fontsize=11, parse_math=False)
     figure.savefig(path, dpi=150)
