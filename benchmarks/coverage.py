@@ -4,7 +4,6 @@ Run `python -m benchmarks.coverage`. It prints the figures of docs/statistics.md
 """
 
 import argparse
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -131,12 +130,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--experiments", type=int, default=1_500)
     experiments = parser.parse_args().experiments
-
-    case = CASES["smooth"]
-    baseline, candidate = (table(case, arm) for arm in case.draw(np.random.default_rng(0), 10_000))
-    start = time.perf_counter()
-    paired_difference(baseline, candidate)
-    print(f"10,000 questions, {REPEATS} repeats: {time.perf_counter() - start:.2f} s\n")
 
     print("| Case | Questions | Covers | Flagged | Misses unflagged | Percentile covers | Width |")
     print("|---|--:|--:|--:|--:|--:|--:|")

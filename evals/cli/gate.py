@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from evals.gate.result import Result
     from evals.gate.today import Plan
 
-# How the solver words an outage. Any other reason to stop, such as a refused key, is bad input.
-_OUTAGE = "tasks in a row failed"
-
 _Flags = dict[str, object]
 
 
@@ -128,16 +125,14 @@ def _run_and_judge(
     from evals.gate.decision import Decision
     from evals.gate.pairs import pair_tables
     from evals.gate.result import Result, judge_runs
-    from research_system import FatalError
+    from evals.runs.outages import Outage
 
     # A damaged baseline must show before any money is spent.
     pair_tables(baseline.run.scores, baseline.run.scores, policy.rules())
     try:
         made = _run(plan, concurrency)
-    except FatalError as error:
-        if _OUTAGE not in str(error):
-            raise
-        decision = Decision(verdict="inconclusive", lacking=(f"The provider is down. {error}",))
+    except Outage as error:
+        decision = Decision(verdict="inconclusive", lacking=(str(error),))
         changed = changes(baseline.run.manifest, plan.run.manifest)
         return Result(decision, policy, baseline.folder, plan.run.folder, changed, None)
     return judge_runs(

@@ -9,9 +9,9 @@ from typing import Any
 
 from evals.gate.record import Kept
 from evals.preparation import pipeline_config, prepare
-from evals.runs.describe import _code_hash
+from evals.runs.describe import code_hash
 from evals.runs.manifest import Manifest
-from evals.runs.planning import _NO_STEP_LIMITS, plan_run
+from evals.runs.planning import NO_STEP_LIMITS, plan_run
 from evals.runs.runner import PlannedRun
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
@@ -23,7 +23,7 @@ from research_system.settings import Settings, flatten
 PATHS = ("corpus", "prompts")
 
 _CAP = "budget.max_usd"
-_COMPARE = {".".join(key): value for _, key, value in _NO_STEP_LIMITS}
+_COMPARE = {".".join(key): value for _, key, value in NO_STEP_LIMITS}
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def settings_of(manifest: Manifest) -> dict[str, Any]:
 
 def overridden(manifest: Manifest, defaults: Mapping[str, Any]) -> dict[str, Any] | None:
     """The defaults that a run replaced. None where other code made it, with unknown defaults."""
-    if manifest.code_hash != _code_hash():
+    if manifest.code_hash != code_hash():
         return None
     return {key: defaults.get(key) for key in _differing(manifest, defaults)}
 

@@ -56,7 +56,7 @@ def describe_run(setup: Setup, arm: Mode, repeats: int) -> Manifest:
         prompts=Prompts(setup.config.prompts).hashes,
         config=setup.config.model_dump(mode="json"),
         code_version=version("research-system"),
-        code_hash=_code_hash(),
+        code_hash=code_hash(),
     )
 
 
@@ -76,6 +76,6 @@ def differences(old: Manifest, new: Manifest) -> list[str]:
 
 
 @cache
-def _code_hash() -> str:
+def code_hash() -> str:
     roots = (Path(research_system.__file__).parent, Path(evals.__file__).parent)
     return digest(*(read_text(path) for root in roots for path in sorted(root.rglob("*.py"))))

@@ -8,6 +8,10 @@ _TRANSPORT = tuple(f"{error.__name__}:" for error in (RateLimited, TimedOut, Una
 _FAILURES = 10
 
 
+class Outage(FatalError):
+    """The provider is down, so the run has no result yet."""
+
+
 def provider_fault(report: Report) -> str | None:
     """The error of a step or agent that the provider left unanswered, retries and all."""
     errors = (span.error or "" for span in report.trace if span.kind in ("step", "agent"))
@@ -34,4 +38,4 @@ class OutageWatch:
             for victim in self._streak:
                 if self._journal:
                     self._journal.forget(*victim)
-            raise FatalError(f"The provider is down: {_FAILURES} tasks in a row failed. {fault}")
+            raise Outage(f"The provider is down: {_FAILURES} tasks in a row failed. {fault}")

@@ -14,7 +14,7 @@ from research_system.settings import Settings
 
 _ARMS: tuple[Mode, ...] = ("single", "multi")
 # At equal budget only money may stop an arm. The cap and the clock still end every task.
-_NO_STEP_LIMITS: Settings = [
+NO_STEP_LIMITS: Settings = [
     ("compare", ("single", "max_steps"), 1_000),
     ("compare", ("workers", "max_steps"), 1_000),
 ]
@@ -30,7 +30,7 @@ def plan_comparison(
     suite: str, settings: Settings, limit: int | None, repeats: int, out: Path | None
 ) -> tuple[Path, list[PlannedRun]]:
     """The folder, and the single and multi runs in it."""
-    setup = prepare(suite, _NO_STEP_LIMITS + settings, limit=limit)
+    setup = prepare(suite, NO_STEP_LIMITS + settings, limit=limit)
     manifest = describe_run(setup, "single", repeats)
     folder = out or _default_folder("compare", manifest)
     if not (folder / "single/manifest.json").is_file():

@@ -20,7 +20,7 @@ from evals.runs.describe import differences
 from evals.runs.folder import Run, load_manifest, load_run
 from evals.runs.journal import Journal
 from evals.runs.manifest import Manifest
-from evals.runs.outages import provider_fault
+from evals.runs.outages import Outage, provider_fault
 from evals.runs.table import write_scores
 from evals.solver import Research
 from evals.tasks import build_task
@@ -54,12 +54,13 @@ def _rarer_collections() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _plain(message: str) -> str:
-    """Inspect keeps an error as its repr."""
+def _stopped(logged: str) -> FatalError:
+    """The error that ended an evaluation. Inspect keeps only its repr."""
+    name, message = "", logged
     with suppress(ValueError, SyntaxError):
-        if match := re.fullmatch(r"(?:Fatal|Input)Error\((.*)\)", message, re.DOTALL):
-            return str(ast.literal_eval(match[1]))
-    return message
+        if match := re.fullmatch(r"(Outage|FatalError|InputError)\((.*)\)", logged, re.DOTALL):
+            name, message = match[1], ast.literal_eval(match[2])
+    return (Outage if name == "Outage" else FatalError)(f"{message}\n{_RESUME}")
 
 
 def require_unused(folder: Path) -> None:
@@ -140,7 +141,7 @@ class PlannedRun:
         if not written or written[0].status == "cancelled":
             raise KeyboardInterrupt
         if written[0].error:
-            raise FatalError(f"The run stopped: {_plain(written[0].error.message)}\n{_RESUME}")
+            raise _stopped(written[0].error.message)
         return Path(written[0].location)
 
     def _write(self, log: Path) -> None:
@@ -149,7 +150,7 @@ class PlannedRun:
             raise FatalError(f"{log}: it has {len(samples)} of {self.tasks} tasks. {_RESUME}")
         if not self._journal.count() and (report := samples[0].store_as(Research).report):
             fault = provider_fault(report)
-            raise FatalError(f"The provider is down: {self.tasks} tasks in a row failed. {fault}")
+            raise Outage(f"The provider is down: every task failed. {fault}")
         reports = (logs.report_row(sample).model_dump() for sample in samples)
         claims = (claim.model_dump() for sample in samples for claim in logs.claim_rows(sample))
         write_jsonl(self.folder / "reports.jsonl", reports)

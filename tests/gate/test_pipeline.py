@@ -72,7 +72,7 @@ def small(cli, suite):
 def other_code(monkeypatch):
     def edit():
         for module in ("evals.runs.describe", "evals.gate.today"):
-            monkeypatch.setattr(f"{module}._code_hash", lambda: "edited")
+            monkeypatch.setattr(f"{module}.code_hash", lambda: "edited")
 
     return edit
 
