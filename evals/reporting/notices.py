@@ -5,8 +5,8 @@ from typing import Any
 
 from evals.reporting.judge import card_flags, card_note, label_note
 from evals.reporting.metrics import count, percent
+from research_system.config import EMBEDDED_MODEL
 
-EMBEDDED_MODEL = "builtin/extractive"
 COMMON = 0.05
 """A fault in this share of cases can move recall by as much as the margin."""
 MUCH_UNUSED = 0.5

@@ -9,9 +9,9 @@ from evals.reporting import answer
 from evals.reporting.arms import ARMS, KINDS, Arms
 from evals.reporting.metrics import METRICS
 from evals.reporting.notices import notices
-from evals.runs.columns import ROLES
 from evals.runs.folder import Run
 from evals.stats import UndefinedMetricError, arm_mean, mcnemar, paired_difference
+from research_system.config import ROLES
 
 FORMAT_VERSION = 1
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from evals.reporting.markup import markdown_text
-from evals.reporting.notices import EMBEDDED_MODEL
 from evals.routing.plot import plot_accuracy_against_threshold
 from evals.routing.summary import STEP_SCORES, Json, summarize
 from evals.runs.folder import Run
 from evals.suites import Suite
+from research_system.config import EMBEDDED_MODEL
 from research_system.files import write_text
 
 _PLOT = "plots/accuracy-against-threshold.png"

@@ -1,6 +1,6 @@
 """The columns of `scores.csv`, which docs/running.md explains."""
 
-ROLES = ("triage", "lead", "worker", "verifier")
+from research_system.config import ROLES
 
 TEXT_COLUMNS = ("question_id", "kind", "group", "triage_route", "route", "status")
 

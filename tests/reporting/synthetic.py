@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from evals.runs.columns import ROLES
 from evals.runs.folder import ReportRow, Run
 from evals.runs.manifest import Manifest
+from research_system.config import ROLES
 
 
 def card(**changes):
