@@ -36,6 +36,7 @@ class _Section(BaseModel):
 
 class ModelConfig(_Section):
     name: str = Field(EMBEDDED_MODEL, min_length=1)
+    version: str | None = None
     api_base: Annotated[str, AfterValidator(_address)] | None = None
     api_key_env: str | None = None
     input_price: UsdPerMillion | None = None
