@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 EMBEDDED_MODEL = "builtin/extractive"
 
-Mode = Literal["auto", "single", "multi"]
+Mode = Literal["auto", "single", "multi", "workflow"]
 Route = Literal["single", "multi"]
 Role = Literal["triage", "lead", "worker", "verifier"]
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -39,6 +39,7 @@ class Arm(StrEnum):
     auto = "auto"
     single = "single"
     multi = "multi"
+    workflow = "workflow"
 
 
 def given_settings(config: Path | None, sets: list[str] | None, **flags: object) -> "Settings":

@@ -31,7 +31,7 @@ class JudgeInfo(_Frozen):
 
 class Manifest(_Frozen):
     format_version: int = FORMAT_VERSION
-    arm: Literal["auto", "single", "multi"]
+    arm: Literal["auto", "single", "multi", "workflow"]
     stage: Literal["full", "triage"] = "full"
     repeats: int
     suite: SuiteInfo

@@ -16,6 +16,7 @@ from research_system.pipeline.synthesize import synthesize
 from research_system.pipeline.task import Resources, Task
 from research_system.pipeline.triage import triage
 from research_system.pipeline.verify import verify
+from research_system.pipeline.workflow import run_workflow
 from research_system.prompts import Prompts
 from research_system.report import Claim, Report
 from research_system.tools.corpus import load_corpus
@@ -37,7 +38,7 @@ async def research(question: str, config: Config | None = None, *, mode: Mode = 
     if len(question) > MAX_QUESTION_CHARS:
         raise InputError(f"The question is longer than {MAX_QUESTION_CHARS:,} characters.")
     if mode not in get_args(Mode):
-        raise InputError(f'mode is {mode!r}; use "auto", "single" or "multi".')
+        raise InputError(f'mode is {mode!r}; use "auto", "single", "multi" or "workflow".')
     resources = await asyncio.to_thread(_load, config)
     return await run(Task(question.strip(), config, resources), mode)
 
@@ -56,6 +57,8 @@ async def run(task: Task, mode: Mode, *, triage_only: bool = False) -> Report:
 
 async def _investigate(task: Task, mode: Mode) -> list[Outcome]:
     """Research on the chosen route. Only `auto` may change its mind, and only once."""
+    if mode == "workflow":
+        return [await run_workflow(task)]
     auto = mode == "auto"
     if mode == "multi" or (auto and task.triage_route == "multi"):
         task.route = "multi"

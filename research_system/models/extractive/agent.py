@@ -60,12 +60,15 @@ class Turn:
         self._findings: list[dict[str, object]] = []
 
     def actions(
-        self, sources: Sequence[Source], results: Sequence[Any], last: bool
+        self, sources: Sequence[Source], results: Sequence[Any], last: bool, given: bool = False
     ) -> list[Action]:
-        """`sources` is all the text in the context, and `results` what the last turn brought."""
+        """`sources` is all the text in the context, and `results` what the last turn brought.
+
+        `given` means that it came with the brief, so it may hold what has not been looked for.
+        """
         looks: list[Action] = []
         while not looks and (batch := self._batch()):
-            if self.state.tries:
+            if self.state.tries or given:
                 self._settle(batch, sources, final=last or self.state.tries >= _TRIES)
             pending = [lookup for at, lookup in enumerate(batch) if at not in self.state.settled]
             if pending and not last and self.state.tries < _TRIES:

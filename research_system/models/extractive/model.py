@@ -45,7 +45,8 @@ def _act(request: Request, brief: dict[str, Any]) -> Message:
             results += content.get("results", [content])
             sources |= dict.fromkeys(_sources(message.content))
     turn = Turn(brief, State.model_validate(state), request.seed)
-    actions = turn.actions(list(sources), results, _is_last(request))
+    given = bool(sources) and all(message.role != "assistant" for message in request.messages)
+    actions = turn.actions(list(sources), results, _is_last(request), given)
     finished = actions[-1][0] == "finish"
     memory = {} if finished else {"state": turn.state.model_dump(exclude_defaults=True)}
     while True:
