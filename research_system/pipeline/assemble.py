@@ -33,7 +33,9 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
         status = "partial" if status == "done" else status
         notes.append("Some claims were left out to keep the report within its length.")
         layout = Layout(task.question, findings, unanswered, [*origin, *notes])
-        claims = layout.fit(claims, limit)
+        fitting = layout.fit(claims, limit)
+        task.trace.spans[0].details["left_out"] = [c.model_dump() for c in claims[len(fitting) :]]
+        claims = fitting
     return Report(
         question=task.question,
         status=status,

@@ -38,10 +38,13 @@ class _Job:
 
 async def orchestrate(task: Task, steps: Sequence[SubQuestion]) -> list[Outcome]:
     """Run the plan. Every sub-question ends in an outcome, even one that got no worker."""
-    async with task.trace.span("step", "research"):
+    async with task.trace.span("step", "research") as span:
         team = _Team(task)
         await team.first_round(steps)
         await team.second_round()
+        span.details["unstaffed"] = [
+            {"question": o.question, "why": o.note} for o in team.unstaffed
+        ]
         return team.outcomes + team.unstaffed
 
 
@@ -181,7 +184,14 @@ class _Team:
             assignments.append(
                 Assignment(agent_id, job.brief, ledger, self._limits.max_steps, deadline)
             )
-            await self._task.trace.decision("spawn", agent_id=agent_id, max_usd=ledger.cap.usd)
+            await self._task.trace.decision(
+                "spawn",
+                agent_id=agent_id,
+                max_usd=ledger.cap.usd,
+                step_id=job.step_id,
+                output_schema=list(job.brief.get("output_schema", ())),
+                earlier_answers=list(job.brief.get("earlier_answers", ())),
+            )
         try:
             async with asyncio.TaskGroup() as group:
                 running = [group.create_task(run_agent(self._task, a)) for a in assignments]

@@ -1,5 +1,6 @@
 """The tools of one task: traced, cut to size, and fetching each page once."""
 
+import re
 from typing import Any
 
 from research_system.config import ToolsConfig
@@ -24,20 +25,23 @@ class Toolbox:
             shown = [self._show(hit) for hit in self._corpus.search(query, self._config.hits)]
             hits = take(shown, self._config.result_tokens - 4, lambda hit: hit)
             span.details["urls"] = [hit["url"] for hit in hits]
+            pages = self._corpus.pages
+            span.details["shown"] = [_ranges(pages[hit["url"]].text, hit["text"]) for hit in hits]
         return {"hits": hits}
 
     async def fetch(self, url: str, offset: int) -> dict[str, Any]:
         """Part of a page, with the offset at which to read on where there is more."""
         duplicate = (url, offset) in self._read
         self._read.add((url, offset))
-        async with self._trace.span("tool", "read", url=url, offset=offset, duplicate=duplicate):
+        asked = {"url": url, "offset": offset, "end": offset, "duplicate": duplicate}
+        async with self._trace.span("tool", "read", **asked) as span:
             page, _ = await self.page(url)
         if page is None:
             return {"error": "no such page"}
         if offset and offset >= len(page.text):
             return {"error": f"the page ends at offset {len(page.text)}"}
         result = self._fit(_about(page) | {"next_offset": len(page.text)}, page.text[offset:])
-        end = offset + len(result["text"])
+        end = span.details["end"] = offset + len(result["text"])
         return result | {"next_offset": end if end < len(page.text) else None}
 
     async def page(self, url: str) -> tuple[Page | None, int]:
@@ -68,3 +72,19 @@ class Toolbox:
 
 def _about(page: Page) -> dict[str, Any]:
     return {"url": page.url, "title": cut(page.title, _TITLE_TOKENS), "date": page.date}
+
+
+def _ranges(text: str, passage: str) -> list[list[int]]:
+    """Where a passage stands in its page, as pairs of start and end."""
+    if (start := text.find(passage)) >= 0:
+        return [[start, start + len(passage)]]
+    # A passage may be spaced otherwise than its page, or repeat the header of a long table.
+    ranges: list[list[int]] = []
+    for words in filter(None, map(str.split, passage.split("\n"))):
+        at = ranges[-1][1] if ranges else 0
+        if line := re.compile(r"\s+".join(map(re.escape, words))).search(text, at):
+            if ranges and not text[at : line.start()].strip():
+                ranges[-1][1] = line.end()
+            else:
+                ranges.append([line.start(), line.end()])
+    return ranges
