@@ -1,6 +1,5 @@
 """The pipeline as an Inspect solver. It is given the question's text, and nothing else of it."""
 
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cached_property
@@ -14,19 +13,15 @@ from inspect_ai.util import StoreModel, span
 
 from evals.inspect_models import InspectLimit, role_endpoint
 from evals.preparation import corpus_of
+from evals.runs.attempt import Attempt, for_repeat
 from evals.runs.journal import Entry, Journal
 from evals.runs.outages import OutageWatch
-from research_system import Config, FatalError, InputError, Report
+from research_system import Config, InputError, Report
 from research_system.config import ROLES, Mode
-from research_system.files import digest
-from research_system.pipeline.assemble import assemble
-from research_system.pipeline.run import run
-from research_system.pipeline.task import Resources, Task
+from research_system.pipeline.task import Resources
 from research_system.prompts import Prompts
 from research_system.tools.corpus import Corpus
 from research_system.trace import Span
-
-logger = logging.getLogger(__name__)
 
 
 class Research(StoreModel):
@@ -36,11 +31,6 @@ class Research(StoreModel):
     report: Report | None = None
     crash: str | None = None
     cap_usd: float | None = None
-
-
-def repeat_seed(seed: int, repeat: int) -> int:
-    """The first repeat is what `research ask` gives. Two seeds share no later one."""
-    return seed if repeat == 1 else int(digest(str(seed), str(repeat)), 16) % 2**31
 
 
 class PipelineSolver:
@@ -74,33 +64,20 @@ class PipelineSolver:
         return corpus
 
     async def _research(self, state: TaskState) -> Entry:
-        config = self._config.model_copy(
-            update={"seed": repeat_seed(self._config.seed, state.epoch)}
-        )
+        config = for_repeat(self._config, state.epoch)
         try:
             endpoints = {role: role_endpoint(config, role) for role in ROLES}
         except InputError as error:
             hint = str(error).replace("--set ", "-T settings=", 1).replace(" --set ", ",")
             raise InputError(hint) from None
         resources = Resources(endpoints, self._prompts, self._corpus)
-        task = Task(state.input_text, config, resources, _mirror)
-        report, crash = None, None
+        attempt = Attempt(state.input_text, config, resources, mirror=_mirror)
         try:
-            report = await run(task, self._arm, triage_only=self._triage_only)
+            await attempt.run(self._arm, triage_only=self._triage_only)
         except InspectLimit as stop:
             raise stop.limit from None
-        except FatalError:
-            raise
-        except Exception as error:
-            logger.warning("The pipeline crashed on %s.", state.sample_id, exc_info=True)
-            crash = f"{type(error).__name__}: {error}"[:500]
         finally:
-            # However it ended, what it spent is kept. With no report it scores 0.
-            ended = report or assemble(task, [], []).model_copy(
-                update={"markdown": "", "status": "failed"}
-            )
-            entry = Entry(report=ended, crash=crash)
-            self._leave(state, entry)
+            self._leave(state, entry := attempt.entry())
         return entry
 
     def _leave(self, state: TaskState, entry: Entry) -> None:

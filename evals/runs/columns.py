@@ -43,6 +43,7 @@ NUMBER_COLUMNS = (
     "duplicate_fetches",
     "overlap",
     "model_calls",
+    "model_calls_replayed",
     "model_errors",
     "usd",
     *(f"usd_{role}" for role in ROLES),

@@ -7,28 +7,31 @@ from pydantic import BaseModel, ValidationError
 
 from research_system import Report
 from research_system.files import digest, read_text, write_text
+from research_system.recording.tape import Tape
 
 
 class Entry(BaseModel):
     report: Report
     crash: str | None = None
+    tape: Tape = []
 
 
 @dataclass(frozen=True)
 class Journal:
     folder: Path
 
-    def read(self, question_id: str, repeat: int) -> Entry | None:
-        path = self._path(question_id, repeat)
+    def read(self, question_id: str, repeat: int, *, failed: bool = False) -> Entry | None:
+        path = self._path(question_id, repeat, failed)
         try:
             return Entry.model_validate_json(read_text(path)) if path.exists() else None
         except ValidationError:
             # A power cut can leave an empty file. That task is run again.
             return None
 
-    def write(self, question_id: str, repeat: int, entry: Entry) -> None:
+    def write(self, question_id: str, repeat: int, entry: Entry, *, failed: bool = False) -> None:
+        """A task that the provider `failed` is kept apart, so that resuming runs it again."""
         self.folder.mkdir(exist_ok=True)
-        write_text(self._path(question_id, repeat), entry.model_dump_json())
+        write_text(self._path(question_id, repeat, failed), entry.model_dump_json())
 
     def forget(self, question_id: str, repeat: int) -> None:
         self._path(question_id, repeat).unlink(missing_ok=True)
@@ -36,5 +39,5 @@ class Journal:
     def count(self) -> int:
         return sum(1 for _ in self.folder.glob("*.json"))
 
-    def _path(self, question_id: str, repeat: int) -> Path:
-        return self.folder / f"{digest(question_id)}-{repeat}.json"
+    def _path(self, question_id: str, repeat: int, failed: bool = False) -> Path:
+        return self.folder / f"{digest(question_id)}-{repeat}.{'failed' if failed else 'json'}"

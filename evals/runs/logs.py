@@ -1,7 +1,6 @@
 """From an Inspect log to the rows of a run folder."""
 
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,13 @@ import pandas as pd
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 from inspect_ai.scorer import value_to_float
 
-from evals.runs.folder import ClaimRow, ReportRow
+from evals.runs.folder import ClaimRow
+from evals.runs.rows import Graded, path_taken
+from evals.runs.traces import TraceRow
 from evals.solver import Research
+from evals.suites.question import Question
 from research_system import InputError
+from research_system.recording.tape import Tape
 
 _to_float = value_to_float()
 
@@ -46,8 +49,7 @@ def score_row(sample: EvalSample) -> dict[str, Any]:
     row |= {key: sample.metadata.get(key) for key in ("kind", "group")}
     stored = sample.store_as(Research)
     if report := stored.report:
-        status = "crashed" if stored.crash else report.status
-        row |= {"triage_route": report.triage_route, "route": report.mode, "status": status}
+        row |= path_taken(report, stored.crash)
     judge_usd = 0.0
     for name, score in (sample.scores or {}).items():
         if isinstance(score.value, dict):
@@ -60,21 +62,14 @@ def score_row(sample: EvalSample) -> dict[str, Any]:
     return row | ({"judge_usd": judge_usd} if "judge_usd" in row else {})
 
 
-def report_row(sample: EvalSample) -> ReportRow:
+def graded(sample: EvalSample, question: Question, tape: Tape) -> Graded:
+    said = {k: v for s in (sample.scores or {}).values() for k, v in (s.metadata or {}).items()}
+    task: dict[str, Any] = {"id": question.id, "repeat": sample.epoch}
+    claims = enumerate(said.get("claims", ()), start=1)
     report = sample.store_as(Research).report
-    routes = (
-        [s for s in report.trace if (s.kind, s.name) == ("decision", "route")] if report else []
+    return Graded(
+        score_row(sample),
+        [ClaimRow(**task, number=number, **claim) for number, claim in claims],
+        TraceRow(**task, question=question, report=report, recalled=said.get("recalled", [])),
+        tape,
     )
-    return ReportRow(
-        id=str(sample.id),
-        repeat=sample.epoch,
-        question=str(sample.input),
-        markdown=sample.output.completion,
-        triage_steps=routes[0].details["steps"] if routes else None,
-    )
-
-
-def claim_rows(sample: EvalSample) -> Iterator[ClaimRow]:
-    for score in (sample.scores or {}).values():
-        for number, claim in enumerate((score.metadata or {}).get("claims", ()), start=1):
-            yield ClaimRow(id=str(sample.id), repeat=sample.epoch, number=number, **claim)

@@ -31,8 +31,8 @@ class OutageWatch:
         failed = bool(fault) and entry.report.status == "failed"
         self._streak = [*self._streak, key] if fault else []
         self._failures = self._failures + failed if fault else 0
-        if self._journal and not failed:
-            self._journal.write(*key, entry)
+        if self._journal:
+            self._journal.write(*key, entry, failed=failed)
         if self._failures >= _FAILURES:
             # The tasks that were under way when it began are its victims too.
             for victim in self._streak:

@@ -21,11 +21,11 @@ from evals.runs.folder import Run, load_manifest, load_run
 from evals.runs.journal import Journal
 from evals.runs.manifest import Manifest
 from evals.runs.outages import Outage, provider_fault
-from evals.runs.table import write_scores
+from evals.runs.rows import write_rows
 from evals.solver import Research
 from evals.tasks import build_task
 from research_system import FatalError, InputError
-from research_system.files import write_jsonl, write_text
+from research_system.files import write_text
 
 _RESUME = "Finished tasks are kept; repeat the command to resume."
 # Inspect holds this many whole transcripts in memory between writes.
@@ -73,6 +73,7 @@ class PlannedRun:
     folder: Path
     setup: Setup
     manifest: Manifest
+    record: bool = True
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this very run, finished or not."""
@@ -151,9 +152,10 @@ class PlannedRun:
         if not self._journal.count() and (report := samples[0].store_as(Research).report):
             fault = provider_fault(report)
             raise Outage(f"The provider is down: every task failed. {fault}")
-        reports = (logs.report_row(sample).model_dump() for sample in samples)
-        claims = (claim.model_dump() for sample in samples for claim in logs.claim_rows(sample))
-        write_jsonl(self.folder / "reports.jsonl", reports)
-        write_jsonl(self.folder / "claims.jsonl", claims)
-        # Last, since it marks the run as finished.
-        write_scores(self.folder / "scores.csv", map(logs.score_row, samples))
+        questions = {question.id: question for question in self.setup.suite.questions}
+        tasks = []
+        for sample in samples:
+            key = (str(sample.id), sample.epoch)
+            entry = self._journal.read(*key) or self._journal.read(*key, failed=True)
+            tasks.append(logs.graded(sample, questions[key[0]], entry.tape if entry else []))
+        write_rows(self.folder, tasks, record=self.record)

@@ -6,10 +6,10 @@ from typing import Any
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from evals.grading import Quote, grade_checklist, grade_citations
+from evals.grading import grade_checklist, grade_citations
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.preparation import corpus_of
-from evals.runs.columns import CHECKLIST_COLUMNS, CITATION_COLUMNS
+from evals.runs.rows import checklist_values, citation_values, judged_claims, quotes_of, recalled
 from evals.solver import Research
 from evals.suites.question import Question
 from research_system import InputError
@@ -28,7 +28,8 @@ def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
         )
         missed = [f"- {r.text}" for r in grade.fact_results if r.judgment.supported is False]
         return Score(
-            value=_values(grade, CHECKLIST_COLUMNS) | {"judge_usd": grade.usd},
+            value=checklist_values(grade),
+            metadata={"recalled": recalled(grade)},
             explanation="\n".join(["Missed:", *missed]) if missed else None,
         )
 
@@ -39,24 +40,10 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
     loaded = _load(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
-        pages = _corpus(state).pages
-        grade = await grade_citations(state.output.completion, _quotes(state), pages, loaded)
-        claims = [
-            {
-                "claim": result.claim,
-                "context": list(result.context),
-                "urls": list(result.urls),
-                "evidence": result.evidence,
-                "supported": result.judgment.supported,
-                "score": result.judgment.score,
-                "reason": result.judgment.reason,
-            }
-            for result in grade.claim_results
-        ]
-        return Score(
-            value=_values(grade, CITATION_COLUMNS) | {"judge_usd": grade.usd},
-            metadata={"claims": claims},
-        )
+        pages, report = _corpus(state).pages, state.store_as(Research).report
+        quotes = quotes_of(report) if report else []
+        grade = await grade_citations(state.output.completion, quotes, pages, loaded)
+        return Score(value=citation_values(grade), metadata={"claims": judged_claims(grade)})
 
     return score
 
@@ -65,23 +52,6 @@ def _load(judge: str | dict[str, Any]) -> Judge:
     return load_judge(
         JudgeConfig.model_validate({"name": judge} if isinstance(judge, str) else judge)
     )
-
-
-def _values(grade: object, columns: tuple[str, ...]) -> dict[str, float | None]:
-    values = {column: getattr(grade, column) for column in columns}
-    return {key: int(value) if isinstance(value, bool) else value for key, value in values.items()}
-
-
-def _quotes(state: TaskState) -> list[Quote]:
-    report = state.store_as(Research).report
-    if report is None:
-        return []
-    findings = {finding.finding_id: finding for finding in report.findings}
-    return [
-        Quote(claim.text, findings[name].source_url, findings[name].quote)
-        for claim in report.claims
-        for name in claim.finding_ids
-    ]
 
 
 def _corpus(state: TaskState) -> Corpus:

@@ -1,84 +1,25 @@
 """The scorers that read the pipeline's trace. Where there is none, they give no values."""
 
-from collections.abc import Sequence
-from itertools import combinations
-from statistics import fmean
-
 from inspect_ai.scorer import Score, Target
 from inspect_ai.solver import TaskState
 
+from evals.grading.trace import cost_values, routing_values, trajectory_values
 from evals.solver import Research
-from research_system.config import ROLES
-from research_system.text import terms
-from research_system.trace import Span
-
-_ROUTES = {"broad": "multi", "narrow": "single"}
 
 
 async def score_routing(state: TaskState, target: Target) -> Score:
-    """A triage that failed is a wrong one."""
-    report, wanted = state.store_as(Research).report, _ROUTES.get(state.metadata.get("kind", ""))
-    if report is None:
+    if (report := state.store_as(Research).report) is None:
         return Score(value={"route_correct": None})
-    return Score(
-        value={"route_correct": int(report.triage_route == wanted) if wanted else None},
-        answer=report.triage_route,
-    )
+    values = routing_values(report, state.metadata.get("kind"))
+    return Score(value=values, answer=report.triage_route)
 
 
 async def score_trajectory(state: TaskState, target: Target) -> Score:
     report = state.store_as(Research).report
-    if report is None:
-        return Score(value={"failed": None})
-    trace = report.trace
-    agents, calls = _spans(trace, "agent"), _spans(trace, "model")
-    workers = [agent for agent in agents if agent.name != "a"]
-    retried = [
-        name for s in _spans(trace, "decision", "second round") for name in s.details["retry_of"]
-    ]
-    reads = _spans(trace, "tool", "read")
-    stops = {span.details.get("stop") for span in trace}
-    return Score(
-        value={
-            "failed": int(report.status == "failed"),
-            "workers": len(workers),
-            "workers_partial": sum(w.details.get("status") == "partial" for w in workers),
-            "workers_failed": sum(w.details.get("status") == "failed" for w in workers),
-            "second_rounds": int(bool(retried)),
-            "fetches": len(reads),
-            "duplicate_fetches": sum(read.details["duplicate"] for read in reads),
-            # A retry repeats its sub-question on purpose.
-            "overlap": _overlap(workers[: len(workers) - len(retried)]),
-            "model_calls": len(calls),
-            "model_errors": sum(call.error is not None for call in calls),
-            "hit_cap": int("budget" in stops),
-            "hit_other_limit": int(bool(stops & {"steps", "time"})),
-        }
-    )
+    return Score(value=trajectory_values(report) if report else {"failed": None})
 
 
 async def score_cost(state: TaskState, target: Target) -> Score:
     stored = state.store_as(Research)
-    if (report := stored.report) is None:
-        return Score(value={"usd": None})
-    by_role = {role: report.cost_by_role.get(role) for role in ROLES}
-    return Score(
-        value={
-            "usd": report.cost_usd,
-            "tokens": sum(spend.tokens for spend in report.cost_by_role.values()),
-            **{f"usd_{role}": spend.usd if spend else 0.0 for role, spend in by_role.items()},
-            **{f"tokens_{role}": spend.tokens if spend else 0 for role, spend in by_role.items()},
-            "seconds": round(report.seconds, 4),
-            "cap_usd": stored.cap_usd,
-        }
-    )
-
-
-def _spans(trace: Sequence[Span], kind: str, name: str | None = None) -> list[Span]:
-    return [span for span in trace if span.kind == kind and name in (None, span.name)]
-
-
-def _overlap(workers: Sequence[Span]) -> float | None:
-    asked = [set(terms(worker.details["question"])) for worker in workers]
-    shares = [len(a & b) / len(a | b) for a, b in combinations(asked, 2) if a | b]
-    return fmean(shares) if shares else None
+    report = stored.report
+    return Score(value=cost_values(report, stored.cap_usd) if report else {"usd": None})

@@ -9,8 +9,10 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, sto
 
 from research_system.budget import Amount, BudgetExhausted, Ledger, Usage
 from research_system.config import Role
+from research_system.deadlines import until
 from research_system.errors import FatalError
 from research_system.files import digest
+from research_system.models import recorded
 from research_system.models.catalog import Endpoint
 from research_system.models.protocol import (
     InvalidOutput,
@@ -25,8 +27,9 @@ from research_system.models.protocol import (
 )
 from research_system.models.schemas import Output, parse, schema_of
 from research_system.prompts import Prompts
+from research_system.recording.tape import Player
 from research_system.text import BYTES_PER_TOKEN, cut, encodable, to_json
-from research_system.trace import Trace
+from research_system.trace import Span, Trace
 
 _SMALLEST_REPLY = 200
 # Providers put text of their own around tools and schemas.
@@ -51,12 +54,18 @@ def likely_tokens(request: Request, earlier: Measured | None) -> int:
 
 class Caller:
     def __init__(
-        self, endpoints: Mapping[Role, Endpoint], prompts: Prompts, trace: Trace, seed: int
+        self,
+        endpoints: Mapping[Role, Endpoint],
+        prompts: Prompts,
+        trace: Trace,
+        seed: int,
+        player: Player | None = None,
     ) -> None:
         self.endpoints = endpoints
         self._prompts = prompts
         self._trace = trace
         self._seed = seed
+        self._player = player
 
     def request(self, role: Role, step: str, payload: object, max_tokens: int) -> Request:
         """A step's prompt, then its data as JSON, so that text from pages stays data."""
@@ -153,10 +162,12 @@ class Caller:
         ):
             span.model = endpoint.config.name
             span.prompt_hash = self._prompts.hashes[request.step]
+            if not endpoint.embedded and (others := self._other_prompts(request)):
+                span.details["other_prompts"] = others
             # A call that is cancelled or times out may have run to its end.
             usage, measured = Usage(estimate, request.max_tokens), False
             try:
-                reply = await _complete(endpoint, request)
+                reply = await self._complete(endpoint, request, span)
                 measured = reply.usage is not None
                 # Thinking that is not shown may have used all the room that it was given.
                 written = reply.message.size // BYTES_PER_TOKEN + endpoint.reasoning_tokens
@@ -180,14 +191,27 @@ class Caller:
                 if not measured:
                     span.details["estimated"] = True
 
+    async def _complete(self, endpoint: Endpoint, request: Request, span: Span) -> Reply:
+        seconds = endpoint.config.timeout_seconds
+        try:
+            async with until(asyncio.get_running_loop().time() + seconds):
+                if self._player:
+                    return await recorded.complete(self._player, endpoint, request, span)
+                return await endpoint.model.complete(request)
+        except TimeoutError as error:
+            raise TimedOut(f"{endpoint.config.name} did not reply in {seconds:g} s") from error
 
-async def _complete(endpoint: Endpoint, request: Request) -> Reply:
-    seconds = endpoint.config.timeout_seconds
-    try:
-        async with asyncio.timeout(seconds):
-            return await endpoint.model.complete(request)
-    except TimeoutError as error:
-        raise TimedOut(f"{endpoint.config.name} did not reply in {seconds:g} s") from error
+    def _other_prompts(self, request: Request) -> list[str]:
+        """The hashes of the prompts that a request holds besides its step's."""
+        system, *rest = request.messages
+        # The rest is the step's data, what tools gave back, and what the model said.
+        added = [m.content for m in rest if m.role == "user" and not m.content.startswith("{")]
+        added.append(system.content.replace(self._prompts[request.step], "", 1))
+        return [
+            hash_
+            for name, hash_ in self._prompts.hashes.items()
+            if name != request.step and any(self._prompts[name] in text for text in added if text)
+        ]
 
 
 def _pause(state: RetryCallState, seed: int) -> float:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 from research_system.budget import Usage
 from research_system.config import Role
+from research_system.files import digest
 from research_system.text import BYTES_PER_TOKEN, size, to_json
 
 _FRAME_BYTES = 16
@@ -35,6 +36,11 @@ class Message:
         rest = size(self.thinking) + size(self.tool_call_id or "")
         return size(self.content) + calls + rest + _FRAME_BYTES
 
+    @cached_property
+    def hash(self) -> str:
+        calls = (part for c in self.tool_calls for part in (c.id, c.name, c.arguments))
+        return digest(self.role, self.content, self.tool_call_id or "", self.thinking, *calls)
+
 
 @dataclass(frozen=True, eq=False)
 class Schema:
@@ -47,6 +53,10 @@ class Schema:
     @cached_property
     def size(self) -> int:
         return size(self.name + self.description + to_json(self.json_schema))
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.name, self.description, to_json(self.json_schema))
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,18 @@
 """What the steps of one task share."""
 
-import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from research_system.budget import Amount, BudgetExhausted, Ledger
 from research_system.config import Config, Role, Route
+from research_system.deadlines import until
 from research_system.errors import FatalError
 from research_system.evidence import Evidence
 from research_system.models.caller import Caller
 from research_system.models.catalog import Endpoint
 from research_system.prompts import Prompts
+from research_system.recording.tape import Player
 from research_system.text import encodable
 from research_system.tools.corpus import Corpus
 from research_system.tools.toolbox import Toolbox
@@ -32,7 +33,12 @@ class Resources:
 
 class Task:
     def __init__(
-        self, question: str, config: Config, resources: Resources, mirror: Mirror = nullcontext
+        self,
+        question: str,
+        config: Config,
+        resources: Resources,
+        mirror: Mirror = nullcontext,
+        player: Player | None = None,
     ) -> None:
         self.question = encodable(question)
         self.config = config
@@ -42,7 +48,7 @@ class Task:
         self.ledger = Ledger(Amount.of(config.budget.max_usd, config.budget.max_tokens))
         self.evidence = Evidence()
         self.tools = Toolbox(resources.corpus, config.tools, self.trace)
-        self.caller = Caller(resources.endpoints, resources.prompts, self.trace, config.seed)
+        self.caller = Caller(resources.endpoints, self.prompts, self.trace, config.seed, player)
         self.triage_route: Route | None = None
         self.route: Route | None = None
         self.notes: list[str] = []
@@ -73,7 +79,7 @@ class Task:
 async def contained(span: Span, deadline: float) -> AsyncIterator[None]:
     """End the block at its deadline or its first fault, and say which in the span."""
     try:
-        async with asyncio.timeout_at(deadline):
+        async with until(deadline):
             yield
     except FatalError:
         raise

@@ -1,0 +1,125 @@
+"""What one task adds to the files of its run folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evals.grading import Quote, grade_checklist, grade_citations
+from evals.grading.checklist import ChecklistGrade
+from evals.grading.citations import CitationGrade
+from evals.grading.trace import Values, cost_values, routing_values, trajectory_values
+from evals.judges import Judge
+from evals.preparation import Setup
+from evals.runs.columns import CHECKLIST_COLUMNS, CITATION_COLUMNS
+from evals.runs.folder import ClaimRow, ReportRow
+from evals.runs.journal import Entry
+from evals.runs.recording import TapeRow, write_recording
+from evals.runs.table import write_scores
+from evals.runs.traces import TraceRow, write_traces
+from evals.suites.question import Question
+from research_system import Report
+from research_system.files import write_jsonl
+from research_system.recording.tape import Tape
+
+
+@dataclass(frozen=True)
+class Graded:
+    scores: dict[str, Any]
+    claims: list[ClaimRow]
+    trace: TraceRow
+    tape: Tape
+
+
+def checklist_values(grade: ChecklistGrade) -> Values:
+    return _values(grade, CHECKLIST_COLUMNS) | {"judge_usd": grade.usd}
+
+
+def citation_values(grade: CitationGrade) -> Values:
+    return _values(grade, CITATION_COLUMNS) | {"judge_usd": grade.usd}
+
+
+def _values(grade: object, columns: tuple[str, ...]) -> Values:
+    values = {column: getattr(grade, column) for column in columns}
+    return {key: int(value) if isinstance(value, bool) else value for key, value in values.items()}
+
+
+def recalled(grade: ChecklistGrade) -> list[bool | None]:
+    return [result.judgment.supported for result in grade.fact_results]
+
+
+def judged_claims(grade: CitationGrade) -> list[dict[str, Any]]:
+    return [
+        {
+            "claim": result.claim,
+            "context": list(result.context),
+            "urls": list(result.urls),
+            "evidence": result.evidence,
+            "supported": result.judgment.supported,
+            "score": result.judgment.score,
+            "reason": result.judgment.reason,
+        }
+        for result in grade.claim_results
+    ]
+
+
+def quotes_of(report: Report) -> list[Quote]:
+    findings = {finding.finding_id: finding for finding in report.findings}
+    return [
+        Quote(claim.text, findings[name].source_url, findings[name].quote)
+        for claim in report.claims
+        for name in claim.finding_ids
+    ]
+
+
+def path_taken(report: Report, crash: str | None) -> dict[str, str | None]:
+    status = "crashed" if crash else report.status
+    return {"triage_route": report.triage_route, "route": report.mode, "status": status}
+
+
+async def grade_task(
+    setup: Setup, judge: Judge, question: Question, repeat: int, entry: Entry
+) -> Graded:
+    """What the scorers of `evals.tasks` give, without Inspect."""
+    report = entry.report
+    scores: dict[str, Any] = {"question_id": question.id, "repeat": repeat}
+    scores |= {"kind": question.kind, "group": question.group} | path_taken(report, entry.crash)
+    scores |= routing_values(report, question.kind) | trajectory_values(report)
+    scores |= cost_values(report, setup.config.budget.max_usd)
+    trace = TraceRow(id=question.id, repeat=repeat, question=question, report=report)
+    if setup.stage == "triage" or setup.suite.corpus is None:
+        return Graded(scores, [], trace, entry.tape)
+    markdown, pages = report.markdown, setup.suite.corpus.pages
+    facts = await grade_checklist(question, markdown, judge, pass_recall=setup.pass_recall)
+    cited = await grade_citations(markdown, quotes_of(report), pages, judge)
+    scores |= checklist_values(facts) | citation_values(cited)
+    scores["judge_usd"], trace.recalled = float(facts.usd + cited.usd), recalled(facts)
+    claims = [
+        ClaimRow(id=question.id, repeat=repeat, number=number, **claim)
+        for number, claim in enumerate(judged_claims(cited), start=1)
+    ]
+    return Graded(scores, claims, trace, entry.tape)
+
+
+def write_rows(folder: Path, tasks: Sequence[Graded], *, record: bool) -> None:
+    traces = [task.trace for task in tasks]
+    write_jsonl(folder / "reports.jsonl", (_report_row(trace).model_dump() for trace in traces))
+    write_jsonl(folder / "claims.jsonl", (c.model_dump() for task in tasks for c in task.claims))
+    write_traces(folder, traces)
+    if record:
+        tapes = (TapeRow(id=t.trace.id, repeat=t.trace.repeat, calls=t.tape) for t in tasks)
+        write_recording(folder, tapes)
+    # Last, since it marks the run as finished.
+    write_scores(folder / "scores.csv", (task.scores for task in tasks))
+
+
+def _report_row(trace: TraceRow) -> ReportRow:
+    spans = trace.report.trace if trace.report else []
+    route = next((span for span in spans if (span.kind, span.name) == ("decision", "route")), None)
+    return ReportRow(
+        id=trace.id,
+        repeat=trace.repeat,
+        question=trace.question.question,
+        markdown=trace.report.markdown if trace.report else "",
+        triage_steps=route.details["steps"] if route else None,
+    )

@@ -1,0 +1,1 @@
+"""Recording a task's calls to the outside, and replaying them; see docs/replay.md."""

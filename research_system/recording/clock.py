@@ -1,0 +1,79 @@
+"""The virtual clock: an event loop on which work takes its time, and waiting takes none."""
+
+import asyncio
+import selectors
+import time
+from collections.abc import Coroutine, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+class _Waits(selectors.DefaultSelector):
+    waited = 0.0
+    real = 0
+    """How many reasons there are to really wait."""
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout is not None and not self.real:
+            self.waited += timeout
+            return []
+        began = time.monotonic()
+        try:
+            return super().select(timeout)
+        finally:
+            self.waited += time.monotonic() - began
+
+
+class _VirtualLoop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        self.waits = _Waits()
+        super().__init__(self.waits)
+
+    def time(self) -> float:
+        # This thread's own work, so that slow tools show and the machine's load does not.
+        return time.thread_time() + self.waits.waited
+
+
+@contextmanager
+def real_time() -> Iterator[None]:
+    """Skip no wait while the block runs: something outside is taking its time."""
+    keep_real_time()
+    try:
+        yield
+    finally:
+        _count(-1)
+
+
+def keep_real_time() -> None:
+    """Skip no wait from now on."""
+    _count(1)
+
+
+def _count(change: int) -> None:
+    if isinstance(loop := asyncio.get_running_loop(), _VirtualLoop):
+        loop.waits.real += change
+
+
+async def on_virtual_clock(work: Coroutine[Any, Any, Result], threads: Executor) -> Result:
+    """Run `work` on a clock of its own, which takes a thread."""
+    loop = _VirtualLoop()
+    task = loop.create_task(work)
+
+    def run() -> Result:
+        try:
+            return loop.run_until_complete(task)
+        finally:
+            loop.run_until_complete(loop.shutdown_asyncgens())
+            loop.close()
+
+    running = asyncio.get_running_loop().run_in_executor(threads, run)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        with suppress(RuntimeError):  # It has just ended.
+            loop.call_soon_threadsafe(task.cancel)
+        await asyncio.gather(running, return_exceptions=True)
+        raise
