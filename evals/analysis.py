@@ -10,7 +10,7 @@ import pandas as pd
 
 from evals.runs.folder import load_run
 from evals.runs.overview import EMBEDDED_NOTE, origin
-from evals.runs.table import column_name, read_scores
+from evals.runs.table import read_scores
 from evals.stats import (
     Difference,
     McNemar,
@@ -20,6 +20,7 @@ from evals.stats import (
     paired_difference,
 )
 from evals.stats.metrics import RATIOS
+from evals.tables import column_name
 from research_system import InputError
 from research_system.config import EMBEDDED_MODEL
 

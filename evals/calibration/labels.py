@@ -1,7 +1,5 @@
-"""A user's labelled pairs, as JSON Lines or CSV."""
+"""A user's labelled pairs, from any table."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +9,8 @@ from pydantic import ValidationError, field_validator
 
 from evals.judges.judge import Task
 from evals.judges.pairs import Pair
+from evals.tables import read_table, split_cell
 from research_system.errors import InputError, describe
-from research_system.files import read_jsonl, read_text
 
 _YES = ("yes", "y", "true", "1", "1.0", "supported", "support", "completely support", "covered",
         "fully covered")  # fmt: skip
@@ -20,7 +18,6 @@ _PARTLY = ("partial", "partly", "partially supported", "partially support", "par
 _NO = ("no", "n", "false", "0", "0.0", "unsupported", "not supported", "not covered", "refute",
        "refuted", "contradicted", "irrelevant")  # fmt: skip
 _COLUMNS = ("claim", "evidence", "label")
-_MAX_CELL_CHARS = 10_000_000
 
 
 class Labelled(Pair):
@@ -54,47 +51,16 @@ def read_labels(
     path: Path, task: Task, *, labelled_by: str = "unknown", human: bool = False
 ) -> LabelledSet:
     """Rows of `claim`, `evidence` and `label`. Raises `InputError` with the row and the cause."""
-    if path.suffix.lower() in (".csv", ".tsv"):
-        rows = tuple(_read_table(path))
-    elif path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: save the sheet as CSV (UTF-8) first.")
-    else:
-        rows = tuple(row for _, row in read_jsonl(path, Labelled))
-    if not rows:
-        raise InputError(f"{path}: the file has no rows.")
-    return LabelledSet(path.name, task, labelled_by, human, rows)
+    return LabelledSet(path.name, task, labelled_by, human, tuple(_rows(path)))
 
 
-def _read_table(path: Path) -> Iterator[Labelled]:
-    lines = read_text(path).split("\n")
-    # Spreadsheets put titles above the header, and choose the delimiter by the user's country.
-    headers = (
-        (at, delimiter, [cell.strip(' "').lower() for cell in line.split(delimiter)])
-        for at, line in enumerate(lines[:20])
-        for delimiter in ",;\t|"
-    )
-    header = next((found for found in headers if set(_COLUMNS) <= set(found[2])), None)
-    if header is None:
-        raise InputError(f"{path}: the header must have the columns claim, evidence and label.")
-    start, delimiter, columns = header
-    if twice := [name for name in _COLUMNS if columns.count(name) > 1]:
-        raise InputError(f'{path}, row {start + 1}: two columns are named "{twice[0]}".')
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
-    body = io.StringIO("\n".join(lines[start + 1 :]))
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True)
-    row = start + 1
-    try:
-        for row, cells in enumerate(reader, start + 2):
-            if any(map(str.strip, cells[len(columns) :])):
-                raise InputError(
-                    f"{path}, row {row}: {len(cells)} cells, but the header has {len(columns)};"
-                    f' put quotes around text that holds "{delimiter}".'
-                )
-            if any(map(str.strip, cells)):
-                given = dict(zip(columns, cells, strict=False))
-                kept = given.keys() & {*_COLUMNS, "question", "subject"}
-                yield Labelled.model_validate({key: given[key].strip() for key in kept})
-    except ValidationError as error:
-        raise InputError(f"{path}, row {row}: {describe(error)}.") from error
-    except csv.Error as error:
-        raise InputError(f"{path}, row {row + 1}: {error}; check its quotes.") from error
+def _rows(path: Path) -> Iterator[Labelled]:
+    for row, cells in read_table(path, _COLUMNS, optional=Labelled.model_fields).records():
+        given = {name: cell for name, cell in cells.items() if cell or name in _COLUMNS}
+        for name in ("aliases", "values"):
+            if isinstance(given.get(name), str):
+                given[name] = split_cell(given[name])
+        try:
+            yield Labelled.model_validate(given)
+        except ValidationError as error:
+            raise InputError(f"{path}, row {row}: {describe(error)}.") from error

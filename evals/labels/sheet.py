@@ -2,12 +2,12 @@
 
 import csv
 import io
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from evals.labels.sample import Item, Sample
 from evals.runs.table import as_text
+from evals.tables import column_name, read_table
 from research_system.errors import InputError
 from research_system.files import write_text
 
@@ -20,8 +20,6 @@ _ANSWERS = {
     **dict.fromkeys(("no", "n", "0", "0.0", "0,0", "false", "unsupported", "not supported"), False),
     **dict.fromkeys(("", "?", "-", "skip"), None),
 }
-
-_Rows = Iterator[tuple[int, list[str]]]
 
 
 def write_sheet(path: Path, items: Sequence[Item]) -> None:
@@ -50,14 +48,16 @@ def write_sheet(path: Path, items: Sequence[Item]) -> None:
 
 def read_sheet(path: Path, sample: Sample) -> dict[str, bool]:
     """The labels by id. A row with no answer is passed over."""
-    header, rows = _table(path)
+    # Ids and answers are ASCII, so the legacy encoding in which Excel saves does no harm.
+    table = read_table(
+        path, ["id", "supported"], optional=["claim"], rename=_name, short_rows=True, lossy=True
+    )
     claims = {item.claim.strip() for item in sample.pool.values()}
     found: dict[str, tuple[int, bool]] = {}
-    for number, row in rows:
-        cells = dict(zip(header, map(str.strip, row), strict=False))
-        id, answer = cells.get("id", "").lower(), cells.get("supported", "")
+    for number, cells in table.records():
+        id, answer = str(cells["id"]).lower(), str(cells["supported"])
         place = f"{path}, row {number}"
-        if not answer or [_name(cell) for cell in (id, answer)] == ["id", "supported"]:
+        if not answer:
             continue
         if id not in sample.pool:
             raise InputError(
@@ -69,7 +69,7 @@ def read_sheet(path: Path, sample: Sample) -> dict[str, bool]:
             raise InputError(
                 f"{place}: supported is {answer!r:.40}; write yes or no, or leave it empty."
             )
-        if (claim := cells.get("claim")) in claims and claim != sample.pool[id].claim.strip():
+        if (claim := str(cells.get("claim"))) in claims and claim != sample.pool[id].claim.strip():
             raise InputError(
                 f"{place}: the id {id} stands beside another claim; sort whole rows, not columns."
             )
@@ -89,44 +89,5 @@ def _split(text: str) -> list[str]:
 
 
 def _name(cell: str) -> str:
-    name = unicodedata.normalize("NFKC", cell).lower().partition("(")[0].strip(" ?\t")
+    name = column_name(cell).partition("(")[0].strip("_?")
     return "supported" if name == "label" else name
-
-
-def _table(path: Path) -> tuple[list[str], _Rows]:
-    """The header, and the rows below it as a spreadsheet numbers them."""
-    # Ids and answers are ASCII, so the legacy encoding in which Excel saves does no harm.
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    for delimiter in ",;\t":
-        if any(_is_header(line.replace('"', "").split(delimiter)) for line in text.split("\n")):
-            rows = _rows(path, text, delimiter)
-            for number, row in rows:
-                if _is_header(row):
-                    header = list(map(_name, row))
-                    if header.count("supported") > 1:
-                        raise InputError(
-                            f"{path}, row {number}: two columns hold labels; keep one, and import"
-                            " a sheet for each labeller."
-                        )
-                    return header, rows
-    raise InputError(
-        f"{path}: no row names the columns id and supported; keep the sheet's header, and save it"
-        " as CSV UTF-8."
-    )
-
-
-def _is_header(cells: list[str]) -> bool:
-    return {"id", "supported"} <= set(map(_name, cells))
-
-
-def _rows(path: Path, text: str, delimiter: str) -> _Rows:
-    number = 0
-    # Strict, because an unclosed quote would otherwise swallow the rows below it.
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for number, row in enumerate(reader, start=1):
-            yield number, row
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, row {number + 1}: not valid CSV ({error}); check the row's quotes."
-        ) from error

@@ -120,7 +120,7 @@ def test_a_spreadsheet_gives_the_same_card_and_its_text_stays_text(research, tmp
         ("claim,evidence,label\na,b,yes\nc,d,maybe", "row 3: label is 'maybe'; use yes, no"),
         ("claim,evidence,label\na,b,", "row 2: label is ''"),
         ("claim,evidence,label\na,b, c,yes", "row 2: 4 cells"),
-        ('claim,evidence,label\na,"b,yes\nc,d,no', "row 2: unexpected end"),
+        ('claim,evidence,label\na,"b,yes\nc,d,no', "row 2: not valid CSV (unexpected end"),
         ("claim,evidence,label\na,b,yes\nc,d,yes", "both a yes and a no"),
         ("claim,evidence,label\n", "no rows"),
     ],

@@ -42,7 +42,7 @@ def test_a_sheet_gives_the_same_labels_however_it_was_saved(run, draw, label, tm
         ("id,supported\n{0},y\n,y", ", row 3: no claim of"),
         ("id,supported,claim\n{0},y,{2}", ", row 2: the id {0} stands beside another claim"),
         ('id,supported,note\n{0},y,"a\n{1},n', ", row 2: not valid CSV"),
-        ("id,supported,label\n{0},y,n", ", row 1: two columns hold labels"),
+        ("id,supported,label\n{0},y,n", ', row 1: two columns are named "supported"'),
         ("id,supported\n{0},\n{1},?", ": no row has a label"),
         ("{0},y", ": no row names the columns id and supported"),
     ],

@@ -1,0 +1,7 @@
+"""The one reader of the tables that users bring; see docs/tables.md."""
+
+from evals.tables.header import column_name
+from evals.tables.read import read_table
+from evals.tables.table import Table, label_key, split_cell
+
+__all__ = ["Table", "column_name", "label_key", "read_table", "split_cell"]

@@ -1,0 +1,54 @@
+"""CSV and its kin. The separator is the one under which the header can be read."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from evals.tables.grid import from_grid
+from evals.tables.header import HEAD_ROWS, Wanted, filled
+from evals.tables.table import Table
+from research_system.errors import InputError
+
+MAX_CELL_CHARS = 10_000_000
+
+
+def read_delimited(wanted: Wanted, lines: Iterator[str]) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
+    first = list(islice(lines, HEAD_ROWS))
+    heads = {separator: _head(first, separator) for separator in ",;\t|"}
+    found = {
+        separator: head[: at + 1]
+        for separator, (head, _) in heads.items()
+        if (at := wanted.find_header(head)) is not None
+    }
+    if not found:
+        raise wanted.no_header([head for head, _ in heads.values()])
+    separator = max(found, key=lambda separator: filled(found[separator][-1]))
+    head = found[separator]
+    below = chain(first[heads[separator][1][len(head) - 1] :], lines)
+    return from_grid(wanted, head, _body(wanted.file, below, separator, len(head)), separator)
+
+
+def _head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    with suppress(csv.Error):
+        for cells in reader:
+            rows.append(cells)
+            ends.append(reader.line_num)
+    return rows, ends
+
+
+def _body(file: str, lines: Iterable[str], separator: str, number: int) -> Iterator[list[str]]:
+    # Strict, because an unclosed quote would otherwise swallow the rows below it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            number += 1
+            yield cells
+    except csv.Error as error:
+        raise InputError(
+            f"{file}, row {number + 1}: not valid CSV ({error}); check the row's quotes."
+        ) from error

@@ -1,0 +1,93 @@
+"""From numbered rows of text to columns, whatever the format."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+
+from evals.tables.header import NOT_UTF8, UNDECODED, Wanted, filled
+from evals.tables.table import TEXT, Column, Table
+from research_system.errors import InputError
+
+MAX_ROWS = 10_000_000
+# Few enough Python strings at a time to stay in the processor's cache.
+CHUNK_ROWS = 1_000
+_TOTALS = re.compile(r"((?i:(grand )?totals?)|Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
+
+Rows = Iterable[tuple[int, list[str]]]
+
+
+def from_grid(
+    wanted: Wanted, head: Sequence[list[str]], body: Iterable[list[str]], separator: str | None
+) -> Table:
+    """A table from the rows down to its header, and the rows below it."""
+    *above, header = head
+    place = f"{wanted.file}, row {len(head)}"
+    if sum(filled(cells) > max(2, filled(header) / 2) for cells in above) > 1:
+        raise InputError(f"{place}: rows of data stand above this header; move it to the top.")
+    positions = wanted.positions(header, place)
+    rows = _data_rows(wanted, header, positions[wanted.needs[0]], enumerate(body, len(head) + 1))
+    columns, numbers = _collect(wanted.file, positions, rows)
+    return Table(wanted.file, columns, numbers, separator=separator)
+
+
+def _collect(
+    file: str, positions: Mapping[str, int], rows: Rows
+) -> tuple[dict[str, Column], Column]:
+    """The stripped cells of each column, and their row numbers."""
+    parts: dict[str, list[Column]] = {name: [] for name in positions}
+    numbers: list[Column] = []
+    rows = iter(rows)
+    while chunk := list(islice(rows, CHUNK_ROWS)):
+        check_length(file, len(numbers) * CHUNK_ROWS + len(chunk))
+        numbers.append(np.array([number for number, _ in chunk]))
+        cells = list(zip(*(row for _, row in chunk), strict=False))
+        for name, at in positions.items():
+            parts[name].append(as_column(file, cells[at], numbers[-1]))
+    if not numbers:
+        raise InputError(f"{file}: the table has no rows.")
+    return {name: np.concatenate(parts.pop(name)) for name in positions}, np.concatenate(numbers)
+
+
+def check_length(file: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{file}: more than {MAX_ROWS:,} rows, which is the limit.")
+
+
+def as_column(file: str, cells: Sequence[str], numbers: Column) -> Column:
+    try:
+        return np.array(list(map(str.strip, cells)), dtype=TEXT)
+    except UnicodeEncodeError:
+        at = next(at for at, cell in enumerate(cells) if UNDECODED.search(cell))
+        raise InputError(f"{file}, row {numbers[at]}: {NOT_UTF8}.") from None
+
+
+def _data_rows(
+    wanted: Wanted, header: list[str], key: int, rows: Rows
+) -> Iterator[tuple[int, list[str]]]:
+    names = [wanted.rename(cell) for cell in header]
+    width = max(at for at, name in enumerate(names) if name) + 1
+    suspect = {"", *names, *map(str.strip, header)}
+    last: tuple[int, list[str]] = (0, [])
+    for number, cells in rows:
+        if len(cells) != len(header) or cells[key].strip("\ufeff ") in suspect:
+            place = f"{wanted.file}, row {number}"
+            if not filled(cells):
+                continue
+            if wanted.is_header(cells):
+                if list(map(wanted.rename, cells[:width])) == names[:width]:
+                    continue
+                raise InputError(f"{place}: a second header, with other columns; keep one table.")
+            count = f"{place}: {len(cells)} cells, but the header has {width}"
+            if len(cells) != len(header) and filled(cells[width:]):
+                raise InputError(f"{count}; put quotes around a cell that holds the separator.")
+            if len(cells) < width and not wanted.short_rows:
+                raise InputError(f"{count}; complete the row, or delete it.")
+            cells += [""] * (width - len(cells))
+        last = number, cells
+        yield last
+    if _TOTALS.fullmatch(next(filter(None, map(str.strip, last[1])), "")):
+        raise InputError(
+            f"{wanted.file}, row {last[0]}: this looks like a row of totals; delete it."
+        )

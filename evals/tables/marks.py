@@ -1,0 +1,48 @@
+"""Whether a point or a comma marks decimals. 1.200 alone can be read either way."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3} ?%?")
+_SPACES = " \u00a0\u202f"
+_END = rf"([eE][+-]?\d+)?[{_SPACES}]?%?"
+_WITH_COMMA = re.compile(rf"[+-]?([1-9]\d{{0,2}}([.{_SPACES}]\d{{3}})+|\d*)(,\d+)?{_END}")
+_WITH_POINT = re.compile(rf"[+-]?([1-9]\d{{0,2}}(,\d{{3}})+|\d*)(\.\d+)?{_END}")
+_TO_POINT = str.maketrans(",", ".", "." + _SPACES)
+
+
+def marked(cells: NDArray[Any]) -> NDArray[np.intp]:
+    return np.flatnonzero((np.strings.find(cells, ",") >= 0) | (np.strings.find(cells, ".") >= 0))
+
+
+def decimal_mark(cells: NDArray[Any]) -> str | None:
+    """By the first cell that shows it. None for a column of text, or where no cell does."""
+    for cell in _each_marked(cells):
+        if not EITHER.fullmatch(cell):
+            return (
+                "," if _WITH_COMMA.fullmatch(cell) else "." if _WITH_POINT.fullmatch(cell) else None
+            )
+    return None
+
+
+def with_points(cells: NDArray[Any]) -> NDArray[Any]:
+    """A column that has decimal commas, rewritten. One that mixes the marks is left as it is."""
+    rewritten = []
+    for cell in cells.tolist():
+        if _WITH_COMMA.fullmatch(cell):
+            cell = cell.translate(_TO_POINT)
+        elif _WITH_POINT.fullmatch(cell):
+            return cells
+        rewritten.append(cell)
+    return np.array(rewritten, dtype=cells.dtype)
+
+
+def _each_marked(cells: NDArray[Any]) -> Iterator[str]:
+    # In blocks, because the first one nearly always settles it.
+    for start in range(0, len(cells), 10_000):
+        block = cells[start : start + 10_000]
+        yield from block[marked(block)].tolist()

@@ -1,0 +1,96 @@
+"""JSON and JSON Lines: an object is a row, and its keys are the columns."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from evals.tables.grid import CHUNK_ROWS, as_column, check_length
+from evals.tables.header import NOT_UTF8, UNDECODED, Wanted
+from evals.tables.table import TEXT, Column, Table
+from research_system.errors import InputError
+
+Objects = Iterable[tuple[int, Any]]
+
+# Numbers keep their digits: a float would round a long id.
+_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+
+
+def read_json_lines(wanted: Wanted, lines: Iterable[str]) -> Table:
+    return _table(wanted, _lines(wanted.file, lines))
+
+
+def read_json(wanted: Wanted, text: str) -> Table:
+    """A list of objects, alone or under one key. Its rows count the list's items."""
+    try:
+        document = _decode(text) if text.strip() else []
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            # Warehouses export JSON Lines under this extension.
+            return read_json_lines(wanted, text.split("\n"))
+        raise _broken(wanted.file, f"line {error.lineno}", text[:200], error.msg) from error
+    if isinstance(document, dict) and not wanted.is_header(list(document)):
+        lists = [value for value in document.values() if isinstance(value, list)]
+        document = lists[0] if len(lists) == 1 else document
+    return _table(wanted, enumerate(document if isinstance(document, list) else [document], 1))
+
+
+def _lines(file: str, lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, 1):
+        if line := line.lstrip("\ufeff").strip():
+            try:
+                yield number, _decode(line)
+            except json.JSONDecodeError as error:
+                cause = f"{error.msg}; write one JSON object a line"
+                raise _broken(file, f"row {number}", line, cause) from error
+
+
+def _broken(file: str, place: str, text: str, cause: str) -> InputError:
+    is_text = not (UNDECODED.search(text) or "\0" in text)
+    return InputError(f"{file}, {place}: {f'not valid JSON: {cause}' if is_text else NOT_UTF8}.")
+
+
+def _table(wanted: Wanted, objects: Objects) -> Table:
+    chunks: list[dict[str, Column]] = []
+    numbers: list[Column] = []
+    nested: dict[int, dict[str, object]] = {}
+    rows = _named(wanted, objects)
+    while chunk := list(islice(rows, CHUNK_ROWS)):
+        numbers.append(np.array([number for number, _ in chunk]))
+        check_length(wanted.file, len(chunks) * CHUNK_ROWS + len(chunk))
+        chunks.append({})
+        for name in dict.fromkeys(name for _, row in chunk for name in row):
+            cells = [row.get(name, "") for _, row in chunk]
+            for at in [at for at, cell in enumerate(cells) if not isinstance(cell, str)]:
+                if isinstance(cells[at], list | dict):
+                    nested.setdefault(chunk[at][0], {})[name] = cells[at]
+                cells[at] = "" if cells[at] is None else json.dumps(cells[at], ensure_ascii=False)
+            chunks[-1][name] = as_column(wanted.file, cells, numbers[-1])
+    if not chunks:
+        raise InputError(f"{wanted.file}: the file has no rows.")
+    columns = {
+        name: np.concatenate(
+            [
+                part.pop(name) if name in part else np.full(len(own), "", TEXT)
+                for part, own in zip(chunks, numbers, strict=True)
+            ]
+        )
+        for name in dict.fromkeys([*(name for part in chunks for name in part), *wanted.needs])
+    }
+    return Table(wanted.file, columns, np.concatenate(numbers), nested=nested)
+
+
+def _named(wanted: Wanted, objects: Objects) -> Iterator[tuple[int, dict[str, Any]]]:
+    known: dict[tuple[str, ...], dict[str, int]] = {}
+    for number, given in objects:
+        if not isinstance(given, dict):
+            raise InputError(f"{wanted.file}, row {number}: write each row as a JSON object.")
+        if (keys := tuple(given)) not in known:
+            known[keys] = wanted.positions(keys, f"{wanted.file}, row {number}")
+        row = {name: given[keys[at]] for name, at in known[keys].items()}
+        for name in () if wanted.short_rows else wanted.needs:
+            if row.get(name) is None:
+                raise InputError(f"{wanted.file}, row {number}: {name} is missing.")
+        yield number, row

@@ -1,0 +1,159 @@
+"""A table whose cells are text until a caller says what they are."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evals.tables import marks
+from evals.tables.header import column_name
+from research_system.errors import InputError
+
+# A fraction of the memory of Python's strings.
+TEXT = np.dtypes.StringDType()
+Column = NDArray[Any]
+
+_NO_VALUE = ("null", "none", "nan", "na", "n/a", "\\n")
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
+_YEAR_FIRST = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    name: str
+    columns: Mapping[str, Column]
+    rows: Column
+    """The number of each row, as a spreadsheet shows it."""
+    separator: str | None = None
+    nested: Mapping[int, Mapping[str, object]] = field(default_factory=dict)
+    """JSON's lists and objects, by row and column."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, name: str) -> "Table":
+        """A table from rows that are already in memory."""
+        if frame.empty:
+            raise InputError(f"{name}: the table has no rows.")
+        columns: dict[str, Column] = {}
+        for header, cells in frame.items():
+            if (column := column_name(str(header))) in columns:
+                raise InputError(f'{name}: two columns are named "{column}"; keep one.')
+            if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
+                columns[column] = cells.to_numpy()
+            else:
+                codes, values = pd.factorize(cells.map(str, na_action="ignore"))
+                columns[column] = np.array([*map(str.strip, values), ""], dtype=TEXT)[codes]
+        return cls(name, columns, np.arange(1, len(frame) + 1))
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.columns
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def refuse(self, wrong: NDArray[np.bool_], column: str, cause: str) -> None:
+        """Raise `InputError` if any row is wrong: "FILE, row N: COLUMN is VALUE; CAUSE."."""
+        if wrong.any():
+            at, count = int(wrong.argmax()), int(wrong.sum())
+            others = f" (and {count - 1:,} more)" if count > 1 else ""
+            value = f"{cell!r:.60}" if (cell := self.text(column)[at]) else "empty"
+            raise InputError(
+                f"{self.name}, row {self.rows[at]}{others}: {column} is {value}; {cause}."
+            )
+
+    def records(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Each row with its number. A cell is text, unless JSON gave a list or an object."""
+        columns = [self.text(column).tolist() for column in self.columns]
+        for row, *cells in zip(self.rows.tolist(), *columns, strict=True):
+            yield row, {**dict(zip(self.columns, cells, strict=True)), **self.nested.get(row, {})}
+
+    def text(self, column: str) -> Column:
+        cells = self._cells(column)
+        if cells.dtype.kind == "f":
+            text = [
+                repr(cell).removesuffix(".0") if cell == cell else "" for cell in cells.tolist()
+            ]
+            return np.array(text, dtype=TEXT)
+        return cells.astype(TEXT, copy=False)
+
+    def labels(self, column: str, *, any_case: bool = False) -> tuple[NDArray[np.intp], list[str]]:
+        """A code for each row, and the label of each code. 007 and 7 are two labels."""
+        codes, found = pd.factorize(self.text(column).astype(object))
+        rounded = np.array([bool(_ROUNDED_ID.fullmatch(label)) for label in found])
+        self.refuse(rounded[codes], column, "a spreadsheet has rounded it, so export it as text")
+        keys = [label_key(label, any_case=any_case) for label in found]
+        merged, _ = pd.factorize(np.array(keys, dtype=object))
+        return merged[codes], found[np.unique(merged, return_index=True)[1]].tolist()
+
+    def number_text(self, column: str) -> Column:
+        """The cells, with points for decimal commas. The other columns settle what 1.200 means."""
+        cells = self.text(column)
+        mark = marks.decimal_mark(cells)
+        if mark is None and self.separator and len(unsure := marks.marked(cells)):
+            if not all(map(marks.EITHER.fullmatch, cells[unsure].tolist())):
+                return cells
+            shown = {marks.decimal_mark(other) for other in self.columns.values()} - {None}
+            if shown == {","}:
+                mark = ","
+            elif "," in shown or (self.separator == ";" and not shown):
+                cause = "its point may mark decimals or thousands, so write it with no thousands"
+                self.refuse(np.strings.find(cells, ".") >= 0, column, cause)
+        return marks.with_points(cells) if mark == "," else cells
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """NaN where a cell is empty, NULL or N/A. TRUE, 75% and 0,75 are numbers."""
+        cells = self._cells(column)
+        values = self._parse(column) if cells.dtype == TEXT else cells.astype(np.float64)
+        self.refuse(np.isinf(values), column, "leave a cell empty if it has no value")
+        return values
+
+    def days(self, column: str) -> NDArray[np.datetime64]:
+        """Dates or times with the year first, as days in UTC. 01/02/2026 is refused."""
+        codes, found = pd.factorize(self.text(column).astype(object))
+        text = [cell.removesuffix(" UTC") if _YEAR_FIRST.match(cell) else "" for cell in found]
+        times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+        unread = np.asarray(times.isna())[codes]
+        self.refuse(unread, column, "write it as 2026-01-31 or 2026-01-31T09:30:00Z")
+        return np.asarray(times.tz_localize(None).to_numpy(), dtype="datetime64[D]")[codes]
+
+    def _cells(self, column: str) -> Column:
+        if column not in self.columns:
+            raise InputError(f'{self.name}: there is no column "{column}".')
+        return self.columns[column]
+
+    def _parse(self, column: str) -> NDArray[np.float64]:
+        cells = self.number_text(column)
+        values, given = np.full(len(cells), np.nan), cells != ""
+        with suppress(ValueError):
+            values[given] = cells[given].astype(np.float64)
+            return values
+        # Imported here because it brings SciPy, which a table of text does not need.
+        from evals.stats import StatsError
+        from evals.stats.cells import Cells
+
+        codes, found = pd.factorize(cells.astype(object))
+        distinct = pd.DataFrame(
+            {column: ["" if cell.lower() in _NO_VALUE else cell for cell in found]},
+            index=pd.Index(self.rows[np.unique(codes, return_index=True)[1]], name="row"),
+        )
+        try:
+            return Cells(self.name, distinct).numbers(column)[codes]
+        except StatsError as error:
+            raise InputError(str(error)) from error
+
+
+def label_key(label: str, *, any_case: bool = True) -> str:
+    """What two spellings of one label have in common."""
+    if any_case:
+        return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return unicodedata.normalize("NFC", label)
+
+
+def split_cell(cell: str) -> list[str]:
+    """The items of a cell that holds a list: one a line, or with | between them."""
+    return [item.strip() for item in re.split(r"[\n|]", cell) if item.strip()]
