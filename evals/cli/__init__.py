@@ -7,7 +7,7 @@ import threading
 import dotenv
 import typer
 
-from evals.cli import analyze, ask, data, gate, judge, label, run
+from evals.cli import analyze, ask, data, diagnose, experiment, gate, judge, label, plan, run
 
 __all__ = ["main"]
 
@@ -23,6 +23,9 @@ app.command()(run.run)
 app.command()(ask.ask)
 app.command()(analyze.analyze)
 app.command()(gate.gate)
+app.command()(diagnose.diagnose)
+app.command()(experiment.experiment)
+app.command()(plan.plan)
 app.command()(judge.judge)
 app.command()(judge.calibrate)
 app.add_typer(label.app, name="label")

@@ -1,0 +1,42 @@
+"""`research diagnose`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from evals.cli.options import AsJson
+from evals.cli.output import show, show_json
+
+
+def diagnose(
+    run: Annotated[Path, Argument(metavar="RUN")],
+    candidate: Annotated[Path | None, Argument(metavar="[CANDIDATE]")] = None,
+    suite: Annotated[
+        str | None, Option(metavar="PATH", help="Where the run's suite or corpus is, if it moved.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Name the stage that lost each missed fact, and what to change.
+
+    With two runs, or a comparison's folder, show which stage accounts for the difference.
+    """
+    from evals.diagnosis.folders import diagnose_each, difference_of
+    from evals.reporting.losses import advice_blocks, funnel_blocks
+    from evals.reporting.plain import plain_text
+
+    folders = {"baseline": run, "candidate": candidate} if candidate else {"run": run}
+    if not candidate and (run / "single").is_dir() and not (run / "manifest.json").exists():
+        folders = {"single": run / "single", "multi": run / "multi"}
+    runs = dict(zip(folders, diagnose_each(list(folders.values()), suite), strict=True))
+    *first, last = runs.values()
+    difference = difference_of(first[0], last) if first else None
+    if as_json:
+        both = {
+            "baseline": first[0].to_dict() if first else None,
+            "difference": difference.to_dict() if difference else None,
+        }
+        show_json(last.to_dict() | (both if first else {}))
+        return
+    advice = advice_blocks(last, difference.largest if difference else None)
+    show(plain_text([*funnel_blocks(runs, difference), *advice]))

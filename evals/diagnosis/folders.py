@@ -1,0 +1,91 @@
+"""Diagnosing run folders, on the pages that they were made with."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from evals.diagnosis.difference import StageDifference, stage_difference
+from evals.diagnosis.result import Diagnosis, diagnose_rows
+from evals.diagnosis.walk import Walker
+from evals.runs.folder import load_manifest, load_run
+from evals.runs.manifest import Manifest
+from evals.runs.traces import read_traces
+from evals.stats import UndefinedMetricError
+from evals.suites import load_suite
+from evals.suites.catalog import BUNDLED
+from research_system.errors import InputError
+from research_system.tools.corpus import Corpus, load_corpus
+
+
+def diagnose(folder: str | Path, *, suite: str | Path | None = None) -> Diagnosis:
+    """Name the first stage that lost each fact that a run missed.
+
+    `suite` is where the run's pages are now, if they have moved.
+    """
+    return next(diagnose_each([Path(folder)], suite))
+
+
+def diagnose_each(folders: list[Path], suite: str | Path | None) -> Iterator[Diagnosis]:
+    """Runs on the same pages share one reading of them."""
+    manifests = list(map(_manifest, folders))
+    if len({manifest.suite.hash for manifest in manifests}) > 1:
+        _require_same_questions(folders)
+    traces = list(map(read_traces, folders))
+    walkers: dict[str, Walker] = {}
+    for folder, manifest, rows in zip(folders, manifests, traces, strict=True):
+        if (pages := manifest.suite.corpus_hash) not in walkers:
+            walkers[pages] = Walker(find_corpus(folder, manifest, suite))
+        yield diagnose_rows(rows, walkers[pages])
+
+
+def difference_of(baseline: Diagnosis, candidate: Diagnosis) -> StageDifference | None:
+    """None where no question has a judged fact in both."""
+    try:
+        return stage_difference(baseline.counts, candidate.counts)
+    except UndefinedMetricError:
+        return None
+
+
+def find_corpus(folder: Path, manifest: Manifest, suite: str | Path | None = None) -> Corpus:
+    """The first place that has the very pages of the run: `suite`, or where the run had them."""
+    own = str(manifest.config.get("corpus") or manifest.suite.name)
+    places = [str(suite), own] if suite else [own]
+    if suite and not _is_there(str(suite)):
+        raise InputError(f"{suite}: no such suite or corpus.")
+    for place in filter(_is_there, places):
+        corpus = load_suite(place).corpus if place in BUNDLED else _load(place)
+        if corpus and corpus.hash == manifest.suite.corpus_hash:
+            return corpus
+    cause = "has other pages than the run had" if _is_there(places[0]) else "is not there"
+    raise InputError(
+        f"{folder}: {places[0]} {cause}; name the suite or corpus of the run with --suite."
+    )
+
+
+def _manifest(folder: Path) -> Manifest:
+    if (folder / "single").is_dir() and not (folder / "manifest.json").exists():
+        raise InputError(f"{folder}: this is a comparison; name its single/ or multi/ folder.")
+    manifest = load_manifest(folder)
+    if manifest.stage == "triage":
+        raise InputError(f"{folder}: the run stopped after triage, so it has no facts to diagnose.")
+    if not (folder / "scores.csv").is_file():
+        raise InputError(f"{folder}: the run is not finished; repeat its command to resume it.")
+    return manifest
+
+
+def _require_same_questions(folders: list[Path]) -> None:
+    asked: dict[str, str] = {}
+    for folder in folders:
+        for row in load_run(folder).reports:
+            if asked.setdefault(row.id, row.question) != row.question:
+                raise InputError(
+                    f"{folder}: {row.id} is another question than in {folders[0]}; run both on"
+                    " one suite."
+                )
+
+
+def _is_there(place: str) -> bool:
+    return place in BUNDLED or Path(place).expanduser().exists()
+
+
+def _load(place: str) -> Corpus:
+    return load_corpus(Path(place).expanduser())

@@ -1,0 +1,166 @@
+"""Where in the corpus a fact is stated."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from evals.diagnosis.wording import Wanted
+from evals.judges.lexical import names
+from evals.judges.lexical.attributes import meaning
+from evals.judges.lexical.tokens import fold, tokenise
+from evals.reading.pages import cells_as_text, read_lines
+from evals.reading.sentences import split_sentences
+from research_system.text import normalise
+from research_system.tools.corpus import Corpus
+
+_SEARCHED_PAGES = 10
+
+
+@dataclass(frozen=True)
+class Place:
+    """A sentence or a table cell of a page. A cell's `start` and `end` are those of its row."""
+
+    url: str
+    start: int
+    end: int
+    quote: str
+    text: str
+    """A cell reads "row: column: value"."""
+    before: str
+    """The start of its paragraph, which a pronoun may point to."""
+    headings: tuple[str, ...]
+
+    @cached_property
+    def setting(self) -> str:
+        return fold(" ".join((*self.headings, self.before, self.text))).lower()
+
+    def is_quoted_by(self, url: str, quote: str) -> bool:
+        ours, theirs = normalise(self.quote), normalise(quote)
+        return url == self.url and (ours in theirs or theirs in ours)
+
+
+class Sources:
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self._places: dict[str, list[Place]] = {}
+        self._pages_naming: dict[names.Name, list[str]] = {}
+        self._stating: dict[Wanted, list[Place]] = {}
+        self._links: dict[Wanted, list[Place]] = {}
+
+    def stating(self, wanted: Wanted) -> list[Place]:
+        """Every place that states the fact, those of its listed sources first."""
+        if wanted not in self._stating:
+            valued = [place for place in self._near(wanted) if wanted.holds_value(place.text)]
+            clear = [place for place in valued if _states(wanted, place)]
+            # On a ferry's own page, "the link works for 40 minutes" is not its crossing time.
+            clear = [
+                p for p in clear if _may_state(wanted, p) or wanted.is_named_in(p.text)
+            ] or clear
+            # Real text says things in more ways than the rules know. The checklist vouches for
+            # its sources; other pages get the benefit of the doubt only when none is clear.
+            settled = {place.url for place in clear}
+            likely = [
+                place
+                for place in valued
+                if place.url not in settled
+                and (place.url in wanted.fact.sources or not clear)
+                and _may_state(wanted, place)
+            ]
+            self._stating[wanted] = [place for place in valued if place in clear + likely]
+        return self._stating[wanted]
+
+    def contradicting(self, wanted: Wanted, url: str | None = None) -> Iterator[Place]:
+        """The places that give the fact another value, on one page or on any."""
+        for place in self._near(wanted) if url is None else self._of(url):
+            if wanted.is_contradicted_by(place.text, *place.headings):
+                yield place
+
+    def linking(self, wanted: Wanted) -> list[Place]:
+        """The places that best tie the fact's subject to something that the question names."""
+        if wanted not in self._links:
+            asked = tokenise(wanted.question.question)
+            anchors = [names.as_name(asked[start:end]) for start, end in names.proper_names(asked)]
+            scored = [
+                (len(meaning(asked) & meaning(tokenise(place.setting))), place)
+                for place in self._near(wanted)
+                if any(_may_name(anchor, place.setting) for anchor in anchors)
+                and wanted.is_named_in(place.text)
+            ]
+            best = max((score for score, _ in scored), default=0)
+            self._links[wanted] = [place for score, place in scored if score == best]
+        return self._links[wanted]
+
+    def _near(self, wanted: Wanted) -> Iterator[Place]:
+        """All of the listed sources, and what stands near the subject's name on other pages."""
+        listed = [url for url in dict.fromkeys(wanted.fact.sources) if url in self.corpus.pages]
+        for url in listed:
+            yield from self._of(url)
+        if wanted.names:
+            found = [url for name in wanted.names for url in self._naming(name)]
+        else:
+            found = [hit.page.url for hit in self.corpus.search(wanted.fact.text, _SEARCHED_PAGES)]
+        for url in dict.fromkeys(found):
+            for place in () if url in listed else self._of(url):
+                if not wanted.names or any(_may_name(n, place.setting) for n in wanted.names):
+                    yield place
+
+    def _naming(self, name: names.Name) -> list[str]:
+        if name not in self._pages_naming:
+            pages = self._folded.items()
+            self._pages_naming[name] = [url for url, text in pages if _may_name(name, text)]
+        return self._pages_naming[name]
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {url: fold(f"{p.title}\n{p.text}").lower() for url, p in self.corpus.pages.items()}
+
+    def _of(self, url: str) -> list[Place]:
+        if url not in self._places:
+            page = self.corpus.pages[url]
+            self._places[url] = list(_places(url, page.title, page.text))
+        return self._places[url]
+
+
+def _states(wanted: Wanted, place: Place) -> bool:
+    if wanted.is_stated_in(place.text, *place.headings):
+        return True
+    return bool(place.before) and (
+        wanted.is_stated_in(f"{place.before} {place.text}", *place.headings)
+        and not wanted.is_stated_in(place.before, *place.headings)
+    )
+
+
+def _may_state(wanted: Wanted, place: Place) -> bool:
+    """A number can stand on a page by chance, so it needs a word of its attribute beside it."""
+    if not wanted.has_value:
+        return False
+    named = wanted.names_attribute(" ".join((*place.headings[-1:], place.text)))
+    return named or not wanted.is_number
+
+
+def _may_name(name: Sequence[str], folded: str) -> bool:
+    return all(word in folded for word in name)
+
+
+def _places(url: str, title: str, text: str) -> Iterator[Place]:
+    at = 0
+    for line in read_lines(text):
+        start = text.index(line.text, at)
+        at = start + len(line.text)
+        headings = tuple(dict.fromkeys(filter(None, (title, *line.headings))))
+        if line.header:
+            for cell in cells_as_text(line.text, line.header):
+                yield Place(url, start, at, line.text, cell, "", headings)
+            continue
+        sentences = split_sentences(line.text)
+        # Sentences come with single spaces, so their places are counted in words.
+        words = [word.span() for word in re.finditer(r"\S+", line.text)] if sentences[1:] else []
+        taken = 0
+        for number, sentence in enumerate(sentences):
+            own = words[taken : taken + len(sentence.split())] or [(0, len(line.text))]
+            taken += len(own)
+            before = " ".join(sentences[max(number - 3, 0) : number])
+            yield Place(
+                url, start + own[0][0], start + own[-1][1], sentence, sentence, before, headings
+            )
