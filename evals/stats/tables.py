@@ -55,7 +55,7 @@ def by_question(arms: Mapping[str, pd.DataFrame], metric: str, binary: bool = Fa
             part in table for table in arms.values() for part in ratio.denominator
         ):
             ratio = None
-    rows = [_rows(cells, metric, ratio, binary) for cells in tables]
+    rows = [checked_rows(cells, metric, ratio, binary) for cells in tables]
     groups = question_groups(pd.concat(rows))
     means = [_average(arm).reindex(groups.index) for arm in rows]
     numerators, denominators, repeats, missing = (
@@ -88,7 +88,8 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _rows(cells: Cells, metric: str, ratio: Ratio | None, binary: bool) -> pd.DataFrame:
+def checked_rows(cells: Cells, metric: str, ratio: Ratio | None, binary: bool) -> pd.DataFrame:
+    """The `id`, `repeat`, `group`, `numerator` and `denominator` of each row."""
     ids = cells.labels("question_id")
     cells.refuse(ids == "", "question_id is empty")
     if len(ids) > 1 and ids[-1] != ids[-2] and ids[-1].lower().rstrip(":") in _SUMMARY_ROWS:
