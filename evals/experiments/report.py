@@ -1,0 +1,55 @@
+"""Write an experiment's `report.html`, `report.md`, plots and `summary.json`."""
+
+import base64
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from evals.experiments.plots import plot_differences, plot_score_against_cost
+from evals.experiments.sections import answer, sections
+from evals.experiments.spec import Experiment
+from evals.experiments.summary import Json, summarize
+from evals.reporting.markup import markdown_text
+from evals.reporting.metrics import count
+from evals.runs.folder import Run
+from research_system.files import write_text
+
+_PLOTS = {"score-against-cost": plot_score_against_cost, "differences": plot_differences}
+
+
+def write_experiment(folder: Path, experiment: Experiment, runs: Sequence[Run]) -> Json:
+    """`runs` are in the order of the experiment's arms. Returns what `summary.json` holds."""
+    summary = summarize(experiment, runs)
+    summary["answer"] = answer(summary)
+    (folder / "plots").mkdir(parents=True, exist_ok=True)
+    images = {}
+    for name, plot in _PLOTS.items():
+        path = folder / "plots" / f"{name}.png"
+        plot(summary).savefig(path, dpi=150, facecolor="white", metadata={"Software": None})
+        images[name] = base64.b64encode(path.read_bytes()).decode()
+    scope = (
+        f"Suite {summary['suite']}",
+        count(summary["questions"], "question"),
+        count(summary["repeats"], "repeat"),
+        count(sum(len(run.scores) for run in runs), "run"),
+        f"judge {summary['judge']}",
+    )
+    for kind in ("html", "md"):
+        environment = Environment(
+            # The style and the Markdown table are those of the comparison's report.
+            loader=ChoiceLoader([PackageLoader(__package__), PackageLoader("evals.reporting")]),
+            autoescape=kind == "html",
+            finalize=None if kind == "html" else markdown_text,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        text = environment.get_template(f"experiment.{kind}.jinja").render(
+            summary=summary, sections=sections(summary), scope=" · ".join(scope), images=images
+        )
+        write_text(folder / f"report.{kind}", text)
+    write_text(folder / "summary.json", json.dumps(summary, indent=2, allow_nan=False) + "\n")
+    return summary

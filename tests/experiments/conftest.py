@@ -1,0 +1,1 @@
+from tests.harness.conftest import _elsewhere, cli, paid, served, server, suite  # noqa: F401
