@@ -13,12 +13,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from evals.diagnosis.stages import LABELS
 from evals.labels.figures import label_figures
 from evals.labels.sample import open_sample
 from evals.labels.store import read_labels
 from evals.reporting import markup, metrics, plots
 from evals.reporting.answer import HEADLINES
-from evals.reporting.blocks import Table
+from evals.reporting.blocks import Block, Section, Table, Text
+from evals.reporting.diagnosed import Diagnosed
 from evals.reporting.questions import QuestionView, question_views
 from evals.reporting.sections import sections
 from evals.reporting.summary import summarize
@@ -44,15 +46,24 @@ def write_comparison(folder: Path, single: Run, multi: Run) -> dict[str, Any]:
         "recall-against-cost": plots.plot_recall_against_cost(single.scores, multi.scores),
         "spend-against-cap": plots.plot_spend_against_cap(single.scores, multi.scores),
     }
+    diagnosed, losses = _diagnosis(folder, single)
+    summary["diagnosis"] = diagnosed.to_dict() if diagnosed else None
+    if diagnosed:
+        figures["funnel"] = plots.plot_funnel(diagnosed.arms)
+    body = sections(summary)
+    body.insert(1, Section("losses", "Where facts are lost", losses))
     images = {name: _png(figure) for name, figure in figures.items()}
-    script = files(__package__).joinpath("templates/report.js").read_text(encoding="utf-8")
-    shared = {"summary": summary, "sections": sections(summary), "scope": _scope(summary)}
+    scripts = (files(__package__) / "templates" / name for name in ("report.js", "trails.js"))
+    script = "\n".join(file.read_text(encoding="utf-8") for file in scripts)
+    shared = {"summary": summary, "sections": body, "scope": _scope(summary)}
     texts = {
         "report.html": _render(
             "report.html",
             **shared,
             questions=questions,
             headlines=HEADLINES,
+            trails=diagnosed.trails if diagnosed else None,
+            stages=LABELS,
             images={name: base64.b64encode(image).decode() for name, image in images.items()},
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -67,6 +78,15 @@ def write_comparison(folder: Path, single: Run, multi: Run) -> dict[str, Any]:
         # A model can emit half of a surrogate pair, which UTF-8 cannot hold.
         write_text(folder / name, text.encode(errors="replace").decode())
     return summary
+
+
+def _diagnosis(folder: Path, single: Run) -> tuple[Diagnosed | None, list[Block]]:
+    """Traces or pages that are gone must not cost a run its report."""
+    try:
+        diagnosed = Diagnosed.of(folder, single.manifest)
+    except InputError as error:
+        return None, [Text(f"There is no diagnosis. {error}")]
+    return diagnosed, diagnosed.blocks()
 
 
 def _labels(folder: Path, single: Run, multi: Run) -> tuple[dict[str, Any] | None, str | None]:

@@ -1,5 +1,7 @@
 """The report's plots. Each takes the two score tables, or the summary, and returns a Figure."""
 
+from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from evals.diagnosis import Diagnosis
+from evals.diagnosis.stages import LABELS
 from evals.reporting.arms import Arms
 from evals.reporting.metrics import OUTCOMES
 from evals.stats import arm_mean
@@ -152,4 +156,26 @@ def _empty(figure: Figure, reason: str) -> Figure:
     figure.clear()
     figure.set_size_inches(WIDTH, 0.6)
     figure.text(0.5, 0.5, reason, ha="center", va="center", color=GREY)
+    return figure
+
+
+def plot_funnel(runs: Mapping[str, Diagnosis]) -> Figure:
+    """The share of judged facts that is left after each stage, and how many each one lost."""
+    figure = Figure(figsize=(WIDTH, 1.2 + 1.3 * len(runs)), layout="constrained")
+    if not all(run.judged for run in runs.values()):
+        return _empty(figure, "No fact was judged.")
+    axes, height = _styled(figure.subplots()), 0.8 / len(runs)
+    for at, ((name, run), colour) in enumerate(zip(runs.items(), cycle(COLOURS.values()))):
+        y, shares = np.arange(len(LABELS)) + at * height, run.funnel / run.judged
+        axes.barh(y, shares["left"], height * 0.9, color=colour, label=name)
+        lost = axes.barh(y, shares["lost"], height * 0.9, shares["left"], color=colour, alpha=0.3)
+        labels = [f"−{n:,}" if n else "" for n in run.funnel["lost"]]
+        axes.bar_label(lost, labels, padding=3, fontsize=9, color=INK)
+    axes.set_yticks(np.arange(len(LABELS)) + 0.4 - height / 2, list(LABELS.values()))
+    axes.tick_params(axis="y", labelcolor=INK, labelsize=10)
+    axes.invert_yaxis()
+    axes.grid(axis="y", visible=False)
+    axes.set(xlim=(0, 1.1), xlabel="Facts left after the stage; the pale part is what it lost")
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.legend(loc="outside upper right", ncols=len(runs), frameon=False)
     return figure

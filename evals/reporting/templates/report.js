@@ -1,4 +1,4 @@
-const [words, kind, outcome, shown, filters] = ["words", "kind", "outcome", "shown", "filters"].map(
+const [words, kind, outcome, stage, shown, filters] = ["words", "kind", "outcome", "stage", "shown", "filters"].map(
   (id) => document.getElementById(id),
 );
 const questions = [...document.querySelectorAll(".question")].map((node) => ({
@@ -12,6 +12,7 @@ function filter() {
     node.hidden = !(
       wanted.every((word) => text.includes(word)) &&
       (!kind.value || node.dataset.kind === kind.value) &&
+      (!stage.value || node.dataset.stages.split(" ").includes(stage.value)) &&
       (!outcome.value || node.dataset.outcome.split(" ").includes(outcome.value))
     );
   }

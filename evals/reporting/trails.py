@@ -1,0 +1,100 @@
+"""What the page's script needs to show a task's claims, losses and timeline."""
+
+import base64
+import gzip
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from evals.diagnosis import Diagnosis
+from evals.diagnosis.stages import CAUSES, LABELS
+from evals.runs.traces import TraceRow
+from research_system import Report
+from research_system.tools.corpus import Corpus
+from research_system.trace import Span
+
+Json = dict[str, Any]
+
+# Packed, this much text takes about 3 MB of the page.
+_PAGE_CHARS = 6_000_000
+_MARGINS = (4_000, 1_000, 250)
+_DETAIL_CHARS = 300
+_DETAILS = ("question", "query", "url", "offset", "stop", "agent_id", "route", "why", "role")
+
+
+class Trails:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._tasks: dict[str, dict[str, Json]] = defaultdict(dict)
+        self._quotes: dict[str, set[tuple[int, int]]] = defaultdict(set)
+
+    def add(self, arm: str, rows: Iterable[TraceRow], diagnosis: Diagnosis) -> None:
+        lost = defaultdict(list)
+        for loss in diagnosis.to_dict()["losses"]:
+            words = {"label": LABELS[loss["stage"]], **CAUSES[loss["cause"]]._asdict()}
+            lost[loss["question_id"], loss["repeat"]].append(loss | words)
+        for row in rows:
+            task = self._task(row.report) if row.report else {"claims": [], "spans": []}
+            self._tasks[row.id][f"{arm} {row.repeat}"] = task | {"losses": lost[row.id, row.repeat]}
+
+    def of(self, question_id: str) -> str:
+        """Packed question by question, so that the browser unpacks only what is opened."""
+        return _pack(self._tasks.get(question_id, {}))
+
+    def stages_of(self, question_id: str) -> str:
+        tasks = self._tasks.get(question_id, {}).values()
+        return " ".join(sorted({loss["stage"] for task in tasks for loss in task["losses"]}))
+
+    def pages(self) -> str:
+        """The cited pages whole, or where that is too much, the text around their quotes."""
+        texts = {url: self._corpus.pages[url].text for url in self._quotes}
+        shown: Mapping[str, str] = texts
+        for margin in _MARGINS:
+            if sum(map(len, shown.values())) > _PAGE_CHARS:
+                shown = {url: _around(texts[url], self._quotes[url], margin) for url in texts}
+        return _pack(shown)
+
+    def _task(self, report: Report) -> Json:
+        findings = {}
+        for finding in report.findings:
+            page = self._corpus.pages[finding.source_url]
+            if found := re.search(r"\s+".join(map(re.escape, finding.quote.split())), page.text):
+                self._quotes[page.url].add(found.span())
+            else:
+                self._quotes[page.url].add((0, 0))
+            findings[finding.finding_id] = finding.model_dump() | {"exact": found and found[0]}
+        # In the order of the Markdown, which tells apart two claims of the same words.
+        sections: dict[str | None, list[Json]] = defaultdict(list)
+        for claim in sorted(report.claims, key=lambda claim: claim.disputed):
+            cited = [findings[name] for name in claim.finding_ids]
+            own = {"id": claim.claim_id, "text": claim.text, "findings": cited}
+            sections[None if claim.disputed else claim.section].append(own)
+        claims = [claim for section in sections.values() for claim in section]
+        return {"claims": claims, "spans": list(map(_span, report.trace))}
+
+
+def _span(span: Span) -> list[object]:
+    said = [f"{key}: {span.details[key]}" for key in _DETAILS if span.details.get(key)]
+    if span.kind == "model":
+        said.append(f"{span.input_tokens:,} tokens in, {span.output_tokens:,} out")
+    text = " · ".join(part[:_DETAIL_CHARS] for part in filter(None, [span.error, *said]))
+    start, length = (round(1_000 * seconds, 1) for seconds in (span.start, span.seconds))
+    faulty = bool(span.error or span.details.get("stop"))
+    return [span.span_id, span.parent_id, span.kind, span.name, start, length, text, faulty]
+
+
+def _around(text: str, quotes: Iterable[tuple[int, int]], margin: int) -> str:
+    parts, at = [], 0
+    for start, end in sorted(quotes):
+        if start - margin > at:
+            parts.append("\n[…]\n")
+        parts.append(text[max(start - margin, at) : end + margin])
+        at = max(at, end + margin)
+    return "".join(parts) + ("\n[…]" if at < len(text) else "")
+
+
+def _pack(value: object) -> str:
+    text = json.dumps(value, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

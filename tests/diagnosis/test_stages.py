@@ -1,0 +1,67 @@
+import pandas as pd
+import pytest
+
+from benchmarks.diagnosis import FAULTS, attributions, run_arm
+from evals.diagnosis import STAGES, stage_difference
+from evals.diagnosis.result import diagnose_rows
+from evals.diagnosis.walk import Walker
+from evals.stats import paired_difference
+from evals.suites import load_suite
+
+
+@pytest.fixture(scope="module")
+def suite():
+    return load_suite("release")
+
+
+def diagnosis(suite, rows):
+    found = diagnose_rows(rows, Walker(suite.corpus))
+    assert sum(found.stages.values()) == found.missed == sum(r.recalled.count(False) for r in rows)
+    return found
+
+
+def test_the_facts_that_a_fault_loses_are_put_on_its_stage(suite):
+    faults = [next(fault for fault in FAULTS if fault.stage == stage) for stage in STAGES]
+    facts = pd.DataFrame(attributions(suite.questions[1:10], suite.corpus, faults))
+    shares = facts.groupby(["stage", "arm"]).mean()
+    assert len(shares) == 11
+    assert (shares >= 0.95).all(axis=None), shares
+
+
+def test_a_claim_cut_for_length_is_not_blamed_on_a_prompt(suite):
+    rows = run_arm(suite.questions[:1], suite.corpus, "multi", report={"max_tokens": 300})
+    assert ("dropped_by_lead", "too_long") in set(causes(diagnosis(suite, rows)))
+
+
+def test_a_limit_that_stopped_the_agent_is_named(suite):
+    rows = run_arm(suite.questions[:1], suite.corpus, "single", single={"max_steps": 2})
+    losses = diagnosis(suite, rows).losses
+    assert (losses.cause == "limit").mean() > 0.7
+    assert losses[losses.cause == "limit"].evidence.str.contains("step limit").all()
+
+
+def test_unjudged_facts_are_not_missed_and_a_crash_is_called_one(suite):
+    [row] = run_arm(suite.questions[:1], suite.corpus, "single", single={"max_steps": 2})
+    verdicts = [None, None] + [False] * (len(row.recalled) - 2)
+    found = diagnosis(suite, [row.model_copy(update={"report": None, "recalled": verdicts})])
+    assert (found.unjudged, found.missed) == (2, len(verdicts) - 2)
+    assert set(found.losses.cause) == {"crashed"}
+
+
+def test_the_parts_add_up_to_the_difference_in_recall(suite):
+    fault = next(fault for fault in FAULTS if fault.stage == "removed_by_verifier")
+    runs = [run_arm(suite.questions[1:6], suite.corpus, "single", f) for f in (None, fault)]
+    scores = [
+        pd.DataFrame(
+            {"question_id": r.id, "repeat": 1, "fact_recall": sum(r.recalled) / len(r.recalled)}
+            for r in rows
+        )
+        for rows in runs
+    ]
+    difference = stage_difference(*(diagnosis(suite, rows).counts for rows in runs))
+    assert difference.estimate == pytest.approx(paired_difference(*scores).estimate)
+    assert "more facts removed by the verifier" in difference.summary
+
+
+def causes(found):
+    return zip(found.losses.stage, found.losses.cause, strict=True)
