@@ -46,6 +46,7 @@ class Limits:
     context: float = math.inf
     """The length at which a context is compacted."""
     usd: float = math.inf
+    reply_tokens: float = 0.0
 
 
 def walk(
@@ -60,7 +61,7 @@ def walk(
 
     def affords_two(size: float) -> bool:
         # An agent cannot count on the cache when it decides.
-        return usd_of(Tokens(2 * size + loop.growth, 2 * loop.output)) <= left
+        return usd_of(Tokens(2 * size + loop.growth, limits.reply_tokens)) <= left
 
     for step in range(1, loop.steps + 1):
         stop: Stop | None = "steps" if step >= limits.steps else None

@@ -21,6 +21,8 @@ class Conditions:
     """The length at which an agent compacts."""
     research_usd: float = math.inf
     """The cap, less what is kept for writing and verifying."""
+    reply_tokens: float = 0.0
+    """What an agent allows for writing, when it asks whether it can afford two more steps."""
 
     def usd(self, role: str, call: Tokens) -> float:
         price = self.prices[role]
@@ -66,16 +68,11 @@ def predict(task: Shape, conditions: Conditions) -> Use:
     def price(call: Tokens) -> float:
         return conditions.usd("worker", call)
 
-    # Triage is paid for before research, and is the only such call that every route makes.
-    for role, call in task.calls:
-        if role == "triage":
-            use.seconds += charge(role, call)
+    use.seconds += sum(charge(*call) for call in task.calls)
     stages = [([task.single], conditions.single_steps)] if task.single else []
     for loops, steps in stages + [(list(wave), conditions.worker_steps) for wave in task.waves]:
         left = max(conditions.research_usd - use.usd, 0.0)
-        limits = Limits(steps, conditions.context, left / len(loops))
+        limits = Limits(steps, conditions.context, left / len(loops), conditions.reply_tokens)
         use.seconds += max(run(loop, limits) for loop in loops)
-    for role, call in task.calls:
-        if role != "triage":
-            use.seconds += charge(role, call)
+    use.seconds += sum(charge(*call) for call in task.write_up)
     return use

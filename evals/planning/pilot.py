@@ -92,6 +92,7 @@ class Pilot:
             config.workers.max_steps,
             contexts["worker"] * config.agent.context_share,
             config.budget.max_usd * (1 - config.budget.lead_share),
+            config.agent.max_output_tokens // 2,
         )
 
     def _notes(

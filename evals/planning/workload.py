@@ -14,6 +14,8 @@ from research_system.config import EMBEDDED_MODEL
 from research_system.report import Report
 from research_system.trace import Span
 
+_WRITE_UP = ("condense", "synthesize", "verify")
+
 
 @dataclass(frozen=True)
 class Speed:
@@ -33,7 +35,7 @@ class Shape:
     """One task."""
 
     calls: Sequence[tuple[str, Tokens]] = ()
-    """Those outside any loop, with their roles. They run one after another."""
+    """Those outside any loop that come out of the money for research, with their roles."""
     single: Loop | None = None
     waves: Sequence[Sequence[Loop]] = ()
     """Workers. Those of one wave run side by side."""
@@ -41,6 +43,8 @@ class Shape:
     """Whether triage chose multi, whatever ran."""
     question_id: str = ""
     group: str | None = None
+    write_up: Sequence[tuple[str, Tokens]] = ()
+    """The calls that write and verify the report."""
 
     @property
     def loops(self) -> list[Loop]:
@@ -61,7 +65,9 @@ def fit(reports: Iterable[tuple[str, str | None, Report]]) -> Workload:
     tasks, cached, resent = [], 0, 0
     timed = defaultdict(list)
     for question_id, group, report in reports:
-        calls, single = [], None
+        calls: list[tuple[str, Tokens]] = []
+        write_up: list[tuple[str, Tokens]] = []
+        single = None
         waves: list[list[Loop]] = []
         children = defaultdict(list)
         for span in report.trace:
@@ -84,12 +90,14 @@ def fit(reports: Iterable[tuple[str, str | None, Report]]) -> Workload:
                 role = span.details["role"]
                 if span.name != "agent" and span.input_tokens:
                     tokens = Tokens(span.input_tokens, span.output_tokens, _cached(span))
-                    calls.append((role, tokens))
+                    (write_up if span.name in _WRITE_UP else calls).append((role, tokens))
                 if span.model != EMBEDDED_MODEL and not span.error:
                     read = span.input_tokens - _cached(span)
                     timed[role].append((1, span.output_tokens, read, span.seconds))
         tasks.append(
-            Shape(calls, single, waves, report.triage_route == "multi", question_id, group)
+            Shape(
+                calls, single, waves, report.triage_route == "multi", question_id, group, write_up
+            )
         )
     speeds = {role: _speed(np.array(rows, dtype=float)) for role, rows in timed.items()}
     return Workload(tasks, min(cached / resent, 1.0) if resent else 0.0, speeds)
