@@ -135,6 +135,8 @@ def _settings(summary: Json) -> Iterator[Block]:
         for own in [[arm for arm in arms if arm["name"] == name]]
     ]
     yield Table(["Arm", "Mode", "Models", "Its own settings", "Cap, USD"], rows, labels=5)
+    if shared := ", ".join(f"{key} = {value}" for key, value in summary["settings"].items()):
+        yield Text(f"The file's settings for every arm: {shared}.", small=True)
     calls, replayed = (sum(arm[k] for arm in arms) for k in ("model_calls", "model_calls_replayed"))
     yield Text(
         f"Of {calls:,} model calls, {replayed:,} were replayed from an earlier arm. Each arm's cost"

@@ -11,12 +11,13 @@ from evals.runs.overview import origin
 from evals.stats import UndefinedMetricError, arm_mean, holm, paired_difference
 from evals.stats.bootstrap import ALPHA
 from evals.stats.display import Result
+from research_system.settings import flatten
 
 Json = dict[str, Any]
 
 VERDICTS = {
     "better": "better by the margin",
-    "better_by_less": "better, by less",
+    "better_by_less": "better, under the margin",
     "worse": "worse",
     "no_gain": "no gain that matters",
     "cannot_tell": "cannot tell",
@@ -68,6 +69,7 @@ def summarize(experiment: Experiment, runs: Sequence[Run]) -> Json:
         "metric": file.metric,
         "margin": experiment.margin,
         "slices": experiment.slices,
+        "settings": {".".join(key): value for _, key, value in flatten("", file.settings)},
         "sweep": file.sweep and file.sweep.model_dump(),
         "arms": [_arm(experiment, arm, by_arm[arm.folder]) for arm in experiment.arms],
         "comparisons": comparisons,
