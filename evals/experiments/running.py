@@ -11,6 +11,7 @@ from evals.runs.describe import differences, material
 from evals.runs.folder import load_manifest
 from evals.runs.planning import plan_run
 from evals.runs.runner import PlannedRun, require_unused
+from evals.suites import Suite
 from research_system.config import EMBEDDED_MODEL
 from research_system.errors import InputError
 from research_system.files import digest
@@ -71,7 +72,7 @@ def schedule(
         if all(any(key == own for _, own, _ in arm.settings) for arm in arms):
             raise InputError(f"{where}: every arm sets {'.'.join(key)} itself; edit the file.")
     runs: dict[str, PlannedRun] = {}
-    suites = {}
+    suites: dict[Path | None, Suite] = {}
     for arm in arms:
         settings = [*experiment.settings, *given, *arm.settings]
         setup = prepare(experiment.suite, settings, limit=limit or file.limit)
@@ -84,8 +85,8 @@ def schedule(
         raise InputError(f"{experiment.path}: no question is {absent[0]}; take it out of slices.")
     for baseline, candidate in experiment.pairs:
         _refuse_twins(experiment, baseline, candidate, runs)
-    key = digest(json.dumps(material(first.manifest)))[:8]
-    folder = out or Path("runs") / f"{experiment.path.stem}-{key}"
+    name = digest(json.dumps(material(first.manifest)))[:8]
+    folder = out or Path("runs") / f"{experiment.path.stem}-{name}"
     if not (folder / "arms").is_dir():
         require_unused(folder)
     return Schedule(folder, [_placed(run, folder / "arms") for run in runs.values()])

@@ -47,6 +47,8 @@ class Limits:
     """The length at which a context is compacted."""
     usd: float = math.inf
     reply_tokens: float = 0.0
+    affordable: bool = False
+    """The loop is known to have fitted such a budget, so that only makes it compact."""
 
 
 def walk(
@@ -70,7 +72,7 @@ def walk(
         if step > 1 and not stop and not affords_two(size):
             if restart < size and affords_two(restart):
                 size, sent = restart, 0.0
-            else:
+            elif not limits.affordable:
                 stop = "budget"
         call = Tokens(size, loop.output, cache_hits * min(sent, size))
         left -= usd_of(call)

@@ -23,6 +23,8 @@ class Conditions:
     """The cap, less what is kept for writing and verifying."""
     reply_tokens: float = 0.0
     """What an agent allows for writing, when it asks whether it can afford two more steps."""
+    affordable: bool = False
+    """The cap buys no less than the pilot's did."""
 
     def usd(self, role: str, call: Tokens) -> float:
         price = self.prices[role]
@@ -72,7 +74,13 @@ def predict(task: Shape, conditions: Conditions) -> Use:
     stages = [([task.single], conditions.single_steps)] if task.single else []
     for loops, steps in stages + [(list(wave), conditions.worker_steps) for wave in task.waves]:
         left = max(conditions.research_usd - use.usd, 0.0)
-        limits = Limits(steps, conditions.context, left / len(loops), conditions.reply_tokens)
+        limits = Limits(
+            steps,
+            conditions.context,
+            left / len(loops),
+            conditions.reply_tokens,
+            conditions.affordable,
+        )
         use.seconds += max(run(loop, limits) for loop in loops)
     use.seconds += sum(charge(*call) for call in task.write_up)
     return use

@@ -49,6 +49,7 @@ class Pilot:
         if traffic.call_seconds is not None and traffic.tokens_per_second:
             speed = Speed(traffic.call_seconds, 1 / traffic.tokens_per_second)
             now = replace(now, speeds=dict.fromkeys(ROLES, speed))
+        now, was = replace(now, affordable=_buys_as_much(now, was)), replace(was, affordable=True)
         own = fmean(u.input_tokens + u.output_tokens for u in (predict(t, was) for t in tasks))
         figures = project(tasks, [predict(task, now) for task in tasks], traffic)
         return figures | {
@@ -102,6 +103,9 @@ class Pilot:
         names = {role: config.model_for(role).name for role in ROLES}
         if names != self.manifest.models:
             yield "Another model will take other steps. These are the pilot's, at its prices."
+        if config.roles and any(key[0] == "model" for _, key, _ in settings):
+            own = ", ".join(f"roles.{role}" for role in config.roles)
+            yield f"A change to model may not reach {own}; set that by its own name."
         if figures["seconds"] is None:
             cause = (
                 f"The times of {EMBEDDED_MODEL} say nothing of a real model"
@@ -118,9 +122,23 @@ class Pilot:
         cheaper = now.cache_hits > was.cache_hits and worker.cached_input < worker.input
         longer = now.single_steps > was.single_steps or now.worker_steps > was.worker_steps
         eased = {"budget": richer or cheaper, "steps": longer, "context": now.context > was.context}
-        held = fmean(any(eased.get(loop.stop or "") for loop in task.loops) for task in tasks)
+        held = fmean(
+            any(
+                eased.get(loop.stop or "")
+                and loop.steps < (now.single_steps if loop is task.single else now.worker_steps)
+                for loop in task.loops
+            )
+            for task in tasks
+        )
         if held >= _COMMON:
             yield (
                 f"In {held:.0%} of the {self.manifest.arm} tasks an agent was stopped by a limit"
                 " that is now looser. It would go on, so these figures are too low."
             )
+
+
+def _buys_as_much(now: Conditions, was: Conditions) -> bool:
+    new, old = now.prices["worker"], was.prices["worker"]
+    prices = ((new.input, old.input), (new.output, old.output))
+    dearer = any(price * was.research_usd > before * now.research_usd for price, before in prices)
+    return not dearer and now.context <= was.context and now.cache_hits >= was.cache_hits

@@ -57,6 +57,9 @@ def test_arms_pay_once_for_a_call_resume_for_nothing_and_serve_as_a_pilot(cli, f
     refused = cli(*pilot, "--set", "tools.hits=3")
     assert refused.code == 2 and "only a run can show" in refused.err
 
+    file.write_text(FILE + "[arms.routed]\n")
+    assert cli(*command, "--dry-run").json == {"tasks_left": 12, "max_usd": 4.5}
+
     file.write_text(FILE + "settings.tools.hits = 2\n")
     changed = cli(*command)
     assert changed.code == 2 and "tools.hits" in changed.err

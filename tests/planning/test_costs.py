@@ -100,3 +100,4 @@ def test_it_predicts_a_run_with_another_step_limit_and_seed_within_15_percent():
     unseen = measure("single", slice(12), change + settings_of(["seed=1"]))
     assert abs(miss(pilot, change, unseen)) < 0.15
     assert miss(pilot, [], unseen) > 0.5
+    assert pilot.forecast([], Traffic())["cut_short"] == 0
