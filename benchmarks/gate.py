@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
+from evals.gate.looks import clear_losses, look_sizes
 from evals.gate.pairs import Pair, Side
 from evals.gate.policy import Policy, build_policy, load_policy
 from evals.gate.rule import Ruling
@@ -96,6 +97,8 @@ CASES = {
     ("one metric", "no change"): [Case(_ONE, smooth)],
     ("one metric", "loss of 0.05, smooth"): [Case(_ONE, _LOSS, n) for n in (150, 100, 30)],
     ("one metric", "loss of 0.05, sparse"): [Case(_ONE, sparse, n) for n in (150, 100, 40, 30)],
+    ("one metric", "loss of 0.20, smooth"): [Case(_ONE, partial(smooth, broad=0.2, narrow=0.2))],
+    ("routing alone", "no change"): [Case(load_policy(stage="triage"), smooth)],
     ("default", "no change"): [Case(load_policy(), smooth)],
     ("default", "loss of 0.05, smooth"): [Case(load_policy(), _LOSS)],
     ("default", "broad loses 0.10, narrow gains 0.10"): [
@@ -107,20 +110,35 @@ CASES = {
 }
 
 
-def simulate(case: Case, experiments: int, seed: int = 0) -> dict[str, float]:
-    """The share of experiments that end in each verdict."""
+def simulate(case: Case, experiments: int, seed: int = 0, early: bool = False) -> dict[str, float]:
+    """The share of experiments that end in each verdict, and the mean share of `runs` made."""
     rng, n = np.random.default_rng(seed), case.questions
-    rules, question = list(case.policy.rules()), np.repeat(np.arange(n), REPEATS)
-    kinds = np.resize(np.array(["broad", "narrow"], dtype=object), n)
+    rules, looks = list(case.policy.rules()), look_sizes(n) * early
     verdicts: Counter[str] = Counter()
+    asked = 0
     for _ in range(experiments):
-        old, new = (
-            Side(question, {name: values.ravel() for name, values in columns.items()})
-            for columns in case.draw(rng, n)
-        )
-        pair = Pair(list(map(str, range(n))), np.arange(n), kinds, (old, new))
-        verdicts[Ruling(pair, rules, case.scales, seed=0).verdict] += 1
-    return {verdict: verdicts[verdict] / experiments for verdict in VERDICTS}
+        drawn = case.draw(rng, n)
+        stops = (k for k in looks if clear_losses(_first(k, drawn), rules, case.scales))
+        if stop := next(stops, None):
+            verdicts["block"] += 1
+        else:
+            ruling = Ruling(_first(n, drawn), rules, case.scales, seed=0, looked=bool(looks))
+            verdicts[ruling.verdict] += 1
+        asked += stop or n
+    return {name: verdicts[name] / experiments for name in VERDICTS} | {
+        "runs": asked / n / experiments
+    }
+
+
+def _first(n: int, drawn: tuple[Columns, Columns]) -> Pair:
+    """The kinds alternate, so the first questions are a stratified sample."""
+    question = np.repeat(np.arange(n), REPEATS)
+    old, new = (
+        Side(question, {name: values[:n].ravel() for name, values in columns.items()})
+        for columns in drawn
+    )
+    kinds = np.resize(np.array(["broad", "narrow"], dtype=object), n)
+    return Pair(list(map(str, range(n))), np.arange(n), kinds, (old, new))
 
 
 def main() -> None:
@@ -128,12 +146,15 @@ def main() -> None:
     parser.add_argument("--experiments", type=int, default=2_000)
     experiments = parser.parse_args().experiments
     print(
-        "| Policy | Truth | Questions | Passes | Inconclusive | Blocks |\n|---|---|--:|--:|--:|--:|"
+        "| Policy | Truth | Questions | Passes | Blocks | Passes, early stopping"
+        " | Blocks, early stopping | Runs made |\n|---|---|--:|--:|--:|--:|--:|--:|"
     )
     for (policy, truth), cases in CASES.items():
         for case in cases:
-            shares = " | ".join(f"{s:.1%}" for s in simulate(case, experiments).values())
-            print(f"| {policy} | {truth} | {case.questions} | {shares} |", flush=True)
+            off, on = (simulate(case, experiments, early=early) for early in (False, True))
+            shares = (off["pass"], off["block"], on["pass"], on["block"], on["runs"])
+            cells = " | ".join(f"{share:.1%}" for share in shares)
+            print(f"| {policy} | {truth} | {case.questions} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

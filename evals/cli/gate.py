@@ -7,13 +7,12 @@ from typer import BadParameter, Exit, Option
 
 from evals.cli.options import AsJson, ConfigFile, MaxUsd, ModelName, Sets, given_settings
 from evals.cli.output import show, show_json, tell
-from evals.cli.run import Concurrency, Out
+from evals.cli.run import Calls, CallsFlag, Concurrency, Out, Recordings
 
 if TYPE_CHECKING:
     from evals.gate.policy import Policy
     from evals.gate.record import Kept
     from evals.gate.result import Result
-    from evals.gate.today import Plan
 
 _Flags = dict[str, object]
 
@@ -30,6 +29,10 @@ def _flag(name: str, about: str) -> object:
     return Option(name, help=about)
 
 
+def _usd(about: str) -> object:
+    return Option(min=0, metavar="USD", help=about)
+
+
 def gate(
     baseline: Annotated[Path, _folder("A run folder, or one that --accept wrote.")],
     candidate: Annotated[Path | None, _folder("A finished run.  [default: make one]")] = None,
@@ -43,6 +46,10 @@ def gate(
     suite: Annotated[str | None, Option(metavar="DIR", help="The suite, if it moved.")] = None,
     model: ModelName = None,
     max_usd: MaxUsd = None,
+    max_total_usd: Annotated[float | None, _usd("The cap for all live calls together.")] = None,
+    calls: CallsFlag = Calls.mixed,
+    recordings: Recordings = None,
+    no_early_stop: Annotated[bool, _flag("--no-early-stop", "Run every question.")] = False,
     out: Out = None,
     concurrency: Concurrency = None,
     config: ConfigFile = None,
@@ -51,11 +58,14 @@ def gate(
 ) -> None:
     """Decide whether a change may ship.
 
-    Without --candidate, it runs today's pipeline on the baseline's questions, and the same
-    command resumes. Exits 0 for pass, 1 for block, 3 for inconclusive and 2 for bad input.
+    Without --candidate, it runs today's pipeline on the baseline's questions, and pays only for
+    calls that the baseline did not record. The same command resumes.
+    Exits 0 for pass, 1 for block, 3 for inconclusive and 2 for bad input.
     """
     running: _Flags = {"--model": model, "--max-usd": max_usd, "--concurrency": concurrency}
-    running |= {"--config": config, "--set": sets or None}
+    running |= {"--config": config, "--set": sets or None, "--recording": recordings or None}
+    running |= {"--max-total-usd": max_total_usd, "--no-early-stop": no_early_stop or None}
+    running |= {"--calls": None if calls is Calls.mixed else calls}
     reports: _Flags = {"--markdown": markdown, "--junit": junit, "--release": release or None}
     if self_test:
         other: _Flags = {"--candidate": candidate, "--accept": accept or None, "--suite": suite}
@@ -66,13 +76,18 @@ def gate(
         _refuse("--accept", reports)
 
     from evals.gate.changes import require_comparable
-    from evals.gate.policy import load_policy
+    from evals.gate.policy import build_policy, load_policy
     from evals.gate.record import open_run
     from evals.gate.result import judge_runs
 
     first = open_run(candidate if accept and candidate else baseline)
     policy = load_policy(policy_file, stage=first.run.manifest.stage)
-    policy = policy.model_copy(update={"release": release or policy.release})
+    chosen = {
+        "release": release or policy.release,
+        "early_stopping": policy.early_stopping and not no_early_stop,
+        "max_total_usd": policy.max_total_usd if max_total_usd is None else max_total_usd,
+    }
+    policy = build_policy("--max-total-usd", dict(policy) | chosen)
     if self_test:
         return _self_test(first, policy, same_machine, out or Path("runs/self-test"), as_json)
     if accept and candidate:
@@ -83,16 +98,26 @@ def gate(
         result = judge_runs(first, open_run(candidate), policy, same_machine=same_machine)
         return _report(result, markdown, junit, as_json)
 
+    from evals.cli.gating import run_and_judge, run_candidate
     from evals.gate.baseline import require_replaceable
     from evals.gate.today import plan_candidate
 
     given = given_settings(config, sets, model=model, max_usd=max_usd)
-    plan = plan_candidate(first, given, from_file=config is not None, suite=suite, out=out)
+    plan = plan_candidate(
+        first,
+        given,
+        from_file=config is not None,
+        suite=suite,
+        out=out,
+        recordings=recordings or (),
+        calls=calls.value,
+    )
     if accept:
         require_replaceable(baseline)
-        return _accept(_run(plan, concurrency), baseline, policy, plan.run.setup.source, as_json)
+        made = run_candidate(plan, policy, concurrency)
+        return _accept(made, baseline, policy, plan.run.setup.source, as_json)
     require_comparable(first.run.manifest, plan.run.manifest, policy)
-    result = _run_and_judge(first, plan, policy, concurrency, same_machine)
+    result = run_and_judge(first, plan, policy, concurrency, same_machine)
     return _report(result, markdown, junit, as_json)
 
 
@@ -100,44 +125,6 @@ def _refuse(mode: str, flags: _Flags) -> None:
     for name, value in flags.items():
         if value is not None:
             raise BadParameter(f"{name} has no effect with {mode}; leave one of them out.")
-
-
-def _run(plan: "Plan", concurrency: int | None) -> "Kept":
-    from evals.cli.progress import carry_out
-    from evals.gate.record import Record, open_run, read_record, this_machine, write_record
-
-    run = plan.run
-    for line in (*plan.notes, *plan.lacking):
-        tell(line)
-    run.check()
-    if not run.finished:
-        alone = run.tasks_left == run.tasks or read_record(run.folder).machine == this_machine()
-        run.begin()
-        write_record(run.folder, Record(machine=this_machine() if alone else None))
-    carry_out(run.folder, [run], concurrency)
-    return open_run(run.folder)
-
-
-def _run_and_judge(
-    baseline: "Kept", plan: "Plan", policy: "Policy", concurrency: int | None, same_machine: bool
-) -> "Result":
-    from evals.gate.changes import changes
-    from evals.gate.decision import Decision
-    from evals.gate.pairs import pair_tables
-    from evals.gate.result import Result, judge_runs
-    from evals.runs.outages import Outage
-
-    # A damaged baseline must show before any money is spent.
-    pair_tables(baseline.run.scores, baseline.run.scores, policy.rules())
-    try:
-        made = _run(plan, concurrency)
-    except Outage as error:
-        decision = Decision(verdict="inconclusive", lacking=(str(error),))
-        changed = changes(baseline.run.manifest, plan.run.manifest)
-        return Result(decision, policy, baseline.folder, plan.run.folder, changed, None)
-    return judge_runs(
-        baseline, made, policy, same_machine=same_machine, lacking=plan.lacking, notes=plan.notes
-    )
 
 
 def _report(result: "Result", markdown: Path | None, junit: Path | None, as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """Carrying out planned runs: what they can cost, then a progress bar with what they have."""
 
+import math
 import os
 import sys
 from collections.abc import Sequence
@@ -64,10 +65,16 @@ def _announce(folder: Path, runs: Sequence[PlannedRun], embedded: bool) -> str:
     lines = [f"{total:,} tasks, at most {manifest.max_usd:g} USD each, into {folder}."]
     if left < total:
         lines.append(f"Resuming: {total - left:,} are finished.")
-    if embedded:
+    replay = runs[0].replay
+    if replay and replay.recordings:
+        lines.append("Calls that were recorded are replayed.")
+    if replay and replay.no_calls:
+        lines.append(f"No live call is made: {replay.no_calls}")
+    elif embedded:
         lines.append(f"{EMBEDDED_MODEL} is free; its costs are nominal.")
     else:
-        lines.append(f"The most that this can spend is {left * manifest.max_usd:,.2f} USD.")
+        most = min(left * manifest.max_usd, replay.max_usd if replay else math.inf)
+        lines.append(f"The most that this can spend is {most:,.2f} USD.")
     if manifest.judge.name not in ("lexical", "nli") and manifest.stage == "full":
         lines.append(f"The judge, {manifest.judge.name}, is paid for on top of that.")
     return " ".join(lines)

@@ -33,6 +33,22 @@ Concurrency = Annotated[
 ]
 
 
+class Calls(StrEnum):
+    record = "record"
+    replay = "replay"
+    mixed = "mixed"
+
+
+Recordings = Annotated[
+    list[Path] | None,
+    Option("--recording", metavar="PATH", help="A run whose calls may be replayed. Repeatable."),
+]
+CallsFlag = Annotated[
+    Calls, Option(help="record: all live. replay: none live. mixed: live where not recorded.")
+]
+NoRecord = Annotated[bool, Option("--no-record", help="Keep no recording of the model's replies.")]
+
+
 class Stage(StrEnum):
     full = "full"
     triage = "triage"
@@ -47,6 +63,9 @@ def compare(
     max_usd: MaxUsd = None,
     out: Out = None,
     concurrency: Concurrency = None,
+    recordings: Recordings = None,
+    calls: CallsFlag = Calls.mixed,
+    no_record: NoRecord = False,
     config: ConfigFile = None,
     sets: Sets = None,
     as_json: AsJson = False,
@@ -60,7 +79,16 @@ def compare(
     from evals.runs.planning import plan_comparison
 
     settings = given_settings(config, sets, model=model, max_usd=max_usd, judge=judge)
-    folder, planned = plan_comparison(suite, settings, limit, repeats, out)
+    folder, planned = plan_comparison(
+        suite,
+        settings,
+        limit,
+        repeats,
+        out,
+        recordings=recordings or (),
+        calls=calls.value,
+        record=not no_record,
+    )
     summary = write_comparison(folder, *carry_out(folder, planned, concurrency))
     if as_json:
         show_json(summary)
@@ -80,6 +108,9 @@ def run(
     max_usd: MaxUsd = None,
     out: Out = None,
     concurrency: Concurrency = None,
+    recordings: Recordings = None,
+    calls: CallsFlag = Calls.mixed,
+    no_record: NoRecord = False,
     config: ConfigFile = None,
     sets: Sets = None,
     as_json: AsJson = False,
@@ -95,7 +126,15 @@ def run(
 
     settings = given_settings(config, sets, model=model, max_usd=max_usd, judge=judge)
     setup = prepare(suite, settings, limit=limit, stage=stage.value)
-    planned = plan_run(setup, arm.value, repeats, out)
+    planned = plan_run(
+        setup,
+        arm.value,
+        repeats,
+        out,
+        recordings=recordings or (),
+        calls=calls.value,
+        record=not no_record,
+    )
     [finished] = carry_out(planned.folder, [planned], concurrency)
     if stage is Stage.triage:
         from evals.routing import write_routing_report

@@ -13,6 +13,7 @@ from evals.gate.policy import Policy
 from evals.gate.record import Kept, read_record, write_record
 from evals.gate.release import read_labelled
 from evals.gate.today import PATHS, defaults_of, find_suite, overridden
+from evals.runs import recording
 from evals.runs.table import as_text
 from evals.suites.catalog import BUNDLED
 from research_system.config import EMBEDDED_MODEL
@@ -32,7 +33,7 @@ def require_replaceable(folder: Path) -> None:
 
 
 def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = None) -> None:
-    """Files in `folder` other than the baseline's own five are left as they are."""
+    """Files in `folder` other than the baseline's own are left as they are."""
     require_replaceable(folder)
     run = candidate.run
     pair_tables(run.scores, run.scores, policy.rules())
@@ -51,21 +52,26 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
     name = source if source in BUNDLED else "./" + near(Path(source).expanduser().resolve())
     manifest = manifest.model_copy(
         update={
-            "suite": manifest.suite.model_copy(update={"name": name.replace("./../", "../", 1)})
+            "suite": manifest.suite.model_copy(update={"name": name.replace("./../", "../", 1)}),
+            "recordings": [],
         }
     )
     known: dict[str, Any] = {
         "baseline": True,
+        "looked": False,
         "labelled": read_labelled(candidate.folder, run) or candidate.record.labelled,
     }
     if candidate.record.overridden is None:
         with suppress(InputError):  # A public suite's data may not be on this machine.
             known["overridden"] = overridden(run.manifest, defaults_of(source))
-    scores = run.scores
+    scores = run.scores.drop(columns="model_calls_replayed", errors="ignore")
     if EMBEDDED_MODEL in manifest.models.values():
         # Its times are never judged, and would change every row of every diff.
         known["machine"], scores = None, scores.assign(seconds=None)
     asked = {report.id: report.question for report in run.reports}
+
+    tapes = candidate.folder / recording.NAME
+    recorded = tapes.read_bytes() if tapes.is_file() else None
 
     folder.mkdir(parents=True, exist_ok=True)
     # Until the scores are back, the folder reads as unfinished, never as half of each baseline.
@@ -75,6 +81,10 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
     rows = ({"id": id, "question": text, "markdown": ""} for id, text in asked.items())
     write_jsonl(folder / "reports.jsonl", rows)
     write_jsonl(folder / "claims.jsonl", [])
+    if recorded:
+        (folder / recording.NAME).write_bytes(recorded)
+    else:
+        (folder / recording.NAME).unlink(missing_ok=True)
     write_text(folder / "scores.csv", _csv(scores))
 
 

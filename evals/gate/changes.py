@@ -8,8 +8,8 @@ from evals.runs.describe import material
 from evals.runs.manifest import Manifest
 from research_system.errors import InputError
 
-# The config says these again.
-_COPIES = ("models", "max_usd", "format_version", "code_version")
+# The config says most of these again. Where replies came from is no change to the pipeline.
+_COPIES = ("models", "max_usd", "format_version", "code_version", "recordings")
 
 
 @dataclass(frozen=True)

@@ -131,14 +131,20 @@ def weigh(
     scales: Mapping[str, float] | None = None,
     unusable: Mapping[str, str] | None = None,
     seed: int = 0,
+    looked: bool = False,
 ) -> Decision:
     """`decide`, for runs: `unusable` says of some metrics why they cannot be judged."""
     pair = pair_tables(baseline, candidate, policy.rules())
-    return _decide(pair, policy, scales or {}, unusable or {}, seed)
+    return _decide(pair, policy, scales or {}, unusable or {}, seed, looked)
 
 
 def _decide(
-    pair: Pair, policy: Policy, scales: Mapping[str, float], unusable: Mapping[str, str], seed: int
+    pair: Pair,
+    policy: Policy,
+    scales: Mapping[str, float],
+    unusable: Mapping[str, str],
+    seed: int,
+    looked: bool = False,
 ) -> Decision:
     generator(seed)
     rules = list(policy.rules())
@@ -148,7 +154,7 @@ def _decide(
         # A metric that the judge's failure left undefined says nothing of the candidate.
         if rule.metric.judge in unjudged and not Measure(pair, rule, 1, seed).defined[1]:
             unusable[rule.name] = "the judge failed"
-    ruling = Ruling(pair, rules, scales, seed, unusable)
+    ruling = Ruling(pair, rules, scales, seed, unusable, looked=looked)
     checks = [_check(m, ruling, unusable.get(m.rule.name)) for m in ruling.measures]
     primary = [m for m in ruling.measures if m.rule.role == "primary"]
     lacking = [
@@ -173,7 +179,7 @@ def _decide(
         checks=tuple(checks),
         lacking=tuple(lacking),
         notes=tuple(note for m in primary if m.paired for note in _left_out(m, pair)),
-        losses=next(filter(None, (_losses(m, pair) for m in [*blocking, *primary])), ()),
+        losses=next(filter(None, (largest_losses(m, pair) for m in [*blocking, *primary])), ()),
         more_questions=more,
         more_runs=more and more * round(len(asked) / len(set(asked))),
     )
@@ -267,7 +273,7 @@ def _left_out(measure: Measure, pair: Pair) -> Iterator[str]:
         yield f"{name} has fewer than {repeats.max()} repeats on {count(fewer, 'question')}."
 
 
-def _losses(measure: Measure, pair: Pair) -> tuple[Loss, ...]:
+def largest_losses(measure: Measure, pair: Pair) -> tuple[Loss, ...]:
     at = np.flatnonzero(measure.kept & (measure.bottoms > 0).all(axis=1))
     values = measure.tops[at] / measure.bottoms[at]
     lost = measure.rule.metric.sign * (values[:, 1] - values[:, 0])

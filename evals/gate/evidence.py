@@ -1,11 +1,12 @@
 """What a run can lack: tasks, a provider that answered, or a judge that was measured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from evals.gate.changes import Change
 from evals.gate.policy import Policy
 from evals.runs import Run
 from evals.runs.manifest import Manifest
@@ -49,6 +50,19 @@ def outage(name: str, run: Run, policy: Policy) -> tuple[set[Task], list[str]]:
         f" calls, in {len(tasks):,} of {len(errors):,} tasks; the policy allows {most * 100:g}%."
         " Make that run again, into a new folder."
     ]
+
+
+def harmed_tasks(old: Run, new: Run, changed: Sequence[Change], policy: Policy) -> set[Task]:
+    """The tasks whose scores may be a provider's fault."""
+    harmed = outage("baseline", old, policy)[0]
+    # A call that a time limit ends is an error too, and under a tighter limit it is the change's.
+    return harmed if any(map(_tighter, changed)) else harmed | outage("candidate", new, policy)[0]
+
+
+def _tighter(change: Change) -> bool:
+    old, new = change.baseline, change.candidate
+    numbers = isinstance(old, int | float) and isinstance(new, int | float) and new < old
+    return change.name.endswith("_seconds") and numbers
 
 
 def judge_scales(

@@ -1,20 +1,20 @@
 """Changes on which a run is no evidence, because it never put them to use."""
 
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from evals.gate.changes import Change
+from evals.grading.trace import live_calls
 from evals.runs import Run
+from evals.runs.traces import has_traces, read_traces
 from research_system.config import EMBEDDED_MODEL
-from research_system.errors import InputError
-from research_system.files import digest
 
 _OF_TRIAGE = re.compile(
     r"(triage|model|budget|roles\.triage|prices)\.|seed|repeats|arm|pass_recall"
 )
 _SAMPLING = re.compile(r"(?:model|roles\.(\w+))\.(temperature|reasoning_effort)")
+_ADDRESS = re.compile(r"(?:model|roles\.(\w+))\.(api_base|api_key_env)")
 _ROUTES = {"workers": "multi", "plan": "multi", "single": "single"}
 
 
@@ -25,15 +25,15 @@ def unexercised(changes: Sequence[Change], baseline: Run, run: Run, folder: Path
     for change in changes:
         why = None
         if change.kind == "setting":
-            why = _idle(change.name, baseline, run)
+            why = _idle(change.name, baseline, run, folder)
         elif change.kind == "prompt" and str(change.candidate) in unread:
-            why = "the run's logs show no call that sent it to a language model"
+            why = "the run's traces show no call that sent it to a language model"
             why = f"{EMBEDDED_MODEL} reads no instructions" if embedded else why
         if why:
             yield f"The run is no evidence on the change to {change}: {why}."
 
 
-def _idle(key: str, baseline: Run, run: Run) -> str | None:
+def _idle(key: str, baseline: Run, run: Run, folder: Path) -> str | None:
     manifest, section = run.manifest, key.partition(".")[0]
     if manifest.stage == "triage" and not _OF_TRIAGE.match(key):
         return "it stopped after triage"
@@ -41,6 +41,12 @@ def _idle(key: str, baseline: Run, run: Run) -> str | None:
         used = {name for role, name in manifest.models.items() if match[1] in (None, role)}
         if used == {EMBEDDED_MODEL}:
             return f"{EMBEDDED_MODEL} does not read it"
+    if (
+        (match := _ADDRESS.fullmatch(key))
+        and manifest.recordings
+        and _never_called(folder, match[1])
+    ):
+        return "every call was replayed; try it with --calls record"
     # A setting can be the very reason that the candidate no longer takes a route.
     routes = {route for side in (baseline, run) for route in side.scores.get("route", ())}
     if section in _ROUTES and _ROUTES[section] not in routes:
@@ -51,33 +57,16 @@ def _idle(key: str, baseline: Run, run: Run) -> str | None:
 def _never_sent(hashes: set[str], folder: Path) -> set[str]:
     """The prompts, by hash, that no answered call to a language model held."""
     left = set(hashes)
-    texts = _texts_sent(folder)
-    while left and (text := next(texts, None)) is not None:
-        # A prompt is a message, or the start or the end of one.
-        left.discard(digest(text))
-        for gap in re.finditer(r"\s+", text):
-            left -= {digest(text[: gap.start()]), digest(text[gap.end() :])}
+    for row in read_traces(folder) if left and has_traces(folder) else ():
+        for span in row.report.trace if row.report else ():
+            if span.kind == "model" and span.model != EMBEDDED_MODEL and not span.error:
+                left -= {span.prompt_hash, *span.details.get("other_prompts", ())}
+        if not left:
+            break
     return left
 
 
-def _texts_sent(folder: Path) -> Iterator[str]:
-    from inspect_ai.log import read_eval_log_samples
-
-    seen: set[str] = set()
-    for log in sorted((folder / "logs").rglob("*.eval")):
-        try:
-            for sample in read_eval_log_samples(log, False, resolve_attachments=True):
-                texts = {
-                    message.text
-                    for event in sample.events
-                    if event.event == "model"
-                    and not (event.error or event.model.endswith(EMBEDDED_MODEL))
-                    for at, message in enumerate(event.input)
-                    # The rest is the step's data, and what tools gave back.
-                    if at == 0 or (message.role == "user" and not message.text.startswith("{"))
-                }
-                yield from texts - seen
-                seen |= texts
-        except (ValueError, KeyError, IndexError, zipfile.BadZipFile) as error:
-            if log.parent.name != "interrupted":
-                raise InputError(f"{log}: the log is damaged; make the run again.") from error
+def _never_called(folder: Path, role: str | None) -> bool:
+    reports = (row.report for row in read_traces(folder) if row.report)
+    calls = (call for report in reports for call in live_calls(report))
+    return not any(role in (None, call.details["role"]) for call in calls)

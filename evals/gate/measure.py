@@ -4,7 +4,7 @@ from bisect import bisect_left
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtr
 
 from evals.gate import resampling
 from evals.gate.metrics import P95
@@ -90,6 +90,17 @@ class Measure:
         if self.rule.role == "guard" and self.rule.name != P95:
             p[~(losses > margin + TINY)] = 1.0
         return p
+
+    @cached_property
+    def t_test(self) -> float:
+        """The one-sided p-value of the loss, by the delta method for a ratio of sums."""
+        sums = self._sums[(self._sums[:, 2:] > 0).any(axis=1)]
+        if (groups := len(sums)) < 2:
+            return 1.0
+        errors = (sums[:, :2] - self.values * sums[:, 2:]) / sums[:, 2:].sum(axis=0)
+        spread = float(np.diff(errors).std(ddof=1) * groups**0.5)
+        # Where every group lost the same, t is infinite and only the signs are evidence.
+        return max(float(stdtr(groups - 1, -self.loss / max(spread, TINY))), 0.5**groups)
 
     @cached_property
     def _worst(self) -> float:

@@ -63,11 +63,7 @@ def _sections(result: Result) -> Iterator[tuple[str, list[str], Table]]:
         if check.role != "primary"
         and (check.outcome == "not_judged" or (check.outcome == "pass" and check.p_value))
     ]
-    calls = (
-        []
-        if result.live_calls is None
-        else [f"The candidate made {result.live_calls:,} model calls, all live."]
-    )
+    calls = [f"Model calls: {c.live:,} live, {c.replayed:,} replayed." for c in [result.calls] if c]
     yield "Notes", [*asides, *decision.notes, *calls], []
 
 

@@ -74,6 +74,8 @@ class Policy(BaseModel):
     format_version: Literal[1] = 1
     inconclusive: Literal["fail", "pass"] = "fail"
     release: Annotated[bool, Field(strict=True)] = False
+    early_stopping: Annotated[bool, Field(strict=True)] = True
+    max_total_usd: Annotated[float, Field(ge=0, strict=True)] | None = None
     primary: dict[str, _Margin]
     guards: dict[str, _Margin] = {}
     slices: dict[str, dict[str, _Margin]] = {}

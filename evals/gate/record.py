@@ -24,6 +24,8 @@ class Record(BaseModel):
     """Whether `--accept` wrote the folder, and so may write it again."""
     machine: str | None = None
     """A hash of the one machine that ran every task."""
+    looked: bool = False
+    """Whether the run could have been stopped early, which used some of the false alarms."""
     overridden: dict[str, Any] | None = None
     """The settings that the run was given, each with the default that it replaced."""
     labelled: Labelled | None = None

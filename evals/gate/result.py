@@ -16,10 +16,17 @@ from evals.gate.metrics import CLOCKED
 from evals.gate.pairs import TINY
 from evals.gate.policy import Policy
 from evals.gate.record import Kept
+from evals.gate.today import Plan
+from evals.runs import Run, recording
+from evals.runs.outages import Outage
 from evals.runs.overview import origin
+from evals.runs.recording import ModelCalls
+from evals.runs.replaying import Unfinished
 from research_system.config import EMBEDDED_MODEL
 
 EXIT_CODES = {"pass": 0, "block": 1, "inconclusive": 3}
+
+_INCIDENTAL = {"seconds", "judge_usd", "model_calls_replayed"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +36,10 @@ class Result:
     baseline: Path
     candidate: Path
     changes: Sequence[Change]
-    live_calls: int | None
-    """None for a run that stopped before it had a score table."""
+    calls: ModelCalls | None
+    """None for a run that an outage stopped."""
+    tasks: int | None = None
+    """How many were run and scored."""
     identical: bool = False
     questions: dict[str, str] = field(default_factory=dict)
 
@@ -52,7 +61,10 @@ class Result:
                 "changes": [asdict(change) for change in self.changes],
                 "identical": self.identical,
                 "release": self.policy.release,
-                "model_calls": {"live": self.live_calls, "replayed": 0},
+                "model_calls": asdict(self.calls)
+                if self.calls
+                else {"live": None, "replayed": None},
+                "tasks": self.tasks,
                 "exit_code": self.exit_code,
                 "baseline": str(self.baseline),
                 "candidate": str(self.candidate),
@@ -77,15 +89,17 @@ def judge_runs(
     unusable = unclocked(baseline, candidate, same_machine)
 
     def weighed(tables: Sequence[pd.DataFrame]) -> Decision:
-        return weigh(tables[0], tables[1], policy, scales=scales, unusable=unusable)
+        return weigh(
+            tables[0],
+            tables[1],
+            policy,
+            scales=scales,
+            unusable=unusable,
+            looked=candidate.record.looked,
+        )
 
     decision = weighed([old.scores, new.scores])
-    harmed, outages = evidence.outage("baseline", old, policy)
-    own_harmed, own_outage = evidence.outage("candidate", new, policy)
-    outages += own_outage
-    # A call that a time limit ends is an error too, and under a tighter limit it is the change's.
-    if not any(map(_tighter, changed)):
-        harmed |= own_harmed
+    harmed = evidence.harmed_tasks(old, new, changed, policy)
     if decision.verdict == "block" and harmed:
         whole = [
             run.scores[[task not in harmed for task in evidence.tasks_of(run.scores)]]
@@ -98,7 +112,8 @@ def judge_runs(
         *lacking,
         *evidence.missing_tasks("baseline", old),
         *evidence.missing_tasks("candidate", new),
-        *outages,
+        *evidence.outage("baseline", old, policy)[1],
+        *evidence.outage("candidate", new, policy)[1],
         *no_card,
         *unexercised(changed, old, new, candidate.folder),
     ]
@@ -115,11 +130,33 @@ def judge_runs(
         lacking=tuple(gaps),
         notes=(*notes, *scaled, *decision.notes, *_notes(baseline, candidate, changed, unsettled)),
     )
-    calls = pd.to_numeric(new.scores.get("model_calls", pd.Series()), errors="coerce").sum()
     asked = {report.id: report.question for report in new.reports}
     return Result(
-        decision, policy, baseline.folder, candidate.folder, changed, int(calls), identical, asked
+        decision,
+        policy,
+        baseline.folder,
+        candidate.folder,
+        changed,
+        ModelCalls.of(new.scores),
+        len(new.scores),
+        identical,
+        asked,
     )
+
+
+def judge_unfinished(
+    baseline: Kept, plan: Plan, policy: Policy, stop: Outage | Unfinished, early: Decision | None
+) -> Result:
+    """The verdict on a run that ended before its last task. Only a look can have settled it."""
+    manifest = plan.run.manifest
+    decision = early or Decision(verdict="inconclusive", lacking=(str(stop),))
+    decision = replace(decision, notes=(*plan.notes, *decision.notes, *origin(manifest)))
+    changed = changes(baseline.run.manifest, manifest)
+    result = Result(decision, policy, baseline.folder, plan.run.folder, changed, None)
+    if isinstance(stop, Outage):
+        return result
+    asked = {question.id: question.question for question in plan.run.setup.suite.questions}
+    return replace(result, calls=stop.calls, tasks=len(stop.tasks), questions=asked)
 
 
 def unclocked(baseline: Kept, candidate: Kept, same_machine: bool) -> dict[str, str]:
@@ -127,6 +164,10 @@ def unclocked(baseline: Kept, candidate: Kept, same_machine: bool) -> dict[str, 
     machines = {kept.record.machine for kept in (baseline, candidate)}
     if any(EMBEDDED_MODEL in kept.run.manifest.models.values() for kept in (baseline, candidate)):
         why = f"under {EMBEDDED_MODEL}, time measures only the machine's load"
+    elif _on_recorded_times(baseline, candidate):
+        if changes(baseline.run.manifest, candidate.run.manifest):
+            return {}
+        why = "nothing changed, and the times are the baseline's own, replayed"
     elif same_machine or (len(machines) == 1 and None not in machines):
         return {}
     else:
@@ -134,10 +175,11 @@ def unclocked(baseline: Kept, candidate: Kept, same_machine: bool) -> dict[str, 
     return dict.fromkeys(CLOCKED, why)
 
 
-def _tighter(change: Change) -> bool:
-    old, new = change.baseline, change.candidate
-    numbers = isinstance(old, int | float) and isinstance(new, int | float) and new < old
-    return change.name.endswith("_seconds") and numbers
+def _on_recorded_times(baseline: Kept, candidate: Kept) -> bool:
+    """Whether every call took the time that it took the baseline, on whatever machine."""
+    file, used = baseline.folder / recording.NAME, candidate.run.manifest.recordings
+    replayed = bool(used) and file.is_file() and used == [recording.recording_hash(file)]
+    return replayed and not ModelCalls.of(candidate.run.scores).live
 
 
 def _excused(decision: Decision, tasks: int) -> Decision:
@@ -153,9 +195,9 @@ def _excused(decision: Decision, tasks: int) -> Decision:
 
 
 def _same_scores(old: pd.DataFrame, new: pd.DataFrame) -> bool:
-    if evidence.tasks_of(old) != evidence.tasks_of(new) or set(old) != set(new):
+    columns = [name for name in old if name not in _INCIDENTAL]
+    if evidence.tasks_of(old) != evidence.tasks_of(new) or set(columns) != set(new) - _INCIDENTAL:
         return False
-    columns = [name for name in old if name not in ("seconds", "judge_usd")]
     a, b = (table[columns].apply(pd.to_numeric, errors="coerce") for table in (old, new))
     return bool(np.allclose(a, b, rtol=TINY, atol=TINY, equal_nan=True))
 
@@ -203,6 +245,13 @@ def _notes(
         yield "The baseline and the candidate are one folder."
     if manifest.stage == "triage" and any(change.kind == "code" for change in changed):
         yield "The runs stopped after triage, so they say nothing of the code of later steps."
+    elif any(c.kind == "code" for c in changed) and _never_called(candidate.run):
+        yield "Every call was replayed, so the run says nothing of the code that calls a provider."
     if unsettled and not any(change.name == "seed" for change in changed):
         yield "Both runs have the same seed for each repeat, so running again adds little evidence."
     yield from origin(manifest)
+
+
+def _never_called(run: Run) -> bool:
+    calls = ModelCalls.of(run.scores)
+    return bool(calls.replayed) and not calls.live

@@ -15,10 +15,15 @@ Outcome = Literal["pass", "block", "inconclusive", "not_judged"]
 PRIMARY_ALPHA = 0.035
 GUARD_ALPHA = 0.01
 LABELS_ALPHA = 0.005
+# What early looks leave of the primary metrics' share.
+AFTER_LOOKS_ALPHA = 0.03
 
 
 class Ruling:
-    """`scales` shrink margins, by the judge's task. The metrics in `unusable` are not judged."""
+    """`scales` shrink margins, by the judge's task. The metrics in `unusable` are not judged.
+
+    A run that was `looked` at on its way has had earlier chances to be blocked.
+    """
 
     def __init__(
         self,
@@ -27,11 +32,14 @@ class Ruling:
         scales: Mapping[str, float],
         seed: int,
         unusable: Collection[str] = (),
+        *,
+        looked: bool = False,
     ) -> None:
         self.measures = [
             Measure(pair, rule, scales.get(rule.metric.judge or "", 1.0), seed) for rule in rules
         ]
-        self.alpha = PRIMARY_ALPHA / sum(rule.role == "primary" for rule in rules)
+        alpha = AFTER_LOOKS_ALPHA if looked else PRIMARY_ALPHA
+        self.alpha = alpha / sum(rule.role == "primary" for rule in rules)
         usable = [m for m in self.measures if m.rule.name not in unusable]
         guards = [m for m in usable if m.rule.role == "guard" and m.paired]
         self.guard_p: dict[Measure, float] = {}

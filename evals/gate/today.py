@@ -1,7 +1,7 @@
 """The candidate that is today's pipeline, run as the baseline was."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import distributions
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Any
 
 from evals.gate.record import Kept
 from evals.preparation import pipeline_config, prepare
+from evals.runs import recording
 from evals.runs.describe import code_hash
 from evals.runs.manifest import Manifest
-from evals.runs.planning import NO_STEP_LIMITS, plan_run
+from evals.runs.planning import NO_STEP_LIMITS, Calls, plan_run
 from evals.runs.runner import PlannedRun
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
@@ -34,7 +35,14 @@ class Plan:
 
 
 def plan_candidate(
-    baseline: Kept, given: Settings, *, from_file: bool, suite: str | None, out: Path | None
+    baseline: Kept,
+    given: Settings,
+    *,
+    from_file: bool,
+    suite: str | None,
+    out: Path | None,
+    recordings: Sequence[Path] = (),
+    calls: Calls = "mixed",
 ) -> Plan:
     """Today's defaults, then what the baseline is known to have been given, then `given`."""
     old, where = baseline.run.manifest, str(baseline.folder / "manifest.json")
@@ -57,7 +65,9 @@ def plan_candidate(
     carried += [(where, tuple(key.split(".")), value) for key, value in kept.items()]
     # With a limit, a suite that has only grown at its end is still the baseline's.
     setup = prepare(source, carried + given, limit=old.suite.questions, stage=old.stage)
-    run = plan_run(setup, old.arm, old.repeats, out)
+    recorded = (baseline.folder / recording.NAME).is_file()
+    recordings = [baseline.folder] * recorded + list(recordings)
+    run = plan_run(setup, old.arm, old.repeats, out, recordings=recordings, calls=calls)
     if out is None:
         # A library can change a score, and no manifest shows it.
         installed = digest(*sorted({f"{d.name} {d.version}" for d in distributions()}))[:4]
@@ -67,6 +77,8 @@ def plan_candidate(
 
     listed = ", ".join(f"{key}={value}" for key, value in kept.items())
     notes = [f"Kept from the baseline, in place of today's defaults: {listed}."] if kept else []
+    if not recorded and calls != "record":
+        notes.append("The baseline has no recording, so none of its calls can be replayed.")
     return Plan(run, notes, list(_hidden(kept, known, defaults)))
 
 

@@ -27,9 +27,10 @@ _IMMATERIAL = {
 }
 
 
-def describe_run(setup: Setup, arm: Mode, repeats: int) -> Manifest:
+def describe_run(setup: Setup, arm: Mode, repeats: int, *, keyless: bool = False) -> Manifest:
     """Raises `InputError` for a model or judge with no key or no price."""
-    endpoints, judge, suite = open_endpoints(setup.config), load_judge(setup.judge), setup.suite
+    endpoints = open_endpoints(setup.config, keyless=keyless)
+    judge, suite = load_judge(setup.judge), setup.suite
     prices = {str(role): asdict(endpoint.price) for role, endpoint in endpoints.items()}
     return Manifest(
         arm=arm,

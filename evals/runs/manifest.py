@@ -48,3 +48,5 @@ class Manifest(_Frozen):
     config: dict[str, Any]
     code_version: str
     code_hash: str
+    recordings: list[str] = []
+    """The hash of each recording that calls were replayed from."""

@@ -56,5 +56,7 @@ def origin(manifest: Manifest) -> Iterator[str]:
         yield f'Suite "{manifest.suite.name}": {manifest.suite.note}'
     if EMBEDDED_MODEL in manifest.models.values():
         yield EMBEDDED_NOTE
+    for name in sorted({name for name in manifest.models.values() if "simulated" in name}):
+        yield f"{name} is simulated, so this is no evidence about LLMs."
     if manifest.judge.card and manifest.stage == "full":
         yield from manifest.judge.card.flags

@@ -2,15 +2,24 @@
 
 import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from evals.preparation import Setup, prepare
 from evals.runs.describe import describe_run, material
 from evals.runs.manifest import Manifest
+from evals.runs.recording import find_recording, recording_hash
+from evals.runs.replaying import Replay
 from evals.runs.runner import PlannedRun, require_unused
+from research_system import InputError
 from research_system.config import Mode
 from research_system.files import digest
+from research_system.models.catalog import open_endpoints
 from research_system.settings import Settings
+
+Calls = Literal["record", "replay", "mixed"]
 
 _ARMS: tuple[Mode, ...] = ("single", "multi")
 # At equal budget only money may stop an arm. The cap and the clock still end every task.
@@ -20,23 +29,56 @@ NO_STEP_LIMITS: Settings = [
 ]
 
 
-def plan_run(setup: Setup, arm: Mode, repeats: int, out: Path | None) -> PlannedRun:
-    manifest = describe_run(setup, arm, repeats)
+def plan_run(
+    setup: Setup,
+    arm: Mode,
+    repeats: int,
+    out: Path | None,
+    *,
+    recordings: Sequence[Path] = (),
+    calls: Calls = "mixed",
+    record: bool = True,
+) -> PlannedRun:
+    """`recordings` are run folders, or their recordings. The first that has a call answers it."""
+    if calls == "replay" and not recordings:
+        raise InputError("--calls replay needs a recording; name one with --recording.")
+    files = list(dict.fromkeys(map(find_recording, recordings))) * (calls != "record")
+    no_calls = "that is what --calls replay means." if calls == "replay" else None
+    manifest = describe_run(setup, arm, repeats, keyless=bool(files))
+    if files and not no_calls:
+        try:
+            open_endpoints(setup.config)
+        except InputError as no_key:
+            # A fork has no key, and can still replay.
+            no_calls = str(no_key)
+    manifest = manifest.model_copy(update={"recordings": list(map(recording_hash, files))})
     label = "triage" if setup.stage == "triage" else arm
-    return PlannedRun(out or _default_folder(label, manifest), setup, manifest)
+    folder = out or _default_folder(f"{label}-replay" if no_calls else label, manifest)
+    return PlannedRun(folder, setup, manifest, record, Replay(files, no_calls) if files else None)
 
 
 def plan_comparison(
-    suite: str, settings: Settings, limit: int | None, repeats: int, out: Path | None
+    suite: str,
+    settings: Settings,
+    limit: int | None,
+    repeats: int,
+    out: Path | None,
+    *,
+    recordings: Sequence[Path] = (),
+    calls: Calls = "mixed",
+    record: bool = True,
 ) -> tuple[Path, list[PlannedRun]]:
-    """The folder, and the single and multi runs in it."""
+    """The folder, and the single and multi runs in it. Each arm replays its own of a comparison."""
     setup = prepare(suite, NO_STEP_LIMITS + settings, limit=limit)
-    manifest = describe_run(setup, "single", repeats)
-    folder = out or _default_folder("compare", manifest)
+    runs = [
+        plan_run(setup, arm, repeats, None, recordings=own, calls=calls, record=record)
+        for arm in _ARMS
+        for own in [[path / arm if (path / arm).is_dir() else path for path in recordings]]
+    ]
+    folder = out or _default_folder("compare", runs[0].manifest)
     if not (folder / "single/manifest.json").is_file():
         require_unused(folder)
-    runs = [PlannedRun(folder / a, setup, manifest.model_copy(update={"arm": a})) for a in _ARMS]
-    return folder, runs
+    return folder, [replace(run, folder=folder / run.manifest.arm) for run in runs]
 
 
 def _default_folder(label: str, manifest: Manifest) -> Path:

@@ -3,8 +3,10 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 from pydantic import BaseModel
 
 from evals.runs.packed import read_packed, write_packed
@@ -21,6 +23,20 @@ class TapeRow(BaseModel):
     id: str
     repeat: int
     calls: Tape
+
+
+@dataclass(frozen=True)
+class ModelCalls:
+    live: int = 0
+    replayed: int = 0
+
+    @classmethod
+    def of(cls, scores: pd.DataFrame) -> "ModelCalls":
+        made, replayed = (
+            int(pd.to_numeric(scores.get(column, pd.Series()), errors="coerce").sum())
+            for column in ("model_calls", "model_calls_replayed")
+        )
+        return cls(made - replayed, replayed)
 
 
 def find_recording(path: Path) -> Path:

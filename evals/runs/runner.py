@@ -1,6 +1,7 @@
 """Making a run folder, or finishing one that was interrupted."""
 
 import ast
+import asyncio
 import gc
 import re
 import shutil
@@ -21,7 +22,8 @@ from evals.runs.folder import Run, load_manifest, load_run
 from evals.runs.journal import Journal
 from evals.runs.manifest import Manifest
 from evals.runs.outages import Outage, provider_fault
-from evals.runs.rows import write_rows
+from evals.runs.replaying import Replay, Replayer
+from evals.runs.rows import Graded, write_rows
 from evals.solver import Research
 from evals.tasks import build_task
 from research_system import FatalError, InputError
@@ -74,6 +76,8 @@ class PlannedRun:
     setup: Setup
     manifest: Manifest
     record: bool = True
+    replay: Replay | None = None
+    """None for a run that is all live, through Inspect."""
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this very run, finished or not."""
@@ -112,7 +116,14 @@ class PlannedRun:
         """Run what is left. `on_task` is told what each task cost."""
         if not self.finished:
             with _rarer_collections():
-                self._write(self._evaluate(concurrency, on_task))
+                if self.replay:
+                    player = Replayer(
+                        self.setup, self.manifest, self.replay, self._journal, on_task
+                    )
+                    tasks = asyncio.run(player.run(concurrency))
+                else:
+                    tasks = self._read(self._evaluate(concurrency, on_task))
+                write_rows(self.folder, tasks, record=self.record)
         shutil.rmtree(self._journal.folder, ignore_errors=True)
         return load_run(self.folder)
 
@@ -145,7 +156,7 @@ class PlannedRun:
             raise _stopped(written[0].error.message)
         return Path(written[0].location)
 
-    def _write(self, log: Path) -> None:
+    def _read(self, log: Path) -> list[Graded]:
         _, samples = logs.read_log(log)
         if len(samples) != self.tasks:
             raise FatalError(f"{log}: it has {len(samples)} of {self.tasks} tasks. {_RESUME}")
@@ -158,4 +169,4 @@ class PlannedRun:
             key = (str(sample.id), sample.epoch)
             entry = self._journal.read(*key) or self._journal.read(*key, failed=True)
             tasks.append(logs.graded(sample, questions[key[0]], entry.tape if entry else []))
-        write_rows(self.folder, tasks, record=self.record)
+        return tasks

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, ROLES, Config, ModelConfig, Role
-from research_system.errors import InputError
+from research_system.errors import FatalError, InputError
 from research_system.models.extractive import ExtractiveModel
-from research_system.models.protocol import Model
+from research_system.models.protocol import Model, Reply, Request
 
 _EMBEDDED_PRICE = Price(input=1.0, output=5.0, cached_input=1.0)
 _EMBEDDED_CONTEXT = 16_000
@@ -33,11 +33,21 @@ class Endpoint:
         return self.config.name == EMBEDDED_MODEL
 
 
-def open_endpoints(config: Config) -> dict[Role, Endpoint]:
-    """The model of each role. Raises `InputError` for one with no price or no key."""
+class _Unreachable:
+    async def complete(self, request: Request) -> Reply:
+        raise FatalError("This model was opened for replay alone.")
+
+
+def open_endpoints(config: Config, *, keyless: bool = False) -> dict[Role, Endpoint]:
+    """The model of each role. Raises `InputError` for one with no price or no key.
+
+    `keyless` ones have their prices and limits, for replay, and cannot be called.
+    """
     return {
         role: open_endpoint(
-            config.model_for(role), f"roles.{role}" if role in config.roles else "model"
+            config.model_for(role),
+            f"roles.{role}" if role in config.roles else "model",
+            _Unreachable() if keyless else None,
         )
         for role in ROLES
     }

@@ -92,7 +92,7 @@ def test_unchanged_passes_and_is_not_run_twice(today, baseline):
     got = today(baseline)
     assert (got.code, got.json["verdict"], got.json["changes"]) == (0, "pass", [])
     calls = load_run(got.json["candidate"]).scores.model_calls.sum()
-    assert got.json["model_calls"] == {"live": calls, "replayed": 0} and calls > 50
+    assert got.json["model_calls"] == {"live": 0, "replayed": calls} and calls > 50
     assert "12 tasks, at most 0.3 USD each" in got.err
     assert "finished already" in today(baseline).err
 
@@ -146,7 +146,7 @@ def test_a_language_model_is_evidence_only_on_the_prompts_that_it_was_sent(today
         assert "The most that this can spend is 1.00 USD" in got.err
         assert re.findall(r"(\w+)\.md", " ".join(got.json["lacking"])) == ["condense", "repair"]
         state["status"] = 401
-        assert today(old).code == 2
+        assert today(old).code == 0 and today(old, "--calls", "record").code == 2
 
 
 def test_a_provider_that_is_down_is_inconclusive(today, baseline):
@@ -195,16 +195,16 @@ def test_an_accepted_baseline_keeps_its_flags_and_shows_edited_defaults(
     flags = ("--limit", 1, "--repeats", 1, "--set", "tools.hits=3", *edited("plan"))
     cli("run", "--suite", "suite", "--out", "run", *flags)
     assert today("reports/base", "--candidate", "run", "--accept").code == 0
-    files = {path.name: path.read_text() for path in Path("reports/base").iterdir()}
-    assert not any(str(tmp_path) in text for text in files.values())
-    assert "\n'=0," in files["scores.csv"]
+    files = {path.name: path.read_bytes() for path in Path("reports/base").iterdir()}
+    assert not any(bytes(tmp_path) in text for text in files.values())
+    assert b"\n'=0," in files["scores.csv"]
 
     monkeypatch.chdir(tmp_path)
     shutil.move("here", "clone")
     base = Path("clone/reports/base")
     assert today(base).code == 0
     assert today(base, "--accept").code == 0
-    assert {path.name: path.read_text() for path in base.iterdir()} == files
+    assert {path.name: path.read_bytes() for path in base.iterdir()} == files
 
     other_code()
     settings = "format_version = 1\n[settings]\nworkers.max_steps = 7\ntools.hits = 2"
