@@ -106,7 +106,8 @@ def read_experiment(path: Path) -> Experiment:
     content = read_toml(path)
     if (version := content.get("format_version")) != FORMAT_VERSION:
         fix = "add format_version = 1 at its top" if version is None else "this release reads 1"
-        raise InputError(f"{path}: format_version is {version or 'missing'}; {fix}.")
+        given = "missing" if version is None else repr(version)
+        raise InputError(f"{path}: format_version is {given}; {fix}.")
     try:
         file = File.model_validate(content)
     except ValidationError as error:
