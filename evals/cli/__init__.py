@@ -7,7 +7,7 @@ import threading
 import dotenv
 import typer
 
-from evals.cli import analyze, ask, data, diagnose, experiment, gate, judge, label, plan, run
+from evals.cli import ab, analyze, ask, data, diagnose, experiment, gate, judge, label, plan, run
 
 __all__ = ["main"]
 
@@ -26,6 +26,7 @@ app.command()(gate.gate)
 app.command()(diagnose.diagnose)
 app.command()(experiment.experiment)
 app.command()(plan.plan)
+app.command()(ab.ab)
 app.command()(judge.judge)
 app.command()(judge.calibrate)
 app.add_typer(label.app, name="label")
