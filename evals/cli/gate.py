@@ -79,6 +79,7 @@ def gate(
     from evals.gate.policy import build_policy, load_policy
     from evals.gate.record import open_run
     from evals.gate.result import judge_runs
+    from evals.gate.stages import with_stages
 
     first = open_run(candidate if accept and candidate else baseline)
     policy = load_policy(policy_file, stage=first.run.manifest.stage)
@@ -96,7 +97,7 @@ def gate(
         path.parent.mkdir(parents=True, exist_ok=True)
     if candidate:
         result = judge_runs(first, open_run(candidate), policy, same_machine=same_machine)
-        return _report(result, markdown, junit, as_json)
+        return _report(with_stages(result), markdown, junit, as_json)
 
     from evals.cli.gating import run_and_judge, run_candidate
     from evals.gate.baseline import require_replaceable

@@ -9,6 +9,7 @@ from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
 from evals.gate.record import Kept, Record, open_run, read_record, this_machine, write_record
 from evals.gate.result import Result, judge_runs, judge_unfinished
+from evals.gate.stages import with_stages
 from evals.gate.today import Plan
 from evals.runs.outages import Outage
 from evals.runs.replaying import Look, Replay, Unfinished
@@ -42,7 +43,9 @@ def run_and_judge(
     try:
         made = run_candidate(plan, policy, concurrency, tuple(watch.looks) * policy.early_stopping)
     except (Outage, Unfinished) as stop:
-        return judge_unfinished(baseline, plan, policy, stop, watch.decision)
-    return judge_runs(
+        result = judge_unfinished(baseline, plan, policy, stop, watch.decision)
+        return with_stages(result, plan.run, stop.tasks) if isinstance(stop, Unfinished) else result
+    result = judge_runs(
         baseline, made, policy, same_machine=same_machine, lacking=plan.lacking, notes=plan.notes
     )
+    return with_stages(result, plan.run)

@@ -14,9 +14,10 @@ def assert_passes(
     from evals.gate.output import as_text
     from evals.gate.record import open_run
     from evals.gate.result import judge_runs
+    from evals.gate.stages import with_stages
 
     old, new = open_run(Path(baseline)), open_run(Path(candidate))
     result = judge_runs(old, new, load_policy(policy, stage=old.run.manifest.stage))
     if result.exit_code:
-        raise AssertionError(as_text(result))
+        raise AssertionError(as_text(with_stages(result)))
     return result.decision

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from evals.gate import stages
 from evals.gate.evidence import missing_tasks, outage
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
@@ -72,6 +73,9 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
 
     tapes = candidate.folder / recording.NAME
     recorded = tapes.read_bytes() if tapes.is_file() else None
+    lost = None
+    with suppress(InputError):  # It stopped after triage, or its pages are not on this machine.
+        lost = stages.counts_in(candidate.folder, source)
 
     folder.mkdir(parents=True, exist_ok=True)
     # Until the scores are back, the folder reads as unfinished, never as half of each baseline.
@@ -81,10 +85,15 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
     rows = ({"id": id, "question": text, "markdown": ""} for id, text in asked.items())
     write_jsonl(folder / "reports.jsonl", rows)
     write_jsonl(folder / "claims.jsonl", [])
-    if recorded:
-        (folder / recording.NAME).write_bytes(recorded)
-    else:
-        (folder / recording.NAME).unlink(missing_ok=True)
+    optional = {
+        recording.NAME: recorded,
+        stages.NAME: None if lost is None else _csv(lost).encode(),
+    }
+    for file, content in optional.items():
+        if content:
+            (folder / file).write_bytes(content)
+        else:
+            (folder / file).unlink(missing_ok=True)
     write_text(folder / "scores.csv", _csv(scores))
 
 

@@ -50,6 +50,8 @@ def _sections(result: Result) -> Iterator[tuple[str, list[str], Table]]:
     yield "What changed", [str(change) for change in result.changes] or ["nothing"], []
     if decision.checks:
         yield "Checks", [], [_HEADER, *map(_row, decision.checks)]
+    if result.stages:
+        yield "Which stage accounts for it", [result.stages.summary], []
     if decision.losses:
         rows = [
             (loss.question_id, _figure(loss.baseline), _figure(loss.candidate), _short(text))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evals.diagnosis import StageDifference
 from evals.gate import evidence, release
 from evals.gate.changes import Change, changes, require_comparable
 from evals.gate.decision import Decision, weigh
@@ -42,6 +43,7 @@ class Result:
     """How many were run and scored."""
     identical: bool = False
     questions: dict[str, str] = field(default_factory=dict)
+    stages: StageDifference | None = None
 
     @property
     def exit_code(self) -> int:
@@ -59,6 +61,7 @@ class Result:
                     for loss in decision.losses
                 ],
                 "changes": [asdict(change) for change in self.changes],
+                "stages": self.stages and self.stages.to_dict(),
                 "identical": self.identical,
                 "release": self.policy.release,
                 "model_calls": asdict(self.calls)
