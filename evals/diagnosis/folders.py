@@ -1,14 +1,14 @@
 """Diagnosing run folders, on the pages that they were made with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from evals.diagnosis.difference import StageDifference, stage_difference
 from evals.diagnosis.result import Diagnosis, diagnose_rows
 from evals.diagnosis.walk import Walker
-from evals.runs.folder import load_manifest, load_run
+from evals.runs.folder import load_manifest
 from evals.runs.manifest import Manifest
-from evals.runs.traces import read_traces
+from evals.runs.traces import TraceRow, read_traces
 from evals.stats import UndefinedMetricError
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
@@ -27,14 +27,18 @@ def diagnose(folder: str | Path, *, suite: str | Path | None = None) -> Diagnosi
 def diagnose_each(folders: list[Path], suite: str | Path | None) -> Iterator[Diagnosis]:
     """Runs on the same pages share one reading of them."""
     manifests = list(map(_manifest, folders))
-    if len({manifest.suite.hash for manifest in manifests}) > 1:
-        _require_same_questions(folders)
+    if len({(manifest.judge.name, manifest.judge.version) for manifest in manifests}) > 1:
+        raise InputError(
+            f"{folders[-1]}: it had another judge than {folders[0]}, whose verdicts would pass for"
+            " a stage's losses; grade both with one judge."
+        )
     traces = list(map(read_traces, folders))
+    asked: dict[str, object] = {}
     walkers: dict[str, Walker] = {}
     for folder, manifest, rows in zip(folders, manifests, traces, strict=True):
         if (pages := manifest.suite.corpus_hash) not in walkers:
             walkers[pages] = Walker(find_corpus(folder, manifest, suite))
-        yield diagnose_rows(rows, walkers[pages])
+        yield diagnose_rows(_as_asked(rows, asked, folder), walkers[pages])
 
 
 def difference_of(baseline: Diagnosis, candidate: Diagnosis) -> StageDifference | None:
@@ -72,15 +76,18 @@ def _manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def _require_same_questions(folders: list[Path]) -> None:
-    asked: dict[str, str] = {}
-    for folder in folders:
-        for row in load_run(folder).reports:
-            if asked.setdefault(row.id, row.question) != row.question:
-                raise InputError(
-                    f"{folder}: {row.id} is another question than in {folders[0]}; run both on"
-                    " one suite."
-                )
+def _as_asked(
+    rows: Iterable[TraceRow], asked: dict[str, object], folder: Path
+) -> Iterator[TraceRow]:
+    """Refuses a question that an earlier run had in other words, or with other facts."""
+    for row in rows:
+        own = row.question.question, sorted(fact.text for fact in row.question.facts)
+        if asked.setdefault(row.id, own) != own:
+            raise InputError(
+                f"{folder}: {row.id} has another question or checklist than in the first run; run"
+                " both on one suite."
+            )
+        yield row
 
 
 def _is_there(place: str) -> bool:

@@ -62,7 +62,7 @@ class _Walk:
         findings = findings_with(wanted, trail, sources)
         # A crash after the research explains nothing about a fact that it had not found.
         if trail.crash and (findings or not trail.step("synthesis")):
-            return _crashed(trail, trail.crash)
+            return _crashed(trail, trail.crash, is_noted=bool(findings))
         if findings:
             return lost_in_writing(wanted, trail, findings)
         if loss := in_the_report(wanted, trail):
@@ -90,10 +90,10 @@ class _Walk:
         return None
 
 
-def _crashed(trail: Trail, crash: Span) -> Loss:
-    """On the stage that was at work."""
+def _crashed(trail: Trail, crash: Span, *, is_noted: bool) -> Loss:
+    """On the first stage that the fact had not passed."""
     stage: Stage = "not_retrieved" if trail.agents else "not_planned"
-    if trail.step("synthesis"):
+    if is_noted:
         stage = "removed_by_verifier" if trail.step("verification") else "dropped_by_lead"
     said = f"The task crashed in “{crash.name}”: {crash.error or 'the trace has no error'}"
     return Loss(stage, "crashed", said, crash.span_id)

@@ -10,7 +10,7 @@ from functools import cached_property
 from evals import reading
 from evals.judges import CoverageItem, LexicalJudge
 from evals.judges.lexical import names
-from evals.judges.lexical.attributes import GENERIC, meaning
+from evals.judges.lexical.attributes import GENERIC, meaning, without
 from evals.judges.lexical.coverage import value_coverage
 from evals.judges.lexical.facts import Value, target_of
 from evals.judges.lexical.judge import read_coverage
@@ -89,16 +89,17 @@ class Wanted:
         return any(names.as_name(spelling) in later.names for spelling in spellings)
 
     def names_attribute(self, text: str) -> bool:
-        return bool(self._telling & keys(tokenise(text)))
+        tokens = tokenise(text)
+        return bool(self._telling & keys(tokens) and self._telling & self._beside_subjects(text))
 
     def is_left_out_of(self, brief: str) -> bool:
-        """Whether a brief lists other attributes of the subject, and not this one."""
+        """Whether a brief lists other attributes of the checklist, and not this one."""
         # Where the question itself uses unknown words for it, a brief may too.
         if self.names_attribute(brief) or not self.names_attribute(self.question.question):
             return False
-        attribute = self._target.attribute
-        others = frozenset().union(*attribute.rivals) - attribute.keys
-        return bool(others & keys(tokenise(brief)))
+        facts = self.question.facts
+        others = frozenset().union(*(target_of(fact, facts).attribute.keys for fact in facts))
+        return bool((others - self._target.attribute.keys) & self._beside_subjects(brief))
 
     def shares_words_with(self, text: str) -> bool:
         return bool(meaning(self._target.statement.tokens) & keys(tokenise(text)))
@@ -125,6 +126,12 @@ class Wanted:
         attribute = self._target.attribute
         own = attribute.keys.difference(*attribute.rivals) or attribute.keys
         return own - GENERIC or own
+
+    def _beside_subjects(self, text: str) -> frozenset[str]:
+        """The text's words but for subjects' names: "Acme Parking" does not speak of parking."""
+        tokens, known = tokenise(text), (*self.names, *self._target.subject.rivals)
+        spans = [span for name in known for span in names.find(name, tokens)]
+        return keys(without(tokens, spans))
 
     def _values_like_its_own(self, statement: Statement) -> Iterator[Span]:
         if own := self._target.values[0].quantity:

@@ -1,3 +1,5 @@
+import asyncio
+
 import pandas as pd
 import pytest
 
@@ -5,8 +7,16 @@ from benchmarks.diagnosis import FAULTS, attributions, run_arm
 from evals.diagnosis import STAGES, stage_difference
 from evals.diagnosis.result import diagnose_rows
 from evals.diagnosis.walk import Walker
+from evals.diagnosis.wording import Wanted
+from evals.runs.attempt import Attempt
+from evals.runs.traces import TraceRow
 from evals.stats import paired_difference
 from evals.suites import load_suite
+from evals.suites.question import Question
+from research_system import Config
+from research_system.models.catalog import open_endpoints
+from research_system.pipeline.task import Resources
+from research_system.prompts import Prompts
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +56,56 @@ def test_unjudged_facts_are_not_missed_and_a_crash_is_called_one(suite):
     found = diagnosis(suite, [row.model_copy(update={"report": None, "recalled": verdicts})])
     assert (found.unjudged, found.missed) == (2, len(verdicts) - 2)
     assert set(found.losses.cause) == {"crashed"}
+
+
+@pytest.mark.parametrize(
+    ("broken", "stage"),
+    [
+        ("run.plan", "not_planned"),
+        ("orchestrate._Team.second_round", "dropped_by_lead"),
+        ("run.verify", "dropped_by_lead"),
+        ("run._lost", "removed_by_verifier"),
+    ],
+)
+def test_a_crash_takes_a_fact_at_the_first_stage_that_it_had_not_passed(
+    suite, monkeypatch, broken, stage
+):
+    def crash(*_, **__):
+        raise RuntimeError("out of order")
+
+    monkeypatch.setattr(f"research_system.pipeline.{broken}", crash)
+    question, config = suite.questions[0], Config()
+    resources = Resources(open_endpoints(config), Prompts(), suite.corpus)
+
+    async def crashed():
+        attempt = Attempt(question.question, config, resources)
+        await attempt.run("multi", triage_only=False)
+        return attempt.entry().report
+
+    report, missed = asyncio.run(crashed()), [False] * len(question.facts)
+    row = TraceRow(id=question.id, repeat=1, question=question, report=report, recalled=missed)
+    losses = diagnosis(suite, [row]).losses
+    taken = losses[(losses.stage == stage) & (losses.cause == "crashed")]
+    assert len(taken) > len(losses) / 2
+    assert taken.evidence.str.contains("out of order").all()
+
+
+@pytest.mark.parametrize(
+    ("brief", "left_out"),
+    [
+        ("Find the opening year of Alder Parking.", True),
+        ("Find the opening year and parking fee of Alder Parking.", False),
+        ("Find out about Alder Parking.", False),
+    ],
+)
+def test_a_word_of_the_subjects_name_does_not_ask_for_an_attribute(brief, left_out):
+    facts = [
+        {"text": "Alder Parking has a parking fee of $4.", "subject": "Alder Parking"},
+        {"text": "Birch Garage has an opening year of 1987.", "subject": "Birch Garage"},
+    ]
+    asked = "Give the parking fee and opening year of Alder Parking and Birch Garage."
+    question = Question(id="q", question=asked, facts=facts)
+    assert Wanted(question.facts[0], question).is_left_out_of(brief) is left_out
 
 
 def test_the_parts_add_up_to_the_difference_in_recall(suite):
