@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from evals.online.source import Layout, Source, identifiers, load
+from evals.online.source import Layout, Source, identifiers, load, numbers
 from evals.online.summaries import Data, Floats, Look, Summary
 from evals.tables import Table, column_name
 from research_system.errors import InputError
@@ -21,7 +21,7 @@ def read_aggregates(
         table = load(source, [*_NEEDS, *layout.columns], {*_RATIO, "assigned"})
         metric, names = identifiers(table, "metric", "every row needs its metric", any_case=True)
     except InputError as error:
-        raise InputError(f"{error} For a row per task, name the user's column as --unit.") from None
+        raise InputError(f"{error} (With no --unit, it is read as per-arm aggregates.)") from None
     arm, arms, pair = layout.arms(table)
     day, days = layout.days(table)
     table.refuse(
@@ -75,18 +75,18 @@ def read_aggregates(
 
 
 def _counts(table: Table, column: str) -> Floats:
-    counts = table.numbers(column)
+    counts = numbers(table, column)
     table.refuse(~(counts >= 1) | (counts % 1 != 0), column, "give a whole number above 0")
     return counts
 
 
 def _moments(table: Table, users: Floats) -> tuple[Floats, Floats]:
     """Each row's value, and the variance of that value."""
-    mean, variance = table.numbers("mean"), table.numbers("variance")
+    mean, variance = numbers(table, "mean"), numbers(table, "variance")
     table.refuse(np.isnan(mean), "mean", "give the mean over users")
     table.refuse(variance < 0, "variance", "it cannot be negative")
     if any(column in table for column in _RATIO):
-        bottom, spread, joint = map(table.numbers, _RATIO)
+        bottom, spread, joint = (numbers(table, column) for column in _RATIO)
         is_ratio = ~np.isnan([bottom, spread, joint]).all(axis=0)
         table.refuse(is_ratio & ~(bottom > 0), _RATIO[0], "a ratio needs one above 0")
         table.refuse(is_ratio & ~(spread >= 0), _RATIO[1], "a ratio needs one of 0 or more")

@@ -13,6 +13,7 @@ DEFAULTS = {
     "usd_per_task": "+10%",
     "seconds_p95": "+25%",
     "partial_rate": "+0.02",
+    "failure_rate": "+0.02",
 }
 
 Status = Literal["broken", "holds", "undecided"]

@@ -18,6 +18,7 @@ STANDARD = (
     "seconds_p95",
     "multi_share",
     "partial_rate",
+    "failure_rate",
     WORKERS,
 )
 
@@ -28,8 +29,8 @@ class Metric:
     column: str
     over: str | None = None
     """A ratio's denominator. None counts tasks."""
-    equals: str | None = None
-    """The label to count, in a column of text."""
+    labels: tuple[str, ...] = ()
+    """Those to count, in a column of text."""
     share: float = 0.5
 
     @property
@@ -39,8 +40,9 @@ class Metric:
 
 _NAMED = {
     "citation_click_rate": Metric("ratio", "citation_clicks", over="citations"),
-    "multi_share": Metric("ratio", "route", equals="multi"),
-    "partial_rate": Metric("ratio", "status", equals="partial"),
+    "multi_share": Metric("ratio", "route", labels=("multi",)),
+    "partial_rate": Metric("ratio", "status", labels=("partial",)),
+    "failure_rate": Metric("ratio", "status", labels=("failed", "crashed")),
 }
 
 

@@ -50,7 +50,9 @@ def simulate(
             "user_id": user,
             "variant": np.where(treated[user], "treatment", "control"),
             "route": np.where(multi, "multi", "single"),
-            "status": np.where(wanted > 1, "partial", "done"),
+            "status": np.select(
+                [rng.random(tasks) < 0.01, wanted > 1], ["failed", "partial"], "done"
+            ),
             "workers": workers,
             "seconds": np.round(np.where(multi, 150, 110) * effort),
             "usd": np.minimum(wanted, 1),

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evals.online.summaries import Codes
+from evals.online.summaries import Codes, Floats
 from evals.tables import Table, label_key, read_table
 from research_system.errors import InputError
 
 MAX_DAYS = 400
+MAX_VALUE = 1e50
 
 Source = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, object]]
 
@@ -76,3 +77,9 @@ def identifiers(
     blank = np.array([name in ("", "NULL", "null", "\\N", "NaN") for name in names])
     table.refuse(blank[codes], column, cause)
     return codes, names
+
+
+def numbers(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    table.refuse(np.abs(values) > MAX_VALUE, column, f"the limit is {MAX_VALUE:g}")
+    return values

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evals.online import summaries
 from evals.online.metrics import STANDARD, WORKERS, Metric, find, readings
-from evals.online.source import Layout, Source, identifiers, load
+from evals.online.source import Layout, Source, identifiers, load, numbers
 from evals.online.summaries import Codes, Data, Floats, Look, Summary
 from evals.tables import Table, label_key
 from research_system.errors import InputError
@@ -123,16 +123,16 @@ def _in_one_arm(
 
 def _parts(table: Table, metric: Metric) -> tuple[Floats, Floats]:
     """Each row's numerator and denominator."""
-    if metric.equals:
+    if metric.labels:
         codes, labels = table.labels(metric.column, any_case=True)
         keys = [label_key(label) for label in labels]
-        found = [np.nan if key in ("", "null", "\\n") else key == metric.equals for key in keys]
+        found = [np.nan if key in ("", "null", "\\n") else key in metric.labels for key in keys]
         top = np.array(found, np.float64)[codes]
     else:
-        top = table.numbers(metric.column)
+        top = numbers(table, metric.column)
     if metric.over is None:
         return top, np.ones(len(top))
-    bottom = table.numbers(metric.over)
+    bottom = numbers(table, metric.over)
     table.refuse(bottom < 0, metric.over, "a denominator cannot be negative")
     # A join leaves no clicks empty, and leaving those rows out would inflate the rate.
     fix = "has a value; write 0 if there were none, or empty both"
@@ -144,10 +144,10 @@ def _parts(table: Table, metric: Metric) -> tuple[Floats, Floats]:
 def _over_cap(table: Table, max_usd: float | None) -> list[str]:
     if max_usd is None and not ("usd" in table and "cap_usd" in table):
         return []
-    usd = table.numbers("usd")
+    usd = numbers(table, "usd")
     cap = np.full(len(table), np.nan if max_usd is None else max_usd)
     if "cap_usd" in table:
-        own = table.numbers("cap_usd")
+        own = numbers(table, "cap_usd")
         cap = np.where(np.isnan(own), cap, own)
     if not (over := usd > cap + 1e-9).any():
         return []

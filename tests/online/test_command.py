@@ -67,6 +67,7 @@ def test_a_third_arm_counts_in_the_split_but_not_in_the_difference(ab):
         (ROWS + ",B,1,0,0,0\n", FLAGS, "row 8: user_id is empty"),
         (ROWS + "5,,1,0,0,0\n", FLAGS, "row 8: arm is empty"),
         (ROWS + "5,B,good,0,0,0\n", FLAGS, "row 8"),
+        (ROWS + "5,B,1e300,0,0,0\n", FLAGS, "row 8: score is '1e300'; the limit"),
         (ROWS + "5,C,1,0,0,0\n", FLAGS, "--treatment"),
         (ROWS + "5,B,1,0,,3\n", [*FLAGS, "--metric", "clicks/shown"], "row 8: clicks is empty"),
         (ROWS.replace("shown", "task_id"), FLAGS, "keep one row a task"),

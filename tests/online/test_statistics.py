@@ -62,6 +62,12 @@ def test_a_costlier_treatment_alarms_and_the_reverse_breaks_no_cost_guardrail():
     assert sum(guard.alpha for guard in wide.guardrails.values()) < 0.04
 
 
+def test_a_treatment_that_fails_alarms_though_it_has_fewer_partial_reports():
+    rows = simulate(users=1_000)
+    rows.loc[rows.variant == "treatment", "status"] = "failed"
+    assert kinds(analyze(rows, unit="user_id")) == {("guardrail", "failure_rate")}
+
+
 def test_the_split_is_checked_by_users_against_the_plan():
     rows = simulate(treatment_share=0.45)
     result = analyze(rows, unit="user_id")
