@@ -24,17 +24,14 @@ jobs:
           python-version: "3.11"
       - run: pip install .
 
-      # A fork gets no secret, so it is held to a baseline of the embedded model, which needs none.
+      # A fork gets no secret. The gate then replays the baseline's recording, and a change that
+      # needs a new call is inconclusive.
       - name: Gate
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-        run: |
-          baseline=reports/baseline
-          if [ -n "$OPENAI_API_KEY" ] && [ -d reports/baseline-llm ]; then
-            baseline=reports/baseline-llm
-          fi
-          research gate --baseline "$baseline" --out gate/run \
-            --markdown gate/verdict.md --junit gate/junit.xml
+        run: >
+          research gate --baseline reports/baseline --max-total-usd 20 --out gate/run
+          --markdown gate/verdict.md --junit gate/junit.xml
 
       - name: Job summary
         if: ${{ !cancelled() && hashFiles('gate/verdict.md') != '' }}

@@ -9,6 +9,7 @@ import pytest
 from inspect_ai.log import read_eval_log
 
 from evals.runs.folder import load_run
+from evals.runs.recording import write_recording
 from evals.runs.runner import locked
 from tests.support.openai_server import error
 
@@ -22,9 +23,17 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
-def test_an_interrupted_run_resumes_without_paying_twice(cli, suite, server, paid, stop, code):
+@pytest.mark.parametrize(
+    ("stop", "code", "replaying"),
+    [(signal.SIGKILL, -9, False), (signal.SIGINT, 130, False), (signal.SIGINT, 130, True)],
+)
+def test_an_interrupted_run_resumes_without_paying_twice(
+    cli, suite, server, paid, stop, code, replaying
+):
     command = ["run", "--suite", str(suite), "--repeats", "2", "--concurrency", "1", *paid]
+    if replaying:
+        write_recording(Path(), [])
+        command += ["--recording", "."]
     working, fifth = server.handler, threading.Event()
 
     def hang_on_the_fifth_task(body):
@@ -47,8 +56,8 @@ def test_an_interrupted_run_resumes_without_paying_twice(cli, suite, server, pai
     assert "Resuming: 4 are finished" in result.err and triaged(server) == 2
     folder = Path(result.json["folder"])
     assert list(load_run(folder).scores.fact_recall) == [1, 1, 0.5, 0.5, 1, 1]
-    [log] = (folder / "logs").glob("*.eval")
-    assert len(read_eval_log(log).samples) == 6
+    logged = [len(read_eval_log(log).samples) for log in (folder / "logs").glob("*.eval")]
+    assert logged == ([] if replaying else [6])
 
 
 def test_a_refused_key_stops_the_run_and_keeps_what_was_finished(cli, suite, server, paid):
@@ -115,3 +124,12 @@ def test_a_run_from_a_later_release_is_refused_by_its_version(cli, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format_version": 99}))
     result = cli("analyze", tmp_path, tmp_path)
     assert result.code == 2 and "upgrade" in result.err
+
+
+def test_a_comparison_replays_another_arm_by_arm(cli, suite, server, paid):
+    command = ("compare", "--suite", suite, "--repeats", 1, "--json", *paid)
+    first = cli(*command, "--out", "old").json
+    server.requests.clear()
+    again = cli(*command, "--out", "new", "--recording", "old", "--no-record").json
+    assert not server.requests and not Path("new/multi/recording.jsonl.xz").exists()
+    assert (again["answer"], again["warnings"]) == (first["answer"], first["warnings"])
