@@ -1,5 +1,6 @@
 """A baseline against a candidate, each a run folder, a score table or an Inspect log."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ from evals.stats.metrics import RATIOS
 from evals.tables import column_name
 from research_system import InputError
 from research_system.config import EMBEDDED_MODEL
+
+_LOG_MARKS = (rb"\A[^\w\[]*\{", rb'"eval"\s*:\s*\{', rb'"created"\s*:', rb'"dataset"\s*:\s*\{')
 
 
 @dataclass(frozen=True)
@@ -75,8 +78,7 @@ def _read(path: Path) -> _Side:
     if (path / "single").is_dir():
         raise InputError(f"{path}: this is a comparison; name its single/ and multi/ folders.")
     if not path.is_dir():
-        is_log = path.suffix.lower() in (".eval", ".json")
-        return _read_log(path) if is_log else _Side(read_scores(path))
+        return _read_log(path) if _is_log(path) else _Side(read_scores(path))
     if (path / "scores.csv").is_file() and not (path / "manifest.json").exists():
         return _Side(read_scores(path / "scores.csv"))
     run = load_run(path)
@@ -90,6 +92,15 @@ def _read(path: Path) -> _Side:
     }
     questions = {report.id: report.question for report in run.reports}
     return _Side(read_scores(path / "scores.csv"), questions, conditions, list(origin(manifest)))
+
+
+def _is_log(path: Path) -> bool:
+    if path.suffix.lower() != ".json":
+        return path.suffix.lower() == ".eval"
+    # A log can be far larger than a table may be, and its start is enough to tell them apart.
+    with path.open("rb") as file:
+        start = file.read(1_000_000)
+    return all(re.search(mark, start) for mark in _LOG_MARKS)
 
 
 def _read_log(path: Path) -> _Side:

@@ -14,6 +14,7 @@ MAX_ROWS = 10_000_000
 # Few enough Python strings at a time to stay in the processor's cache.
 CHUNK_ROWS = 1_000
 _TOTALS = re.compile(r"((?i:(grand )?totals?)|Sum|SUM|Average|AVERAGE|Mean|MEAN):?")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?%?")
 
 Rows = Iterable[tuple[int, list[str]]]
 
@@ -24,12 +25,20 @@ def from_grid(
     """A table from the rows down to its header, and the rows below it."""
     *above, header = head
     place = f"{wanted.file}, row {len(head)}"
-    if sum(filled(cells) > max(2, filled(header) / 2) for cells in above) > 1:
+    if _holds_data(above, filled(header)):
         raise InputError(f"{place}: rows of data stand above this header; move it to the top.")
     positions = wanted.positions(header, place)
     rows = _data_rows(wanted, header, positions[wanted.needs[0]], enumerate(body, len(head) + 1))
     columns, numbers = _collect(wanted.file, positions, rows)
     return Table(wanted.file, columns, numbers, separator=separator)
+
+
+def _holds_data(above: Sequence[list[str]], width: int) -> bool:
+    """Sorting a sheet can move its header down. Titles are narrower, or have no numbers."""
+    wide = [cells for cells in above if filled(cells) >= max(min(3, width), width // 2 + 1, 2)]
+    if len(wide) == 1 and wide[0] is above[-1]:
+        return any(_NUMBER.fullmatch(cell.strip()) for cell in wide[0])
+    return len(wide) > 1
 
 
 def _collect(
@@ -70,6 +79,7 @@ def _data_rows(
     width = max(at for at, name in enumerate(names) if name) + 1
     suspect = {"", *names, *map(str.strip, header)}
     last: tuple[int, list[str]] = (0, [])
+    before = last
     for number, cells in rows:
         if len(cells) != len(header) or cells[key].strip("\ufeff ") in suspect:
             place = f"{wanted.file}, row {number}"
@@ -85,9 +95,13 @@ def _data_rows(
             if len(cells) < width and not wanted.short_rows:
                 raise InputError(f"{count}; complete the row, or delete it.")
             cells += [""] * (width - len(cells))
-        last = number, cells
+        before, last = last, (number, cells)
         yield last
-    if _TOTALS.fullmatch(next(filter(None, map(str.strip, last[1])), "")):
+    if _TOTALS.fullmatch(word := _first(last[1])) and word != _first(before[1]):
         raise InputError(
             f"{wanted.file}, row {last[0]}: this looks like a row of totals; delete it."
         )
+
+
+def _first(cells: list[str]) -> str:
+    return next(filter(None, map(str.strip, cells)), "")

@@ -15,7 +15,9 @@ from research_system.errors import InputError
 Objects = Iterable[tuple[int, Any]]
 
 # Numbers keep their digits: a float would round a long id.
-_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+_decode = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=lambda word: None if word == "NaN" else word
+).decode
 
 
 def read_json_lines(wanted: Wanted, lines: Iterable[str]) -> Table:
@@ -63,10 +65,13 @@ def _table(wanted: Wanted, objects: Objects) -> Table:
         chunks.append({})
         for name in dict.fromkeys(name for _, row in chunk for name in row):
             cells = [row.get(name, "") for _, row in chunk]
-            for at in [at for at, cell in enumerate(cells) if not isinstance(cell, str)]:
-                if isinstance(cells[at], list | dict):
-                    nested.setdefault(chunk[at][0], {})[name] = cells[at]
-                cells[at] = "" if cells[at] is None else json.dumps(cells[at], ensure_ascii=False)
+            for at, cell in enumerate(cells):
+                is_text = isinstance(cell, str)
+                # Markdown's meaning depends on the indent of its first line.
+                if cell != cell.strip() if is_text else isinstance(cell, list | dict):
+                    nested.setdefault(chunk[at][0], {})[name] = cell
+                if not is_text:
+                    cells[at] = "" if cell is None else json.dumps(cell, ensure_ascii=False)
             chunks[-1][name] = as_column(wanted.file, cells, numbers[-1])
     if not chunks:
         raise InputError(f"{wanted.file}: the file has no rows.")
@@ -90,6 +95,11 @@ def _named(wanted: Wanted, objects: Objects) -> Iterator[tuple[int, dict[str, An
         if (keys := tuple(given)) not in known:
             known[keys] = wanted.positions(keys, f"{wanted.file}, row {number}")
         row = {name: given[keys[at]] for name, at in known[keys].items()}
+        if isinstance(row.get(key := wanted.needs[0]), list | dict):
+            raise InputError(
+                f"{wanted.file}, row {number}: {key} holds several values; write an object for"
+                ' each row (in pandas, orient="records").'
+            )
         for name in () if wanted.short_rows else wanted.needs:
             if row.get(name) is None:
                 raise InputError(f"{wanted.file}, row {number}: {name} is missing.")

@@ -1,11 +1,12 @@
 """Choosing the format of a file, and refusing one that is too large."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from evals.tables.delimited import read_delimited
-from evals.tables.header import Wanted, column_name
+from evals.tables.header import HEAD_ROWS, Wanted, column_name
 from evals.tables.objects import read_json, read_json_lines
 from evals.tables.table import Table
 from research_system.errors import InputError
@@ -16,6 +17,7 @@ MAX_WHOLE_BYTES = 200_000_000
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".gz", ".zip")
+_OBJECT = re.compile(r'\s*\{\s*"')
 
 
 def read_table(
@@ -52,10 +54,12 @@ def read_table(
         with path.open(encoding="utf-8-sig", errors="replace" if lossy else "surrogateescape") as f:
             if suffix == ".json":
                 return read_json(wanted, f.read())
-            first = f.readline()
+            first = list(islice(f, HEAD_ROWS))
             # A pipe has no extension.
-            if suffix in (".jsonl", ".ndjson") or first.startswith('{"'):
-                return read_json_lines(wanted, chain([first], f))
-            return read_delimited(wanted, chain([first], f))
+            if suffix in (".jsonl", ".ndjson") or _OBJECT.match("".join(first)):
+                return read_json_lines(wanted, chain(first, f))
+            return read_delimited(wanted, chain(first, f))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
+    except RecursionError:
+        raise InputError(f"{path}: its JSON is nested too deeply to be a table.") from None

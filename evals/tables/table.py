@@ -32,7 +32,7 @@ class Table:
     """The number of each row, as a spreadsheet shows it."""
     separator: str | None = None
     nested: Mapping[int, Mapping[str, object]] = field(default_factory=dict)
-    """JSON's lists and objects, by row and column."""
+    """JSON's lists, objects and padded text as they were given, by row and column."""
 
     @classmethod
     def of(cls, frame: pd.DataFrame, name: str) -> "Table":
@@ -46,7 +46,8 @@ class Table:
             if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
                 columns[column] = cells.to_numpy()
             else:
-                codes, values = pd.factorize(cells.map(str, na_action="ignore"))
+                # Without the cast, one missing id would turn all the others into floats.
+                codes, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
                 columns[column] = np.array([*map(str.strip, values), ""], dtype=TEXT)[codes]
         return cls(name, columns, np.arange(1, len(frame) + 1))
 
@@ -94,16 +95,24 @@ class Table:
         """The cells, with points for decimal commas. The other columns settle what 1.200 means."""
         cells = self.text(column)
         mark = marks.decimal_mark(cells)
-        if mark is None and self.separator and len(unsure := marks.marked(cells)):
+        if mark is None and len(unsure := marks.marked(cells)):
             if not all(map(marks.EITHER.fullmatch, cells[unsure].tolist())):
                 return cells
-            shown = {marks.decimal_mark(other) for other in self.columns.values()} - {None}
+            texts = (other for other in self.columns.values() if other.dtype == TEXT)
+            shown = set(map(marks.decimal_mark, texts)) - {None}
             if shown == {","}:
                 mark = ","
             elif "," in shown or (self.separator == ";" and not shown):
                 cause = "its point may mark decimals or thousands, so write it with no thousands"
                 self.refuse(np.strings.find(cells, ".") >= 0, column, cause)
-        return marks.with_points(cells) if mark == "," else cells
+        if mark != ",":
+            return cells
+        if self.separator is None:
+            # Excel and JSON also have true numbers, whose point always marks decimals.
+            doubtful = ["." in cell and bool(marks.EITHER.fullmatch(cell)) for cell in cells]
+            cause = "other cells are text with a decimal comma, so store them all as numbers"
+            self.refuse(np.array(doubtful), column, cause)
+        return marks.with_points(cells)
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """NaN where a cell is empty, NULL or N/A. TRUE, 75% and 0,75 are numbers."""

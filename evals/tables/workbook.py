@@ -3,10 +3,10 @@
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from io import BytesIO
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -19,6 +19,14 @@ from research_system.errors import InputError
 
 MAX_UNPACKED_BYTES = 200_000_000
 _ZERO_PADDED = re.compile("00+")
+_DAMAGE = (
+    BadZipFile, zlib.error, EOFError, OSError, RuntimeError,
+    AttributeError, LookupError, SyntaxError, TypeError, ValueError,
+)  # fmt: skip
+
+
+class _Unsaved(str):
+    """The address of a formula that no spreadsheet has worked out."""
 
 
 def read_workbook(wanted: Wanted, content: bytes) -> Table:
@@ -35,7 +43,7 @@ def read_workbook(wanted: Wanted, content: bytes) -> Table:
             return _read(wanted, content)
     except InputError:
         raise
-    except (BadZipFile, zlib.error, OSError, LookupError, SyntaxError, TypeError, ValueError) as e:
+    except _DAMAGE as e:
         raise InputError(
             f"{wanted.file}: not an Excel workbook, or damaged or locked ({e!s:.80}); save it"
             " again as .xlsx with no password."
@@ -45,7 +53,7 @@ def read_workbook(wanted: Wanted, content: bytes) -> Table:
 def _read(wanted: Wanted, content: bytes) -> Table:
     book = openpyxl.load_workbook(BytesIO(content), read_only=True)
     sheets = {
-        sheet.title: _rows(wanted.file, content, sheet)
+        sheet.title: _rows(content, sheet)
         for sheet in book.worksheets
         if sheet.sheet_state == "visible"
     }
@@ -61,29 +69,43 @@ def _read(wanted: Wanted, content: bytes) -> Table:
             " hide all but one."
         )
     [(title, at)] = found.items()
-    head, width = heads[title], len(heads[title][at])
-    # A sheet's cells cannot slip into the next column, so notes beside the table do no harm.
-    body = ((cells + [""] * width)[:width] for cells in chain(head[at + 1 :], sheets[title]))
-    return from_grid(wanted, head[: at + 1], body, None)
+    head, below = heads[title][: at + 1], chain(heads[title][at + 1 :], sheets[title])
+    return from_grid(wanted, head, _body(wanted, head, below), None)
 
 
-def _rows(file: str, content: bytes, sheet: Any) -> Iterator[list[str]]:
+def _body(wanted: Wanted, head: list[list[str]], rows: Iterable[list[str]]) -> Iterator[list[str]]:
+    kept = [wanted.keeps(wanted.rename(cell)) for cell in head[-1]]
+    for number, cells in enumerate(rows, len(head) + 1):
+        for cell in compress(cells, kept):
+            if isinstance(cell, _Unsaved):
+                raise InputError(
+                    f"{wanted.file}, row {number}: the formula in {cell} has no saved value; open"
+                    " the file in a spreadsheet, recalculate it and save it."
+                )
+        # A sheet's cells cannot slip into the next column, so notes beside the table do no harm.
+        yield (cells + [""] * len(kept))[: len(kept)]
+
+
+def _rows(content: bytes, sheet: Any) -> Iterator[list[str]]:
     @cache
     def calculated() -> list[Any]:
         book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
         return list(_cells(book[sheet.title]))
 
+    # A program that cannot calculate may save 0 for each formula, and ask for a recalculation.
+    archive = ZipFile(BytesIO(content))
+    parts = (name for name in archive.namelist() if name.startswith("xl/workbook"))
+    stale = any(b'fullCalcOnLoad="1"' in archive.read(name) for name in parts)
     for at, row in enumerate(_cells(sheet)):
-        cells = list(row)
+        cells = list(map(_text, row))
         for column, cell in enumerate(row):
             if cell.data_type == "f":
-                cells[column] = saved = calculated()[at][column]
-                if saved.value is None and saved.data_type == "n":
-                    raise InputError(
-                        f"{file}, row {at + 1}: the formula in {cell.coordinate} has no saved"
-                        " value; open the file in a spreadsheet and save it."
-                    )
-        yield list(map(_text, cells))
+                saved = calculated()[at][column]
+                unsaved = saved.data_type == "n" and (
+                    not saved.value if stale else saved.value is None
+                )
+                cells[column] = _Unsaved(cell.coordinate) if unsaved else _text(saved)
+        yield cells
 
 
 def _cells(sheet: Any) -> Any:

@@ -1,0 +1,116 @@
+"""Numbers, labels and days from the text of cells."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evals.tables import Table, read_table, split_cell
+from research_system import InputError
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(*lines):
+        (tmp_path / "t.csv").write_text("\n".join(lines), encoding="utf-8")
+        return read_table(tmp_path / "t.csv", ["x"])
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("lines", "numbers"),
+    [
+        (["x,y", "1.200,a", "1e3,a", ",a", "NULL,a", "n/a,a"], [1.2, 1000, *[np.nan] * 3]),
+        (["x,y", "TRUE,a", "false,a", "75%,a"], [1, 0, 0.75]),
+        (["x,y", '"1,200",a', '"1,200.5",a'], [1200, 1200.5]),
+        (["x;y", "1.200;a", "1.200,5;a", "1\u00a0200,5;a"], [1200, 1200.5, 1200.5]),
+        (["x;y", "1.200;0,5"], [1200]),
+        (["x;y", "1,200;0,5"], [1.2]),
+        (["x;y", "1.200;0.5"], [1.2]),
+    ],
+)
+def test_numbers_are_read_as_the_table_writes_them(table, lines, numbers):
+    np.testing.assert_equal(table(*lines).numbers("x"), numbers)
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["x;y", "1.200;a"], "row 2: x is '1.200'; its point may mark decimals or thousands"),
+        (["x,y", '"1,200",a'], "row 2: x is '1,200', and its comma may mark"),
+        (["x;y", "0,5;a", "0.5;a"], "row 3: x is '0.5', but other rows have a decimal comma"),
+        (["x,y", "1,a", "1,a", "$2,a"], "row 4: x is '$2', not a number"),
+        (["x,y", "1,a", "inf,a"], "row 3: x is 'inf'"),
+    ],
+)
+def test_a_doubtful_number_is_refused(table, lines, cause):
+    with pytest.raises(InputError) as refusal:
+        table(*lines).numbers("x")
+    assert cause in str(refusal.value)
+
+
+def test_labels_keep_their_first_spelling(table):
+    given = table("x", "Café", "007", "Cafe\u0301", "7", "CAFÉ")
+    codes, labels = given.labels("x")
+    assert (codes.tolist(), labels) == ([0, 1, 0, 2, 3], ["Café", "007", "7", "CAFÉ"])
+    codes, labels = given.labels("x", any_case=True)
+    assert (codes.tolist(), labels) == ([0, 1, 0, 2, 0], ["Café", "007", "7"])
+
+
+def test_an_id_that_a_spreadsheet_rounded_is_refused(table):
+    with pytest.raises(InputError, match=r"row 3: .* a spreadsheet has rounded it"):
+        table("x", "12", "1.23457E+17").labels("x")
+
+
+def test_days_are_in_utc(table):
+    days = {
+        "2026-01-31T23:30:00-05:00": "2026-02-01",
+        "2026-01-31 23:30:00": "2026-01-31",
+        "2026-01-31T00:30:00+02:00": "2026-01-30",
+        "2026-01-31": "2026-01-31",
+        "2026/1/5": "2026-01-05",
+        "2026-01-31 23:59:59.123456 UTC": "2026-01-31",
+        "2026-01-31T09:30:00Z": "2026-01-31",
+    }
+    assert table("x", *days).days("x").astype(str).tolist() == list(days.values())
+
+
+@pytest.mark.parametrize("cell", ["01/02/2026", "2026-02-30", "2026", "46053", "now", ""])
+def test_a_doubtful_day_is_refused(table, cell):
+    with pytest.raises(InputError, match=r"row 3: .*write it as 2026-01-31"):
+        table("x,y", "2026-01-31,a", f"{cell},a").days("x")
+
+
+def test_a_frame_reads_like_a_file():
+    frame = pd.DataFrame(
+        {
+            "User ID": pd.array([2**60 + 1, 2**60 + 2, None], dtype="Int64"),
+            "arm": pd.Categorical([" a", "b", None]),
+            "usd": [1.234, 2.0, np.nan],
+            "won": [True, False, True],
+            "text": ["0,5", "1", None],
+            "at": pd.to_datetime(["2026-01-31 23:00"] * 3).tz_localize("America/New_York"),
+        }
+    )
+    table = Table.of(frame, "The log")
+    assert table.labels("user_id")[1] == [str(2**60 + 1), str(2**60 + 2), ""]
+    assert table.text("arm").tolist() == ["a", "b", ""]
+    assert table.text("usd").tolist() == ["1.234", "2", ""]
+    np.testing.assert_equal(
+        [table.numbers(name) for name in ("usd", "won", "text")],
+        [[1.234, 2, np.nan], [1, 0, 1], [0.5, 1, np.nan]],
+    )
+    assert set(table.days("at").astype(str)) == {"2026-02-01"}
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [({"x": []}, "no rows"), ({"x": [1], "X": [1]}, "two columns"), ({"y": [1]}, 'no column "x"')],
+)
+def test_an_unusable_frame_is_refused(columns, cause):
+    with pytest.raises(InputError, match=f"The log: .*{cause}"):
+        Table.of(pd.DataFrame(columns), "The log").numbers("x")
+
+
+def test_a_cell_lists_its_items_by_line_or_bar():
+    assert split_cell("a, b | c\nd|") == ["a, b", "c", "d"]

@@ -1,0 +1,35 @@
+import inspect_ai
+import pandas as pd
+import pytest
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import includes
+
+from evals.analysis import analyze
+
+OLD = pd.DataFrame({"question_id": ["007", "7", "NA"], "score": [0.5, 0.25, 1]})
+NEW = OLD.assign(score=[1, 1, 0.5], eval=[{"name": "new"}] * 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("new.json", lambda file: NEW.to_json(file, orient="records")),
+        ("new.json", lambda file: NEW.to_json(file, orient="table")),
+        ("new.json", lambda file: NEW.to_json(file, orient="records", lines=True)),
+        ("new.xlsx", lambda file: NEW.to_excel(file)),
+    ],
+)
+def test_a_score_table_may_be_json_or_excel(tmp_path, name, write):
+    OLD.to_csv(tmp_path / "old.csv")
+    write(tmp_path / name)
+    difference = analyze(tmp_path / "old.csv", tmp_path / name, "score").difference
+    assert (difference.estimate, difference.n_questions) == (0.25, 3)
+
+
+def test_an_inspect_log_in_json_is_still_a_log(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    samples = [Sample(f"Question {n}", target="yes") for n in range(3)]
+    task = inspect_ai.Task(samples, solver=[], scorer=includes())
+    [log] = inspect_ai.eval(task, None, display="none", log_dir=str(tmp_path), log_format="json")
+    file = tmp_path / log.location
+    assert file.suffix == ".json" and analyze(file, file, "includes").difference.n_questions == 3
