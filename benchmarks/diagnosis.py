@@ -1,6 +1,6 @@
 """How often diagnosis names the stage of an injected fault, and its speed. Exits 1 on a miss.
 
-./run python benchmarks/diagnosis.py [--suite release] [--first 0] [--questions 30]
+./run python benchmarks/diagnosis.py [--suite release] [--first 0] [--questions 30] [--stage S]
 ./run python benchmarks/diagnosis.py --comparison FOLDER
 
 A fault spoils a part, chosen by a hash, of the embedded model's replies or of the corpus.
@@ -21,7 +21,7 @@ from typing import Any
 
 import pandas as pd
 
-from evals.diagnosis.stages import Stage
+from evals.diagnosis.stages import STAGES, Stage
 from evals.diagnosis.walk import Walker
 from evals.grading import grade_checklist
 from evals.judges import LexicalJudge
@@ -280,10 +280,11 @@ def attributions(
                     }
 
 
-def accuracy(suite: str, first: int, questions: int) -> bool:
+def accuracy(suite: str, first: int, questions: int, stage: Stage | None) -> bool:
     loaded = load_suite(suite)
     assert loaded.corpus
-    facts = pd.DataFrame(attributions(loaded.questions[first:][:questions], loaded.corpus, FAULTS))
+    faults = [fault for fault in FAULTS if stage in (None, fault.stage)]
+    facts = pd.DataFrame(attributions(loaded.questions[first:][:questions], loaded.corpus, faults))
     groups = facts.groupby(["stage", "arm"], sort=False)
     print(groups.mean().round(3).assign(facts=groups.size()).to_string(), "\ntarget 0.95")
     return bool((groups.mean() >= 0.95).all(axis=None))
@@ -303,8 +304,9 @@ if __name__ == "__main__":
     parser.add_argument("--suite", default="release")
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--questions", type=int, default=30)
+    parser.add_argument("--stage", choices=STAGES)
     parser.add_argument("--comparison", type=Path)
     given = parser.parse_args()
     if given.comparison:
         sys.exit(not speed(given.comparison))
-    sys.exit(not accuracy(given.suite, given.first, given.questions))
+    sys.exit(not accuracy(given.suite, given.first, given.questions, given.stage))

@@ -16,7 +16,7 @@ from evals.judges.lexical.facts import Value, target_of
 from evals.judges.lexical.judge import read_coverage
 from evals.judges.lexical.statements import Statement, read_claims
 from evals.judges.lexical.subjects import Who
-from evals.judges.lexical.tokens import Span, keys, tokenise
+from evals.judges.lexical.tokens import Span, Token, keys, tokenise
 from evals.suites.question import Fact, Question
 
 _THRESHOLD = LexicalJudge().coverage_threshold
@@ -89,17 +89,19 @@ class Wanted:
         return any(names.as_name(spelling) in later.names for spelling in spellings)
 
     def names_attribute(self, text: str) -> bool:
-        tokens = tokenise(text)
-        return bool(self._telling & keys(tokens) and self._telling & self._beside_subjects(text))
+        is_there = bool(self._telling & keys(tokenise(text)))
+        return is_there and bool(self._telling & keys(self._beside_subjects(text)))
 
     def is_left_out_of(self, brief: str) -> bool:
         """Whether a brief lists other attributes of the checklist, and not this one."""
         # Where the question itself uses unknown words for it, a brief may too.
-        if self.names_attribute(brief) or not self.names_attribute(self.question.question):
+        if self._is_asked_in(brief) or not self._is_asked_in(self.question.question):
             return False
-        facts = self.question.facts
+        facts, said = self.question.facts, self._beside_subjects(brief)
         others = frozenset().union(*(target_of(fact, facts).attribute.keys for fact in facts))
-        return bool((others - self._target.attribute.keys) & self._beside_subjects(brief))
+        if (others - self._target.attribute.keys) & keys(said):
+            return True
+        return any(_spells_attribute(fact, said) for fact in facts)
 
     def shares_words_with(self, text: str) -> bool:
         return bool(meaning(self._target.statement.tokens) & keys(tokenise(text)))
@@ -127,11 +129,15 @@ class Wanted:
         own = attribute.keys.difference(*attribute.rivals) or attribute.keys
         return own - GENERIC or own
 
-    def _beside_subjects(self, text: str) -> frozenset[str]:
+    def _is_asked_in(self, text: str) -> bool:
+        said = self._beside_subjects(text)
+        return bool(self._telling & keys(said)) or _spells_attribute(self.fact, said)
+
+    def _beside_subjects(self, text: str) -> list[Token]:
         """The text's words but for subjects' names: "Acme Parking" does not speak of parking."""
         tokens, known = tokenise(text), (*self.names, *self._target.subject.rivals)
         spans = [span for name in known for span in names.find(name, tokens)]
-        return keys(without(tokens, spans))
+        return without(tokens, spans)
 
     def _values_like_its_own(self, statement: Statement) -> Iterator[Span]:
         if own := self._target.values[0].quantity:
@@ -141,6 +147,15 @@ class Wanted:
         else:
             mentions = self._target.subject.mentions(statement.tokens)
             yield from ((m.start, m.end) for m in mentions if m.who is Who.STRANGER and m.start)
+
+
+def _spells_attribute(fact: Fact, said: Sequence[Token]) -> bool:
+    """As a phrase, which tells even where each word alone is too common to: "in use"."""
+    text, *wordings = (
+        f" {' '.join(token.key or token.word for token in tokens)} "
+        for tokens in (said, *filter(None, map(tokenise, fact.attributes)))
+    )
+    return any(wording in text for wording in wordings)
 
 
 def _claim(text: str, headings: Sequence[str]) -> reading.Claim:

@@ -108,6 +108,17 @@ def test_a_word_of_the_subjects_name_does_not_ask_for_an_attribute(brief, left_o
     assert Wanted(question.facts[0], question).is_left_out_of(brief) is left_out
 
 
+def test_an_attribute_of_common_words_is_missed_from_a_brief():
+    facts = [
+        {"text": "Alder is 90% on time.", "subject": "Alder", "attributes": ["on time"]},
+        {"text": "Alder is made by Birch.", "subject": "Alder", "attributes": ["made by"]},
+    ]
+    question = Question(id="q", question="Is Alder on time, and who is it made by?", facts=facts)
+    wanted = Wanted(question.facts[0], question)
+    assert wanted.is_left_out_of("Who is Alder made by?")
+    assert not wanted.is_left_out_of("Who is Alder made by, and is it on time?")
+
+
 def test_the_parts_add_up_to_the_difference_in_recall(suite):
     fault = next(fault for fault in FAULTS if fault.stage == "removed_by_verifier")
     runs = [run_arm(suite.questions[1:6], suite.corpus, "single", f) for f in (None, fault)]
