@@ -18,7 +18,7 @@ def analyze(
 ) -> None:
     """Give candidate minus baseline, paired by question.
 
-    Each is a run folder, a CSV score table or an Inspect log.
+    Each is a run folder, a score table or an Inspect log.
     """
     from evals import analysis
 

@@ -82,7 +82,7 @@ def calibrate(
         list[str] | None,
         Argument(
             metavar="[LABELS]...",
-            help="factcheck_gpt, summhay, wice, or your own JSONL or CSV file with claim, evidence"
+            help="factcheck_gpt, summhay, wice, or your own table with claim, evidence"
             " and label.  [default: the public sets]",
         ),
     ] = None,

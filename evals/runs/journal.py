@@ -1,6 +1,5 @@
 """Each report, written as soon as it is finished. Inspect's log is written only now and then."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +21,12 @@ class Journal:
     folder: Path
 
     def read(self, question_id: str, repeat: int, *, failed: bool = False) -> Entry | None:
-        return _read(self._path(question_id, repeat, failed))
+        path = self._path(question_id, repeat, failed)
+        try:
+            return Entry.model_validate_json(read_text(path)) if path.exists() else None
+        except ValidationError:
+            # A power cut can leave an empty file. That task is run again.
+            return None
 
     def write(self, question_id: str, repeat: int, entry: Entry, *, failed: bool = False) -> None:
         """A task that the provider `failed` is kept apart, so that resuming runs it again."""
@@ -32,19 +36,18 @@ class Journal:
     def forget(self, question_id: str, repeat: int) -> None:
         self._path(question_id, repeat).unlink(missing_ok=True)
 
-    def entries(self) -> Iterator[Entry]:
-        return filter(None, map(_read, self.folder.glob("[!.]*")))
+    def spent(self) -> float:
+        """What `pay` was told, by every command that has worked on this run."""
+        path = self.folder / "spent.txt"
+        return sum(map(float, read_text(path).split())) if path.exists() else 0.0
+
+    def pay(self, usd: float) -> None:
+        self.folder.mkdir(exist_ok=True)
+        with (self.folder / "spent.txt").open("a") as file:
+            file.write(f"{usd:.12f}\n")
 
     def count(self) -> int:
         return sum(1 for _ in self.folder.glob("*.json"))
 
     def _path(self, question_id: str, repeat: int, failed: bool = False) -> Path:
         return self.folder / f"{digest(question_id)}-{repeat}.{'failed' if failed else 'json'}"
-
-
-def _read(path: Path) -> Entry | None:
-    try:
-        return Entry.model_validate_json(read_text(path)) if path.exists() else None
-    except ValidationError:
-        # A power cut can leave an empty file. That task is run again.
-        return None

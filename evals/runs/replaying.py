@@ -89,8 +89,7 @@ class Replayer:
         self._tapes = read_tapes(replay.recordings)
         self._judge = load_judge(setup.judge)
         self._outages = OutageWatch(journal)
-        spent = sum(map(_live_usd, journal.entries())) if replay.max_usd < math.inf else 0.0
-        self._purse = Purse(replay.max_usd, manifest.max_usd, spent)
+        self._purse = Purse(replay.max_usd, manifest.max_usd, journal.spent())
         self._graded: dict[TaskKey, Graded] = {}
         self._unrecorded: Counter[str] = Counter()
         self._calls: Counter[str] = Counter()
@@ -159,11 +158,17 @@ class Replayer:
         key, paid = (question.id, repeat), 0.0
 
         async def attempt(may_call: bool) -> Entry:
+            nonlocal paid
             config = for_repeat(self._setup.config, repeat)
             tapes = self._tapes.get(key, ())
             made = Attempt(question.question, config, resources, tapes=tapes, may_call=may_call)
-            await made.run(self._manifest.arm, triage_only=self._setup.stage == "triage")
-            return made.entry()
+            try:
+                await made.run(self._manifest.arm, triage_only=self._setup.stage == "triage")
+            finally:
+                # A task that is interrupted has cost money too.
+                entry = made.entry()
+                paid = sum(call.usd for call in live_calls(entry.report))
+            return entry
 
         if (entry := self._journal.read(*key)) is None:
             async with self._purse.hold() as affordable:
@@ -174,16 +179,22 @@ class Replayer:
                     self._unrecorded[miss.step] += 1
                     self._out_of_money |= not self._replay.no_calls
                     return
-                self._purse.spent += (paid := _live_usd(entry))
+                finally:
+                    self._pay(paid)
             self._outages.record(key, entry)
         calls = (span for span in entry.report.trace if span.kind == "model")
         self._calls.update("replayed" if c.details.get("replayed") else "live" for c in calls)
         if not (self._unrecorded and self._replay.no_calls):
             graded = await grade_task(self._setup, self._judge, question, repeat, entry)
             self._graded[key] = graded
-            self._purse.spent += graded.scores.get("judge_usd", 0.0)
+            self._pay(graded.scores.get("judge_usd", 0.0))
             self._out_of_money |= self._purse.spent > self._replay.max_usd
         self._on_task(paid)
+
+    def _pay(self, usd: float) -> None:
+        if usd:
+            self._purse.spent += usd
+            self._journal.pay(usd)
 
     def _unfinished(self, why: str) -> Unfinished:
         return Unfinished(why, self._tasks(), ModelCalls(**self._calls))
@@ -201,7 +212,3 @@ class Replayer:
             f"{self._unrecorded.total():,} of {self._total:,} tasks need a call that no recording"
             f" has ({steps}), and no live call may be made: {self._replay.no_calls}"
         )
-
-
-def _live_usd(entry: Entry) -> float:
-    return sum(call.usd for call in live_calls(entry.report))

@@ -107,10 +107,14 @@ def write_rows(folder: Path, tasks: Sequence[Graded], *, record: bool) -> None:
     write_jsonl(folder / "claims.jsonl", (c.model_dump() for task in tasks for c in task.claims))
     write_traces(folder, traces)
     if record:
-        tapes = (TapeRow(id=t.trace.id, repeat=t.trace.repeat, calls=t.tape) for t in tasks)
-        write_recording(folder, tapes)
+        write_tapes(folder, tasks)
     # Last, since it marks the run as finished.
     write_scores(folder / "scores.csv", (task.scores for task in tasks))
+
+
+def write_tapes(folder: Path, tasks: Sequence[Graded]) -> None:
+    tapes = (TapeRow(id=t.trace.id, repeat=t.trace.repeat, calls=t.tape) for t in tasks)
+    write_recording(folder, tapes)
 
 
 def _report_row(trace: TraceRow) -> ReportRow:

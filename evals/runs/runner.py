@@ -22,8 +22,8 @@ from evals.runs.folder import Run, load_manifest, load_run
 from evals.runs.journal import Journal
 from evals.runs.manifest import Manifest
 from evals.runs.outages import Outage, provider_fault
-from evals.runs.replaying import Replay, Replayer
-from evals.runs.rows import Graded, write_rows
+from evals.runs.replaying import Replay, Replayer, Unfinished
+from evals.runs.rows import Graded, write_rows, write_tapes
 from evals.solver import Research
 from evals.tasks import build_task
 from research_system import FatalError, InputError
@@ -117,15 +117,24 @@ class PlannedRun:
         if not self.finished:
             with _rarer_collections():
                 if self.replay:
-                    player = Replayer(
-                        self.setup, self.manifest, self.replay, self._journal, on_task
-                    )
-                    tasks = asyncio.run(player.run(concurrency))
+                    tasks = self._replay(self.replay, concurrency, on_task)
                 else:
                     tasks = self._read(self._evaluate(concurrency, on_task))
                 write_rows(self.folder, tasks, record=self.record)
         shutil.rmtree(self._journal.folder, ignore_errors=True)
         return load_run(self.folder)
+
+    def _replay(
+        self, replay: Replay, at_once: int, on_task: Callable[[float], None]
+    ) -> list[Graded]:
+        player = Replayer(self.setup, self.manifest, replay, self._journal, on_task)
+        try:
+            return asyncio.run(player.run(at_once))
+        except Unfinished as stop:
+            # So that what was paid for can be replayed by another run.
+            if self.record:
+                write_tapes(self.folder, stop.tasks)
+            raise
 
     def _evaluate(self, concurrency: int, on_task: Callable[[float], None]) -> Path:
         async def done(state: TaskState) -> None:

@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
+# A shorter stall may be only the wait for a busy processor.
+_LOAD_SECONDS = 0.5
+
 
 class _Waits(selectors.DefaultSelector):
     waited = 0.0
@@ -45,6 +48,18 @@ def real_time() -> Iterator[None]:
         yield
     finally:
         _count(-1)
+
+
+@contextmanager
+def tool_time() -> Iterator[None]:
+    """A tool runs for real, so the time that it waits or blocks must show on the clock."""
+    loop = asyncio.get_running_loop()
+    lead = time.monotonic() - loop.time()
+    with real_time():
+        yield
+    blocked = time.monotonic() - loop.time() - lead
+    if isinstance(loop, _VirtualLoop) and blocked > _LOAD_SECONDS:
+        loop.waits.waited += blocked
 
 
 def keep_real_time() -> None:

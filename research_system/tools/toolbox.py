@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from research_system.config import ToolsConfig
+from research_system.recording.clock import tool_time
 from research_system.text import count_tokens, cut, take, to_json
 from research_system.tools.corpus import Corpus, Hit
 from research_system.tools.page import Page
@@ -22,7 +23,8 @@ class Toolbox:
 
     async def search(self, query: str) -> dict[str, Any]:
         async with self._trace.span("tool", "search", query=query) as span:
-            shown = [self._show(hit) for hit in self._corpus.search(query, self._config.hits)]
+            with tool_time():
+                shown = [self._show(hit) for hit in self._corpus.search(query, self._config.hits)]
             hits = take(shown, self._config.result_tokens - 4, lambda hit: hit)
             span.details["urls"] = [hit["url"] for hit in hits]
             pages = self._corpus.pages

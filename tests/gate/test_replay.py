@@ -10,7 +10,7 @@ from research_system.prompts import Prompts
 from research_system.tools.corpus import Corpus
 from tests.gate.test_pipeline import write_suite
 from tests.support import simulated
-from tests.support.openai_server import OpenAIServer
+from tests.support.openai_server import OpenAIServer, error
 
 KEY = "sk-not-a-real-key-0123456789"
 
@@ -137,6 +137,23 @@ def test_the_whole_gate_stays_under_its_cap_and_resumes(today, server):
     assert today(*flags, "--max-total-usd", 0.22).json["tasks"] == got.json["tasks"]
     assert today(*flags).code == 0 and steps_sent(server).count("triage") == 12
     assert load_run("out").scores.usd[: got.json["tasks"]].sum() <= 0.22
+
+
+def test_what_a_stopped_run_paid_for_can_be_replayed(today, server):
+    first = today("--set", "seed=1", "--max-total-usd", 0.22, "--out", "stopped")
+    second = today("--set", "seed=1", "--recording", "stopped")
+    assert second.json["model_calls"]["replayed"] == first.json["model_calls"]["live"] > 0
+    assert steps_sent(server).count("triage") == 12
+
+
+def test_a_task_that_was_cut_off_still_counts_against_the_cap(today, server, monkeypatch):
+    def refusing(body):
+        return error(401) if len(server.requests) > 3 else simulated.serve(body)
+
+    monkeypatch.setattr(server, "handler", refusing)
+    assert today("--calls", "record", "--max-total-usd", 0.2).code == 2
+    got = today("--calls", "record", "--max-total-usd", 0.2)
+    assert got.code == 3 and "cap of 0.2 USD" in got.why
 
 
 def test_replayed_calls_do_not_count_against_the_cap(today):

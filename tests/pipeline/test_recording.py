@@ -112,6 +112,14 @@ def test_slow_search_shows_on_the_virtual_clock(monkeypatch):
     assert replay(tape).report.seconds >= 0.15
 
 
+def test_a_search_that_blocks_shows_on_the_virtual_clock(monkeypatch):
+    tape, search, pauses = record(ScriptedModel()).tape, Corpus.search, [0.6]
+    monkeypatch.setattr(
+        Corpus, "search", lambda *given: time.sleep(pauses.pop() if pauses else 0) or search(*given)
+    )
+    assert replay(tape).report.seconds >= 0.55
+
+
 def test_the_key_of_a_request_never_changes():
     """Every stored recording would miss."""
     config = ModelConfig(name="openai/m", version="1", temperature=0.5, api_base="http://a.example")
