@@ -10,6 +10,7 @@ FOLDER is the default comparison of 900 runs, as `research compare` wrote it.
 import argparse
 import asyncio
 import json
+import os
 import re
 import subprocess
 import sys
@@ -295,7 +296,9 @@ def speed(folder: Path) -> bool:
     research = Path(sys.executable).with_name("research")
     subprocess.run([research, "diagnose", folder], check=True, stdout=subprocess.DEVNULL)
     seconds, size = time.perf_counter() - start, (folder / "report.html").stat().st_size / 1e6
-    print(f"diagnose {seconds:.1f} s, target 30\nreport.html {size:.1f} MB, target 15")
+    cpu = os.times().children_user + os.times().children_system
+    print(f"diagnose {seconds:.1f} s ({cpu:.1f} s of CPU), target 30")
+    print(f"report.html {size:.1f} MB, target 15")
     return seconds <= 30 and size < 15
 
 

@@ -47,9 +47,11 @@ class StageDifference:
             return "Fact recall is the same, though facts are lost at other stages."
         part, more = self.parts[stage], "more" if self.estimate < 0 else "fewer"
         doubt = ", which may be chance" if not (part.low > 0 or part.high < 0) else ""
+        is_offset = round(abs(part.estimate), 3) > round(abs(self.estimate), 3)
+        rest = " Other stages take some of that back." if is_offset else ""
         return (
             f"Of the {self.estimate:+.3f} in fact recall, {part.estimate:+.3f} comes from"
-            f" {more} facts {_LOST[stage]}{doubt}."
+            f" {more} facts {_LOST[stage]}{doubt}.{rest}"
         )
 
     @property
