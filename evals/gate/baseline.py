@@ -76,6 +76,7 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
     lost = None
     with suppress(InputError):  # It stopped after triage, or its pages are not on this machine.
         lost = stages.counts_in(candidate.folder, source)
+        known["diagnosed_by"] = candidate.record.diagnosed_by or stages.rules_hash()
 
     folder.mkdir(parents=True, exist_ok=True)
     # Until the scores are back, the folder reads as unfinished, never as half of each baseline.

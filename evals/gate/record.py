@@ -29,6 +29,8 @@ class Record(BaseModel):
     overridden: dict[str, Any] | None = None
     """The settings that the run was given, each with the default that it replaced."""
     labelled: Labelled | None = None
+    diagnosed_by: str | None = None
+    """A hash of the rules that made `stages.csv`."""
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from evals import diagnosis
 from evals.diagnosis import diagnose, stage_counts, stage_difference
 from evals.gate.pairs import TINY
+from evals.gate.record import read_record
 from evals.gate.result import Result
 from evals.runs.rows import Graded
 from evals.runs.runner import PlannedRun
@@ -15,9 +17,19 @@ from evals.runs.table import read_scores
 from evals.runs.traces import has_traces
 from evals.stats import StatsError
 from research_system.errors import InputError
+from research_system.files import digest, read_text
 
 NAME = "stages.csv"
 """In an accepted baseline, which keeps no traces."""
+
+_OTHER_RULES = (
+    "The stages of an accepted run were named by other rules than today's, which can move facts"
+    " between stages. A new baseline ends that."
+)
+
+
+def rules_hash() -> str:
+    return digest(*map(read_text, sorted(Path(diagnosis.__file__).parent.glob("*.py"))))
 
 
 def counts_in(folder: Path, suite: str | None) -> pd.DataFrame:
@@ -41,7 +53,14 @@ def with_stages(
             old = old[old.question_id.isin(new.question_id)]
         else:
             new = counts_in(result.candidate, suite)
-        return replace(result, stages=stage_difference(old, new))
+        result = replace(result, stages=stage_difference(old, new))
     except (InputError, StatsError) as error:
-        notes = (*result.decision.notes, f"The difference is not split by stage. {error}")
-        return replace(result, decision=replace(result.decision, notes=notes))
+        return _noted(result, f"The difference is not split by stage. {error}")
+    used = {read_record(folder).diagnosed_by for folder in (result.baseline, result.candidate)}
+    if used - {None, rules_hash()}:
+        return _noted(result, _OTHER_RULES)
+    return result
+
+
+def _noted(result: Result, note: str) -> Result:
+    return replace(result, decision=replace(result.decision, notes=(*result.decision.notes, note)))

@@ -100,19 +100,22 @@ def test_a_threshold_reruns_only_the_questions_whose_route_changed(today, server
     ("name", "text", "stage"),
     [
         ("agent", "Research the brief. Note findings in your own words.", "not_extracted"),
-        ("synthesize", "Write a short, fluent report as JSON.", "removed_by_verifier"),
+        ("synthesize", "Write a short, fluent report as JSON.", "dropped_by_lead"),
     ],
 )
 def test_a_damaged_prompt_blocks_and_its_stage_is_named(today, name, text, stage):
     got = today(*prompt(name, text))
     assert got.code == 1 and "fact_recall is worse" in got.why
-    assert got.json["stages"]["largest"] in (stage, "dropped_by_lead" * (name == "synthesize"))
+    assert got.json["stages"]["largest"] == stage
 
 
 def test_replay_does_not_hide_broken_search(today, monkeypatch):
     monkeypatch.setattr(Corpus, "search", lambda self, query, limit: [])
     got = today()
     assert got.code == 1 and got.json["stages"]["largest"] == "not_retrieved"
+    assert "other rules" not in got.out
+    monkeypatch.setattr("evals.gate.stages.rules_hash", lambda: "edited")
+    assert "other rules" in today().out
 
 
 def test_replay_does_not_hide_a_tighter_time_limit(today):
