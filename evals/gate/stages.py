@@ -45,7 +45,7 @@ def with_stages(
     recall = (check.estimate for check in result.decision.checks if check.metric == "fact_recall")
     if not any(abs(estimate or 0) > TINY for estimate in recall):
         return result
-    suite = planned and planned.setup.source
+    suite = planned.setup.source if planned else None
     try:
         old = counts_in(result.baseline, suite)
         if planned and so_far and (corpus := planned.setup.suite.corpus):
