@@ -12,7 +12,7 @@ from evals.judges import load_judge
 from evals.judges.cards import card_status
 from evals.preparation import Setup
 from evals.runs.manifest import JudgeInfo, Manifest, SuiteInfo
-from research_system.config import Mode
+from research_system.config import Config, Mode
 from research_system.files import digest, read_text
 from research_system.models.catalog import open_endpoints
 from research_system.prompts import Prompts
@@ -62,9 +62,18 @@ def describe_run(setup: Setup, arm: Mode, repeats: int, *, keyless: bool = False
 
 
 def material(manifest: Manifest) -> dict[str, object]:
-    """What a run's figures depend on, by dotted key."""
-    dumped = manifest.model_dump(mode="json", exclude=_IMMATERIAL)  # type: ignore[arg-type]
-    return {".".join(key).removeprefix("config."): value for _, key, value in flatten("", dumped)}
+    """What a run's figures depend on, by dotted key.
+
+    A setting that is newer than the run counts as its default, which keeps the earlier behaviour.
+    """
+    settings: dict[str, object] = {}
+    for config in (Config().model_dump(mode="json"), manifest.config):
+        dumped = manifest.model_copy(update={"config": config}).model_dump(
+            mode="json",
+            exclude=_IMMATERIAL,  # type: ignore[arg-type]
+        )
+        settings |= {".".join(k).removeprefix("config."): v for _, k, v in flatten("", dumped)}
+    return settings
 
 
 def differences(old: Manifest, new: Manifest) -> list[str]:
