@@ -19,6 +19,10 @@ _PASS_RECALL = 0.8
 # Solver and scorers are given a suite by name, and must not each read and index it again.
 _recent: dict[str, Suite] = {}
 
+LIVE_WEB = Corpus([])
+"""A live run's corpus. Its pages are in each task's report."""
+LIVE_WEB.hash = "live web"
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -43,12 +47,15 @@ def prepare(
     config = pipeline_config(settings)
     Prompts(config.prompts)
     corpus = load_corpus(config.corpus) if config.corpus else loaded.corpus
+    note = loaded.note + (" Run on another corpus than its own." if config.corpus else "")
+    if config.live:
+        corpus, note = LIVE_WEB, f"{note} Run on the live web, which changes from run to run."
     if corpus is None and stage == "full":
         raise InputError(
-            f"The suite {suite} has no pages, so a full run needs live search. Use"
-            " `research run --stage triage`, or give pages of your own with --set corpus=PATH."
+            f"The suite {suite} has no pages, so a full run needs live search, such as"
+            " --set web.search=tavily. Or give pages of your own with --set corpus=PATH, or use"
+            " `research run --stage triage`."
         )
-    note = loaded.note + (" Run on another corpus than its own." if config.corpus else "")
     used = make_suite(loaded.name, note.strip(), loaded.questions[:limit], corpus, loaded.settings)
     return Setup(used, source, config, judge_config(settings), _pass_recall(settings), stage)
 
@@ -68,6 +75,11 @@ def _pass_recall(settings: Settings) -> float:
                 raise InputError(f"{where}: pass_recall must be a number above 0 and at most 1.")
             value = float(given)
     return value
+
+
+def corpus_for(source: str | None, config: Config) -> Corpus:
+    """The corpus to give the tasks of a suite."""
+    return LIVE_WEB if config.live else corpus_of(source, config.corpus)
 
 
 def corpus_of(source: str | None, path: Path | None) -> Corpus:

@@ -1,10 +1,12 @@
 """Every setting of the pipeline, with its default."""
 
+import re
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 EMBEDDED_MODEL = "builtin/extractive"
 
@@ -28,6 +30,35 @@ def _address(url: str) -> str:
     if "@" in parts.netloc:
         raise ValueError("leave the user and password out, and name the key in api_key_env")
     return url
+
+
+def _names(given: object) -> object:
+    """A list, or text with commas."""
+    if isinstance(given, str):
+        given = given.removeprefix("[").removesuffix("]").split(",")
+    if not isinstance(given, list | tuple):
+        raise ValueError('write it as a list of names, such as ["a", "b"]')
+    names = [str(n).strip() if isinstance(n, str) or type(n) is int else n for n in given]
+    if "" in names:
+        # Dropped, it could leave an empty list, which means the opposite: no limit at all.
+        raise ValueError("a name in it is empty")
+    return names
+
+
+def _hosts_or_networks(entries: tuple[str, ...]) -> tuple[str, ...]:
+    for entry in entries:
+        if not re.fullmatch(r"([\w-]+\.)*[^\W\d][\w-]*\.?", entry):
+            try:
+                ip_network(entry)
+            except ValueError:
+                raise ValueError(
+                    "give host names, addresses or networks, with no scheme or port,"
+                    " such as wiki.internal or 10.1.0.0/16"
+                ) from None
+    return entries
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
 class _Section(BaseModel):
@@ -110,6 +141,21 @@ class ToolsConfig(_Section):
     result_tokens: Annotated[int, Field(ge=200)] = 2_000
 
 
+class WebConfig(_Section):
+    search: Names = ()
+    """LiteLLM's search providers, in the order in which they are tried. Any turns the web on."""
+    api_base: dict[str, Annotated[str, AfterValidator(_address)]] = {}
+    search_usd: dict[str, Annotated[float, Field(ge=0, strict=True)]] = {}
+    search_seconds: Positive = 10.0
+    max_retries: Tries = 2
+    fetch_seconds: Positive = 15.0
+    max_bytes: Count = 10_000_000
+    max_redirects: Tries = 5
+    robots: Annotated[bool, Field(strict=True)] = True
+    user_agent: str = Field("research-system", pattern=r"^[!-~][ -~]*$")
+    allow: Annotated[Names, AfterValidator(_hosts_or_networks)] = ()
+
+
 class ReportConfig(_Section):
     max_tokens: Annotated[int, Field(ge=300)] = 1_500
     unsupported: Literal["remove", "mark"] = "remove"
@@ -119,6 +165,8 @@ class Config(_Section):
     """The pipeline's settings. docs/configuration.md explains each."""
 
     corpus: Path | None = None
+    sources: Names = ()
+    """The collections or domains that a task may use. Empty means all."""
     prompts: Path | None = None
     seed: Annotated[int, Field(strict=True)] = 0
     model: ModelConfig = ModelConfig()
@@ -130,7 +178,22 @@ class Config(_Section):
     single: SingleConfig = SingleConfig()
     workers: WorkersConfig = WorkersConfig()
     tools: ToolsConfig = ToolsConfig()
+    web: WebConfig = WebConfig()
     report: ReportConfig = ReportConfig()
+
+    @property
+    def live(self) -> bool:
+        """Whether tasks search the live web, in place of a corpus."""
+        return bool(self.web.search)
+
+    @model_validator(mode="after")
+    def _corpus_or_web(self) -> Self:
+        if self.corpus and self.live:
+            raise ValueError(
+                "both corpus and web.search are set, and a task uses one of them;"
+                " leave corpus out, or turn the web off with --set web.search=[]"
+            )
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from research_system.config import Route
 from research_system.evidence import Finding
+from research_system.tools.page import Page
 from research_system.trace import Span
 
 Status = Literal["done", "partial", "insufficient_evidence", "failed"]
@@ -46,6 +47,13 @@ class Report(BaseModel):
     cost_by_role: dict[str, Spend]
     seconds: float
     trace: list[Span]
+    pages: list[Page] = []
+    """What the task fetched from the live web. A corpus keeps its own pages."""
+
+    @property
+    def live_usd(self) -> float:
+        """What this task really cost: its model calls and searches, less those replayed."""
+        return sum(span.usd for span in self.trace if not span.details.get("replayed"))
 
     def _repr_markdown_(self) -> str:
         return self.markdown

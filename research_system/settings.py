@@ -17,6 +17,7 @@ Settings = list[tuple[str, tuple[str, ...], Any]]
 """Single values in rising precedence: where each was given, its key, and the value."""
 
 _PATH_KEYS = {("corpus",), ("prompts",)}
+_BY_PROVIDER = {("web", "api_base"), ("web", "search_usd")}
 _OF_ONE_MODEL = ("input_price", "output_price", "cached_input_price", "context_tokens")
 
 
@@ -55,8 +56,9 @@ def parse_setting(text: str) -> Settings:
     if not (key and equals and raw):
         raise InputError(f"--set {text}: write it as dotted.key=value.")
     *prefix, last = key.split(".")
+    as_typed = (key,) in _PATH_KEYS or (key == "sources" and raw[0] not in "[\"'")
     try:
-        value = raw if (key,) in _PATH_KEYS else tomllib.loads(f"value = {raw}")["value"]
+        value = raw if as_typed else tomllib.loads(f"value = {raw}")["value"]
     except tomllib.TOMLDecodeError:
         value = raw
     # A secret given by mistake must not be echoed into a log.
@@ -73,7 +75,10 @@ def build_config(settings: Settings) -> Config:
         key = tuple(".".join(given).split("."))
         if (*key, "name") in known:
             key = (*key, "name")
-        if key not in known:
+        if key in _BY_PROVIDER:
+            name = ".".join(key)
+            raise InputError(f"{where}: {name} is set for each provider, as {name}.searxng.")
+        if key not in known and key[:-1] not in _BY_PROVIDER:
             close = difflib.get_close_matches(".".join(key), [".".join(k) for k in known], n=1)
             hint = f"did you mean {close[0]}?" if close else "docs/configuration.md lists them."
             raise InputError(f"{where}: {'.'.join(key)} is not a setting; {hint}")
@@ -91,7 +96,9 @@ def build_config(settings: Settings) -> Config:
         return Config.model_validate(tree)
     except ValidationError as error:
         at = error.errors()[0]["loc"]
-        where = next((w for key, w in reversed(places.items()) if key[: len(at)] == at), "settings")
+        # An error can be about a section, a setting, or one entry of a list.
+        about = (w for key, w in reversed(places.items()) if key[: len(at)] == at[: len(key)])
+        where = next(about, "settings") if at else "settings"
         raise InputError(f"{where}: {describe(error)}.") from error
 
 

@@ -12,7 +12,7 @@ SpanKind = Literal["task", "step", "agent", "model", "tool", "decision"]
 
 
 class Span(BaseModel):
-    """Something that happened. Tokens and cost are on model spans only, so they can be summed."""
+    """Something that happened. Tokens and cost are on single calls only, so they can be summed."""
 
     span_id: int
     parent_id: int | None = None

@@ -34,7 +34,8 @@ def flags(*texts):
 
 def test_the_manual_lists_every_setting_with_its_default():
     rows = re.findall(r"^\| `([\w.]+)` \| (?:`(.+?)`|none) \|", MANUAL, re.MULTILINE)
-    defaults = {".".join(key): value for _, key, value in flatten("", Config().model_dump())}
+    dumped = Config().model_dump(mode="json")
+    defaults = {".".join(key): value for _, key, value in flatten("", dumped)}
     assert {key: json.loads(value or "null") for key, value in rows} == defaults
 
 
@@ -67,6 +68,23 @@ def test_a_model_chosen_later_is_not_charged_the_earlier_ones_price(toml):
     assert build_config(file + flags("model.input_price=2", "model=a/b")).model.input_price == 2
 
 
+@pytest.mark.parametrize("given", ["a.org,2024", "a.org, 2024", '["a.org", 2024]', "[a.org,2024]"])
+def test_sources_are_a_list_or_names_with_commas(given):
+    assert build_config(flags(f"sources={given}")).sources == ("a.org", "2024")
+
+
+@pytest.mark.parametrize("name", ["2024", "007", "1.10", "2024-01-01", "true", "1_000"])
+def test_a_source_that_looks_like_another_type_keeps_its_spelling(name):
+    assert build_config(flags(f"sources={name}")).sources == (name,)
+
+
+def test_a_corpus_is_never_mixed_with_the_live_web_unasked():
+    both = flags("web.search=searxng", "corpus=frozen")
+    with pytest.raises(InputError, match=r"web\.search=\[\]"):
+        build_config(both)
+    assert not build_config(both + flags("web.search=[]")).live
+
+
 def test_a_model_may_be_given_by_name_alone():
     assert Config(model="openai/x").model_for("lead").name == "openai/x"
 
@@ -86,6 +104,12 @@ def test_a_model_may_be_given_by_name_alone():
         ("plan.max_subquestions=2", "above plan.max_subquestions"),
         ("model.api_base=localhost:8080", "http://host"),
         ("roles.lead.actions=xml", "'tools' or 'json'"),
+        ("sources=,", "a name in it is empty"),
+        ("sources=[true]", "valid string"),
+        ("web.api_base=http://localhost", "for each provider"),
+        ("web.search_usd.tavily=-1", "greater than or equal to 0"),
+        ("web.allow=http://wiki.internal", "no scheme or port"),
+        ("web.allow=10.1.2", "no scheme or port"),
     ],
 )
 def test_a_bad_setting_is_refused_with_its_place_and_cause(flag, cause):
