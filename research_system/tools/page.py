@@ -17,8 +17,10 @@ class Page(BaseModel):
     title: str = ""
     text: str
     date: str = ""
+    collection: str = ""
+    """What `sources` can name it by. In a folder of documents, the subfolder."""
 
-    @field_validator("title", "date", mode="before")
+    @field_validator("title", "date", "collection", mode="before")
     @classmethod
     def _null_is_empty(cls, value: object) -> object:
         return "" if value is None else value

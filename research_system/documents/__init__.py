@@ -1,0 +1,1 @@
+"""Turning a user's Markdown, text, HTML and PDF files into pages."""
