@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from research_system.errors import InputError, describe
 
 Record = TypeVar("Record", bound=BaseModel)
 
+_NOT_UTF8 = "the text is not UTF-8; save it as UTF-8."
 _PACKAGE = Path(__file__).parent
 # A wheel carries the data inside the package; a checkout has it beside the package.
 DATASETS = next(filter(Path.is_dir, [_PACKAGE / "_datasets"]), _PACKAGE.parent / "datasets")
@@ -25,27 +27,57 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         row = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, row {row}: the text is not UTF-8; save it as UTF-8.") from error
+        raise InputError(f"{path}, row {row}: {_NOT_UTF8}") from error
 
 
-def read_jsonl(path: Path, model: type[Record]) -> Iterator[tuple[int, Record]]:
+def read_jsonl(
+    path: Path, model: type[Record], *, max_chars: int | None = None
+) -> Iterator[tuple[int, Record]]:
     """Each record of a JSON Lines file with its row number. Blank rows are passed over."""
-    # Not splitlines(): JSON strings may hold U+2028 and its kin unescaped.
-    for row, line in enumerate(read_text(path).split("\n"), start=1):
+    for row, line in _lines(path, max_chars):
         if line.strip():
             try:
-                yield row, model.model_validate_json(line)
+                yield row, model.model_validate_json(line.removesuffix("\n").encode())
+            except UnicodeEncodeError as error:
+                raise InputError(f"{path}, row {row}: {_NOT_UTF8}") from error
             except ValidationError as error:
                 broken = error.errors()[0]["type"] in ("json_invalid", "model_type")
                 fix = "; write one JSON object a line" if broken else ""
                 raise InputError(f"{path}, row {row}: {describe(error)}{fix}.") from error
 
 
-def read_unique(path: Path, model: type[Record], key: str) -> list[Record]:
-    """The records of a JSON Lines file that has at least one, and no `key` twice."""
+def _lines(path: Path, max_chars: int | None) -> Iterator[tuple[int, str]]:
+    try:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            read = partial(file.readline, max_chars + 1 if max_chars else -1)
+            for row, line in enumerate(iter(read, ""), start=1):
+                if max_chars and len(line) > max_chars and not line.endswith("\n"):
+                    raise InputError(
+                        f"{path}, row {row}: it is over the limit of {max_chars:,} characters;"
+                        " split it, and write one JSON object a line."
+                    )
+                yield row, line
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+
+
+def read_unique(
+    path: Path,
+    model: type[Record],
+    key: str,
+    *,
+    max_chars: int | None = None,
+    check: Callable[[Record], str] | None = None,
+) -> list[Record]:
+    """The records of a JSON Lines file that has at least one, and no `key` twice.
+
+    `check` gives what is wrong with a record, if anything is.
+    """
     rows: dict[object, int] = {}
     records = []
-    for row, record in read_jsonl(path, model):
+    for row, record in read_jsonl(path, model, max_chars=max_chars):
+        if check and (fault := check(record)):
+            raise InputError(f"{path}, row {row}: {fault}.")
         value = getattr(record, key)
         if rows.setdefault(value, row) != row:
             raise InputError(

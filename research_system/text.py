@@ -6,10 +6,12 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import TypeVar
 
 import Stemmer
+
+from research_system.languages import scripts
 
 Item = TypeVar("Item")
 
@@ -21,12 +23,13 @@ STOP_WORDS = frozenset(
     is it its just me my of on one or our ours out s she should so some such t than that the their
     theirs them then there these they this those to too up us very was we were what when where
     which while who whom whose why will with would you your d ll m re ve""".split()  # noqa: SIM905
-)
+).union(scripts.GRAMMAR_WORDS)
 
 _PLAIN = str.maketrans("‘’‚“”„‐‑‒–—−", "'''\"\"\"------", "\u00ad\u200b\u200c\u200d\ufeff")
-_WORD = re.compile(r"[^\W_]+")
+_OTHER_SIGN = re.compile(r"[^\x00-\x7f](?<!\w)")
+_SIGNS_AS_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_STEMMER = Stemmer.Stemmer("english")
+_stemmer = cache(partial(Stemmer.Stemmer, maxCacheSize=0))
 _STEMMER_LOCK = threading.Lock()
 
 
@@ -83,18 +86,42 @@ def normalise(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words without accents."""
-    if not text.isascii():
-        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return _WORD.findall(text.casefold())
+    """Lower-case words without accents. See `scripts.split_words` for Chinese and its like."""
+    if scripts.has_other_letters(text):
+        return list(scripts.split_words(scripts.plain_letters(text).casefold()))
+    return _runs(text)
+
+
+def count_runs(text: str) -> int:
+    """The runs of letters that are not grammar words, however many `words` each is cut into."""
+    return sum(run not in STOP_WORDS for run in _runs(text))
+
+
+def _runs(text: str) -> list[str]:
+    if text.isascii():
+        text = text.lower()
+    else:
+        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+        text = _OTHER_SIGN.sub(" ", text)
+    # Several times as quick as a regular expression, and most of the time of indexing.
+    return text.encode().translate(_SIGNS_AS_SPACES).decode().split()
 
 
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
+    if scripts.is_joined(word):
+        return word
+    language = scripts.stemmer_for(word)
     with _STEMMER_LOCK:
-        return str(_STEMMER.stemWord(word))
+        found = str(_stemmer(language).stemWord(word))
+        # Once makes "Иванов" Иван and "Иванова" Иванов.
+        return (str(_stemmer(language).stemWord(found)) if language == "russian" else found) or word
+
+
+def term(word: str) -> str:
+    """The stem of a word that carries meaning. Empty for another."""
+    return "" if word in STOP_WORDS else stem(word)
 
 
 def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning."""
-    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+    return list(filter(None, map(term, words(text))))

@@ -13,7 +13,22 @@ def ask(
     question: Annotated[str, Argument(metavar="QUESTION")],
     corpus: Annotated[
         Path | None,
-        Option(metavar="PATH", help="A corpus.jsonl or its folder.  [default: the generated one]"),
+        Option(
+            metavar="PATH",
+            help="A folder of documents, or a corpus.jsonl.  [default: the generated one]",
+        ),
+    ] = None,
+    files: Annotated[
+        list[Path] | None,
+        Option(
+            "--file",
+            metavar="FILE",
+            help="A document to search beside --corpus, or alone without it. Repeatable.",
+        ),
+    ] = None,
+    sources: Annotated[
+        list[str] | None,
+        Option("--source", metavar="NAME", help="Use only this collection or domain. Repeatable."),
     ] = None,
     mode: Annotated[Arm, Option(help="auto follows triage.")] = Arm.auto,
     model: ModelName = None,
@@ -24,7 +39,7 @@ def ask(
 ) -> None:
     """Research one question and print a cited report.
 
-    Exits 1 when the model failed, so that there is no report.
+    Exits 1 when the model or live search failed, so that there is no report.
     """
     import asyncio
 
@@ -32,9 +47,12 @@ def ask(
     from research_system import research
 
     settings = given_settings(config, sets, model=model, max_usd=max_usd, corpus=corpus)
-    report = asyncio.run(research(question, pipeline_config(settings), mode=mode.value))
+    chosen = pipeline_config(settings)
+    report = asyncio.run(
+        research(question, chosen, mode=mode.value, sources=sources or (), files=files or ())
+    )
     if as_json:
-        show_json(report.model_dump(mode="json"))
+        show_json(report.model_dump(mode="json", exclude={"pages"}))
     else:
         show(report.markdown)
         tell(f"{report.status}, {report.mode}, {report.cost_usd:.4f} USD, {report.seconds:.1f} s")

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 from typing import get_args
 
 from research_system.config import Config, Mode
+from research_system.documents.attachments import check_attachments
 from research_system.errors import InputError
 from research_system.models.catalog import open_endpoints
 from research_system.pipeline.agent import Assignment, Outcome, run_agent
@@ -19,13 +21,23 @@ from research_system.pipeline.verify import verify
 from research_system.pipeline.workflow import run_workflow
 from research_system.prompts import Prompts
 from research_system.report import Claim, Report
-from research_system.tools.corpus import load_corpus
+from research_system.tools.corpus import Corpus, load_corpus
 
 MAX_QUESTION_CHARS = 8_000
 
 
-async def research(question: str, config: Config | None = None, *, mode: Mode = "auto") -> Report:
+async def research(
+    question: str,
+    config: Config | None = None,
+    *,
+    mode: Mode = "auto",
+    sources: str | Sequence[str] = (),
+    files: str | Path | Sequence[str | Path] = (),
+) -> Report:
     """Research a question and return a cited report.
+
+    `sources` limits it to some collections or domains, in place of `config.sources`. `files` are
+    documents to search beside the corpus or the web, or alone where the config names neither.
 
     Limits and model faults give a report with another `status`, not an exception. Bad settings
     raise `InputError` before any call, and a provider that refuses the key raises `FatalError`.
@@ -33,13 +45,21 @@ async def research(question: str, config: Config | None = None, *, mode: Mode = 
         report = await research("Who founded Paylane?", config=Config(corpus="pages.jsonl"))
     """
     config = config or Config()
+    if len(question) > MAX_QUESTION_CHARS:
+        raise InputError(
+            f"The question is longer than {MAX_QUESTION_CHARS:,} characters; attach long text as"
+            " a file."
+        )
     if not question.strip():
         raise InputError("The question is empty.")
-    if len(question) > MAX_QUESTION_CHARS:
-        raise InputError(f"The question is longer than {MAX_QUESTION_CHARS:,} characters.")
     if mode not in get_args(Mode):
         raise InputError(f'mode is {mode!r}; use "auto", "single", "multi" or "workflow".')
-    resources = await asyncio.to_thread(_load, config)
+    if names := [sources] if isinstance(sources, str) else list(sources or ()):
+        if not all(name.strip() for name in names):
+            raise InputError("sources: a name is empty; give a collection or a domain.")
+        config = config.model_copy(update={"sources": tuple(name.strip() for name in names)})
+    paths = [Path(file) for file in ([files] if isinstance(files, str | Path) else files or ())]
+    resources = await asyncio.to_thread(_load, config, paths)
     return await run(Task(question.strip(), config, resources), mode)
 
 
@@ -117,8 +137,17 @@ def _lost(
     return left_out + [topic for topic in removed if topic not in answered]
 
 
-def _load(config: Config) -> Resources:
+def _load(config: Config, files: Sequence[Path]) -> Resources:
+    check_attachments(files)
     endpoints, prompts = open_endpoints(config), Prompts(config.prompts)
-    corpus = load_corpus(config.corpus)
+    # Someone who attaches a contract does not want it answered from the generated pages.
+    alone = config.live or (files and not config.corpus)
+    corpus = (Corpus([]) if alone else load_corpus(config.corpus)).with_files(files)
+    if config.live:
+        from research_system.tools.web import check_web
+
+        check_web(config)
+    else:
+        corpus.within(config.sources)
     corpus.prepare()
     return Resources(endpoints, prompts, corpus)

@@ -1,18 +1,28 @@
 """A frozen set of pages, searched with BM25."""
 
+import logging
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from threading import Lock
 from urllib.parse import unquote
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
+from research_system.documents import cache
+from research_system.documents.attachments import read_attachments
+from research_system.documents.folder import Unread, list_files, read_files
+from research_system.documents.kinds import KINDS
+from research_system.documents.rows import read_rows
 from research_system.errors import InputError
-from research_system.files import DATASETS, digest, read_unique
+from research_system.files import DATASETS, digest
 from research_system.text import normalise, terms
 from research_system.tools.index import Index, build_index
 from research_system.tools.page import Page
@@ -22,6 +32,11 @@ from research_system.tools.sources import allows
 _BUNDLED = DATASETS / "release"
 _VIEWS_KEPT = 32
 _NAMES_SHOWN = 12
+_KINDS = "A corpus is a folder of .md, .txt, .html or .pdf files, or JSON Lines with url and text."
+_NOT_ROWS = (".csv", ".doc", ".docx", ".epub", ".odt", ".pptx", ".rtf", ".xlsx", ".zip")
+
+_log = logging.getLogger("research_system.documents")
+_warned: "WeakSet[Corpus]" = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -30,22 +45,14 @@ class Hit:
     passage: str
 
 
-@dataclass(frozen=True)
-class Unread:
-    """A file of a corpus's folder that gave no page, or not all of its text."""
-
-    path: Path
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.cause}."
-
-
 class _Shelf:
     """Pages with their index, which is made once however many corpora share it."""
 
-    def __init__(self, pages: Iterable[Page], beside: "_Shelf | None" = None) -> None:
+    def __init__(
+        self, pages: Iterable[Page], origin: Path | None = None, beside: "_Shelf | None" = None
+    ) -> None:
         self.pages = sorted(pages, key=lambda page: page.url)
+        self._origin = origin
         self._beside = beside
         self._index: Index | None = None
         self._lock = Lock()
@@ -54,58 +61,105 @@ class _Shelf:
     def index(self) -> Index:
         with self._lock:
             if self._index is None:
-                self._index = build_index(self.pages, self._beside and self._beside.index)
+                self._index = self._cached(self._origin) if self._origin else self._build()
             return self._index
+
+    def _build(self) -> Index:
+        return build_index(self.pages, self._beside.index if self._beside else None)
+
+    def _cached(self, origin: Path) -> Index:
+        content = _hash(self.pages)
+        if stored := cache.load(origin, "index", content):
+            return Index.from_arrays(stored)
+        index = self._build()
+        cache.store(origin, "index", content, index.to_arrays())
+        return index
 
 
 class Corpus:
     def __init__(
-        self, pages: Iterable[Page], *, generated: bool = False, unread: Sequence[Unread] = ()
+        self,
+        pages: Iterable[Page],
+        *,
+        generated: bool = False,
+        unread: Sequence[Unread] = (),
+        origin: Path | None = None,
     ) -> None:
+        """With `origin`, the file or folder that the pages came from, the index is cached."""
         self.pages = {page.url: page for page in pages}
         self.generated = generated
         self.unread = tuple(unread)
-        self._shelf = _Shelf(self.pages.values())
-        self._among: NDArray[np.bool_] | None = None
+        self.attached: tuple[str, ...] = ()
+        """The URLs of the pages that `with_files` added."""
+        # Each with the pages of it that may be found, where not all may.
+        self._shelves: list[tuple[_Shelf, NDArray[np.bool_] | None]] = [
+            (_Shelf(self.pages.values(), origin), None)
+        ]
         self._views: dict[tuple[str, ...], Corpus] = {}
 
     @cached_property
     def hash(self) -> str:
-        return digest(*(part for _, page in sorted(self.pages.items()) for part in _parts(page)))
+        return _hash(page for _, page in sorted(self.pages.items()))
 
     def prepare(self) -> None:
         """Build the index now, so that no task's clock pays for it."""
-        _ = self._shelf.index
+        for shelf, _ in self._shelves:
+            _ = shelf.index
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The best passage of each of the best pages. A page that shares no word is no hit."""
         wanted = list(dict.fromkeys(terms(query)))
-        found = self._shelf.index.best(wanted, limit, self._among) if wanted else []
-        pages = [(self._shelf.pages[page], passage) for _, page, passage in found]
-        return [Hit(page, _passages(page.text)[passage]) for page, passage in pages]
+        found = [
+            (score, shelf.pages[page], passage)
+            for shelf, among in (self._shelves if wanted else ())
+            for score, page, passage in shelf.index.best(wanted, limit, among)
+        ]
+        found.sort(key=lambda hit: -hit[0])
+        return [Hit(page, _passages(page.text)[passage]) for _, page, passage in found[:limit]]
 
     def find(self, url: str) -> Page | None:
         """The page at a URL, also where it is escaped otherwise: "Q3 plan.md" or "Q3%20plan.md"."""
         return self.pages.get(url) or self._spellings.get(_spelling(url))
 
     def within(self, sources: Sequence[str]) -> "Corpus":
-        """Only the pages of these collections and domains, over the same index.
+        """Only the pages of these collections and domains, and attached files, over the same index.
 
         Raises `InputError` for a source that has no page.
         """
         if not (names := tuple(sources)):
             return self
         if (view := self._views.get(names)) is None:
-            kept = {u: page for u, page in self.pages.items() if allows(names, u, page.collection)}
+            kept = {
+                url: page
+                for url, page in self.pages.items()
+                if allows(names, url, page.collection) or url in self.attached
+            }
             for name in names:
                 if not any(allows([name], url, page.collection) for url, page in kept.items()):
                     raise InputError(f'sources: no page is in "{name}". {self._choices()}')
             view = self._with(kept)
-            view._among = np.array([page.url in kept for page in self._shelf.pages])
+            view._shelves = [
+                (shelf, np.array([page.url in kept for page in shelf.pages], np.bool_))
+                for shelf, _ in self._shelves
+            ]
             if len(self._views) >= _VIEWS_KEPT:
                 self._views.clear()
             self._views[names] = view
         return view
+
+    def with_files(self, files: Sequence[Path]) -> "Corpus":
+        """This corpus and these documents. Raises `InputError` for one that cannot be read."""
+        if not files:
+            return self
+        pages, unread = read_attachments(files, self.pages)
+        if unread:
+            _log.warning("Left out of the attached files:\n%s", _listing(unread))
+        other = self._with(self.pages | {page.url: page for page in pages})
+        other.attached += tuple(page.url for page in pages)
+        other.unread += tuple(unread)
+        new = [page for page in pages if page.url not in self.pages]
+        other._shelves = [(_Shelf(new, beside=self._shelves[-1][0]), None), *self._shelves]
+        return other
 
     def _with(self, pages: dict[str, Page]) -> "Corpus":
         other = copy(self)
@@ -130,9 +184,9 @@ class Corpus:
         return f"The corpus has {', '.join(names[:_NAMES_SHOWN])}{more}."
 
 
-def _parts(page: Page) -> tuple[str, ...]:
-    collection = (page.collection,) if page.collection else ()
-    return page.url, page.title, page.date, page.hash, *collection
+def _hash(pages: Iterable[Page]) -> str:
+    rows = ((p.url, p.title, p.date, p.hash, *filter(None, [p.collection])) for p in pages)
+    return digest(*chain.from_iterable(rows))
 
 
 def _spelling(url: str) -> str:
@@ -142,17 +196,62 @@ def _spelling(url: str) -> str:
 _passages = lru_cache(maxsize=2_000)(split_passages)
 
 
-def load_corpus(path: Path | None) -> Corpus:
-    """A `corpus.jsonl`, or the folder that holds one. None is the bundled, generated corpus."""
-    path = path or _BUNDLED
-    if path.is_dir():
-        path /= "corpus.jsonl"
-    if not path.is_file():
-        raise InputError(f"{path}: no such file. A corpus is JSON Lines with url and text.")
-    status = path.stat()
-    return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+def load_corpus(path: Path | None, *, generated: bool = False, warn: bool = True) -> Corpus:
+    """A folder of documents, one document, or a `corpus.jsonl` or the folder that holds it.
+
+    None is the bundled, generated corpus. Files that cannot be read are in `unread` and, with
+    `warn`, are logged once. Raises `InputError` where that leaves no page.
+    """
+    path = (path or _BUNDLED).expanduser()
+    listed: tuple[Path | Unread, ...]
+    if not os.path.exists(path):  # noqa: PTH110  Path.exists raises for a name that is too long.
+        raise InputError(f"{path}: no such file or folder. {_KINDS}")
+    if not path.is_dir():
+        listed = (path,)
+    elif os.path.exists(rows := path / "corpus.jsonl"):  # noqa: PTH110
+        path, listed = rows, (rows, *_passed_over(path))
+    else:
+        listed = tuple(list_files(path))
+    corpus = _read(path, listed, generated, (path.resolve(), *map(_version, listed)))
+    if warn and corpus.unread and corpus not in _warned:
+        _warned.add(corpus)
+        _log.warning("Left out of the corpus:\n%s", _listing(corpus.unread))
+    return corpus
+
+
+def _passed_over(folder: Path) -> list[Unread]:
+    cause = "only corpus.jsonl is read in a folder that has one; move one of them"
+    files = (entry for entry in list_files(folder, deep=False) if isinstance(entry, Path))
+    documents = (file for file in files if file.suffix.lower() in KINDS)
+    return [Unread(file, cause) for file in documents if file.stem.lower() != "readme"]
+
+
+def _version(entry: Path | Unread) -> object:
+    with suppress(OSError):
+        if isinstance(entry, Path):
+            status = entry.stat()
+            return status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
+    return None
 
 
 @lru_cache(maxsize=2)
-def _read(path: Path, _version: object) -> Corpus:
-    return Corpus(read_unique(path, Page, "url"), generated=path.parent == _BUNDLED)
+def _read(path: Path, listed: tuple[Path | Unread, ...], generated: bool, _key: object) -> Corpus:
+    if path.is_dir():
+        pages, unread = read_files(path, listed)
+    elif path.suffix.lower() in (*KINDS, *_NOT_ROWS) or not path.is_file():
+        pages, unread = read_files(path.parent, listed)
+    else:
+        pages, unread = read_rows(path), [entry for entry in listed if isinstance(entry, Unread)]
+    if not pages and unread:
+        raise InputError(
+            f"{path}: no document could be read.\n{_listing(unread)}"
+            if path.is_dir()
+            else str(unread[0])
+        )
+    if not pages:
+        raise InputError(f"{path}: the folder is empty. {_KINDS}")
+    return Corpus(pages, generated=generated or path.parent == _BUNDLED, unread=unread, origin=path)
+
+
+def _listing(unread: Sequence[Unread]) -> str:
+    return "\n".join(f"  {entry}" for entry in unread)

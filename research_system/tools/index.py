@@ -13,7 +13,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from research_system.text import terms
+from research_system.languages.scripts import has_other_letters
+from research_system.text import count_runs, term, words
 from research_system.tools.page import Page
 from research_system.tools.passages import split_passages
 
@@ -81,15 +82,22 @@ class Index:
 
 
 class _Numbering(dict[str, int]):
-    def __missing__(self, term: str) -> int:
-        number = self[term] = len(self)
-        return number
+    """From a word to one more than the number of its term, or to 0 where it has none."""
+
+    def __init__(self) -> None:
+        self.vocabulary: dict[str, int] = {}
+
+    def __missing__(self, word: str) -> int:
+        found = term(word)
+        self[word] = self.vocabulary.setdefault(found, len(self.vocabulary)) + 1 if found else 0
+        return self[word]
 
 
 def build_index(pages: Sequence[Page], beside: Index | None = None) -> Index:
     """With `beside`, terms are weighed over both, so that the scores of the two compare."""
-    vocabulary, lengths, firsts = _Numbering(), array("i"), [0]
-    batches = list(_count(pages, vocabulary, lengths, firsts))
+    numbering, lengths, firsts = _Numbering(), array("i"), [0]
+    batches = list(_count(pages, numbering, lengths, firsts))
+    vocabulary = numbering.vocabulary
     frequencies = np.zeros(len(vocabulary), np.int64)
     for numbers, _, _ in batches:
         frequencies += np.bincount(numbers, minlength=len(vocabulary))
@@ -111,30 +119,30 @@ def build_index(pages: Sequence[Page], beside: Index | None = None) -> Index:
         passages[places] = found_in
         weights[places] = rarity[numbers] * (times / (damping[found_in] + times))
         free += counts
-    return Index(dict(vocabulary), starts, passages, weights, np.array(firsts), sum(lengths))
+    return Index(vocabulary, starts, passages, weights, np.array(firsts), sum(lengths))
 
 
 _Batch = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.uint16]]
 
 
 def _count(
-    pages: Sequence[Page], vocabulary: _Numbering, lengths: "array[int]", firsts: list[int]
+    pages: Sequence[Page], numbering: _Numbering, lengths: "array[int]", firsts: list[int]
 ) -> Iterator[_Batch]:
     """Term, passage and how often, a batch at a time. Fills in the three last arguments."""
     numbers, ends = array("i"), [0]
     for at, page in enumerate(pages, start=1):
-        title = terms(page.title)
         for passage in split_passages(page.text):
-            found = title + terms(passage)
-            numbers.extend(map(vocabulary.__getitem__, found))
+            text = f"{page.title}\n{passage}"
+            numbers.extend(filter(None, map(numbering.__getitem__, words(text))))
             ends.append(len(numbers))
-            lengths.append(len(found))
+            # Or a name given in Chinese would make an English passage seem much longer.
+            lengths.append(count_runs(text) if has_other_letters(text) else ends[-1] - ends[-2])
         firsts.append(len(lengths))
         if len(numbers) >= _TERMS_AT_ONCE or at == len(pages):
             sizes = [end - start for start, end in pairwise(ends)]
             passages = np.repeat(np.arange(len(lengths) - len(sizes), len(lengths)), sizes)
             pairs, times = np.unique(
-                np.array(numbers, np.int64) << 32 | passages, return_counts=True
+                (np.array(numbers, np.int64) - 1) << 32 | passages, return_counts=True
             )
             yield (pairs >> 32).astype(np.int32), pairs.astype(np.int32), times.astype(np.uint16)
             numbers, ends = array("i"), [0]

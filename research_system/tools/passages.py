@@ -8,7 +8,8 @@ from research_system.text import count_tokens, cut
 PASSAGE_TOKENS = 160
 
 _TABLE_RULE = re.compile(r"\|?[ :]*-[ :|-]*")
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?。।؟])\s+")
+_UNSPACED_END = re.compile(r"(?<=[。！？])(?![”」）])")
 
 
 def split_passages(text: str) -> list[str]:
@@ -39,7 +40,8 @@ def _pieces(block: str) -> Iterator[str]:
         for run in _pack(lines, "\n"):
             yield from _pieces(run) if "\n" not in run else [run]
     else:
-        for run in _pack(_SENTENCE_END.split(block), " "):
+        spaced = _pack(_SENTENCE_END.split(block), " ")
+        for run in (run for part in spaced for run in _pack(_UNSPACED_END.split(part), "")):
             while run:
                 piece = cut(run[: 8 * PASSAGE_TOKENS + 1], 2 * PASSAGE_TOKENS)
                 yield piece
