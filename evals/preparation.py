@@ -12,6 +12,7 @@ from research_system import Config, InputError
 from research_system.prompts import Prompts
 from research_system.settings import Settings, build_config
 from research_system.tools.corpus import Corpus, load_corpus
+from research_system.tools.web import check_web
 
 Stage = Literal["full", "triage"]
 
@@ -48,7 +49,10 @@ def prepare(
     Prompts(config.prompts)
     corpus = load_corpus(config.corpus) if config.corpus else loaded.corpus
     note = loaded.note + (" Run on another corpus than its own." if config.corpus else "")
+    if corpus and not config.live:
+        corpus.within(config.sources)
     if config.live:
+        check_web(config, keyless=True)
         corpus, note = LIVE_WEB, f"{note} Run on the live web, which changes from run to run."
     if corpus is None and stage == "full":
         raise InputError(

@@ -47,6 +47,8 @@ class Report(BaseModel):
     cost_by_role: dict[str, Spend]
     seconds: float
     trace: list[Span]
+    sources: list[str] = []
+    """The collections or domains that the task was limited to, if any."""
     pages: list[Page] = []
     """What the task fetched from the live web. A corpus keeps its own pages."""
 

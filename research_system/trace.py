@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-SpanKind = Literal["task", "step", "agent", "model", "tool", "decision"]
+SpanKind = Literal["task", "step", "agent", "model", "tool", "web", "decision"]
 
 
 class Span(BaseModel):

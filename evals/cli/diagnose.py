@@ -24,10 +24,11 @@ def diagnose(
     from evals.diagnosis.folders import diagnose_each, difference_of
     from evals.reporting.losses import advice_blocks, funnel_blocks
     from evals.reporting.plain import plain_text
+    from evals.runs.folder import compared
 
     folders = {"baseline": run, "candidate": candidate} if candidate else {"run": run}
-    if not candidate and (run / "single").is_dir() and not (run / "manifest.json").exists():
-        folders = {"single": run / "single", "multi": run / "multi"}
+    if not candidate and (arms := compared(run)):
+        folders = {arm: run / arm for arm in arms}
     runs = dict(zip(folders, diagnose_each(list(folders.values()), suite), strict=True))
     *first, last = runs.values()
     difference = difference_of(first[0], last) if first else None

@@ -6,7 +6,8 @@ from pathlib import Path
 from evals.diagnosis.difference import StageDifference, stage_difference
 from evals.diagnosis.result import Diagnosis, diagnose_rows
 from evals.diagnosis.walk import Walker
-from evals.runs.folder import load_manifest
+from evals.preparation import LIVE_WEB
+from evals.runs.folder import load_manifest, refuse_comparison
 from evals.runs.manifest import Manifest
 from evals.runs.traces import TraceRow, read_traces
 from evals.stats import UndefinedMetricError
@@ -51,6 +52,8 @@ def difference_of(baseline: Diagnosis, candidate: Diagnosis) -> StageDifference 
 
 def find_corpus(folder: Path, manifest: Manifest, suite: str | Path | None = None) -> Corpus:
     """The first place that has the very pages of the run: `suite`, or where the run had them."""
+    if manifest.suite.corpus_hash == LIVE_WEB.hash:
+        return LIVE_WEB
     own = str(manifest.config.get("corpus") or manifest.suite.name)
     places = [str(suite), own] if suite else [own]
     if suite and not _is_there(str(suite)):
@@ -66,8 +69,7 @@ def find_corpus(folder: Path, manifest: Manifest, suite: str | Path | None = Non
 
 
 def _manifest(folder: Path) -> Manifest:
-    if (folder / "single").is_dir() and not (folder / "manifest.json").exists():
-        raise InputError(f"{folder}: this is a comparison; name its single/ or multi/ folder.")
+    refuse_comparison(folder)
     manifest = load_manifest(folder)
     if manifest.stage == "triage":
         raise InputError(f"{folder}: the run stopped after triage, so it has no facts to diagnose.")

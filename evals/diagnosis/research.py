@@ -7,8 +7,10 @@ from evals.diagnosis.sources import Place, Sources
 from evals.diagnosis.stages import Loss, Stage
 from evals.diagnosis.stops import sentence, stopped
 from evals.diagnosis.trail import Agent, Trail
+from evals.diagnosis.web import in_a_snippet, not_fetched
 from evals.diagnosis.wording import Wanted
 from research_system.evidence import Finding
+from research_system.tools.sources import allows
 from research_system.trace import Span
 
 
@@ -17,8 +19,16 @@ def lost_in_research(
 ) -> Loss:
     """Why none of the agents that were asked for a fact noted it."""
     places = sources.stating(wanted)
+    if not places and sources.live:
+        return _on_no_fetched_page(wanted, trail, agents, sources)
     if not places:
         return _no_source(wanted, trail, agents, sources)
+    pages, limits = sources.corpus.pages, trail.report.sources
+    open_to_it = [p for p in places if allows(limits, p.url, pages[p.url].collection)]
+    if not open_to_it:
+        said = f"The task was limited to {', '.join(limits)}."
+        return _at(places[0], Loss("not_retrieved", "outside_sources", said))
+    places = open_to_it
     if seen := first_shown(agents, places):
         return _not_noted(wanted, trail, *seen)
     for agent, finding, place in _from_other_sources(wanted, trail, agents, sources):
@@ -70,6 +80,21 @@ def _cut_short(stage: Stage, wanted: Wanted, agent: Agent) -> Loss | None:
     if own and own[-1] is not agent.searches[-1]:
         return None
     return stopped(stage, agent.name, agent.span)
+
+
+def _on_no_fetched_page(
+    wanted: Wanted, trail: Trail, agents: Sequence[Agent], sources: Sources
+) -> Loss:
+    for agent, finding, place in _from_other_sources(wanted, trail, agents, sources):
+        said = f"{sentence(agent.name)} noted {finding.finding_id}, and the page agrees with it."
+        return _at(place, Loss("source_wrong", "misled", said, finding.fetch_span_id))
+    if loss := in_a_snippet(wanted, trail, agents):
+        return loss
+    for agent in agents:
+        if loss := _cut_short("not_retrieved", wanted, agent):
+            return loss
+    queries = [s.details["query"] for agent in agents for s in searches_for(wanted, agent)]
+    return not_fetched(wanted, trail, agents[0], queries)
 
 
 def _no_source(wanted: Wanted, trail: Trail, agents: Sequence[Agent], sources: Sources) -> Loss:

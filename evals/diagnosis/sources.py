@@ -41,8 +41,10 @@ class Place:
 
 
 class Sources:
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, *, live: bool = False) -> None:
         self.corpus = corpus
+        self.live = live
+        """The pages are only those that one task fetched from the web."""
         self._places: dict[str, list[Place]] = {}
         self._pages_naming: dict[names.Name, list[str]] = {}
         self._stating: dict[Wanted, list[Place]] = {}

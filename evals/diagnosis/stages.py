@@ -53,6 +53,18 @@ CAUSES = {
         "Its sources are not in the corpus.",
         "Add them to the corpus, or correct `sources` in the checklist.",
     ),
+    "outside_sources": Cause(
+        "Only pages outside the task's `sources` state it.",
+        "Widen `sources`, or take the fact off the checklist.",
+    ),
+    "not_fetched": Cause(
+        "No page that the task fetched from the web states it. Another page may.",
+        "Improve the queries in prompts/agent.md and make it fetch more, or raise tools.hits.",
+    ),
+    "unreadable": Cause(
+        "Its page on the web could not be read.",
+        "See the cause in the evidence, and the limits under [web]. It says nothing of prompts.",
+    ),
     "no_source": Cause(
         "No page states it.",
         "Add or refresh a source, or correct the checklist.",

@@ -14,6 +14,7 @@ from evals.diagnosis.stages import Loss, Stage
 from evals.diagnosis.trail import Trail
 from evals.diagnosis.wording import Wanted
 from evals.diagnosis.writing import findings_with, in_the_report, lost_in_writing
+from evals.preparation import LIVE_WEB
 from evals.runs.traces import TraceRow
 from evals.suites.question import Question
 from research_system.tools.corpus import Corpus
@@ -24,7 +25,7 @@ class Walker:
     """It remembers what it has read of the corpus, so one serves all runs on the same pages."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._sources = Sources(corpus)
+        self._sources = None if corpus.hash == LIVE_WEB.hash else Sources(corpus)
         self._checklists: dict[Question, list[Wanted]] = {}
 
     def losses(self, row: TraceRow) -> dict[int, Loss]:
@@ -38,7 +39,8 @@ class Walker:
         if question not in self._checklists:
             self._checklists[question] = [Wanted(fact, question) for fact in question.facts]
         checklist = self._checklists[question]
-        walk = _Walk(Trail(row.report), [checklist[at] for at in missed], self._sources)
+        sources = self._sources or Sources(Corpus(row.report.pages), live=True)
+        walk = _Walk(Trail(row.report), [checklist[at] for at in missed], sources)
         return {at: walk.loss(checklist[at]) for at in missed}
 
 

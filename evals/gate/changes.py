@@ -29,7 +29,7 @@ class Change:
 
 
 def changes(baseline: Manifest, candidate: Manifest) -> list[Change]:
-    old, new = _in_effect(baseline), _in_effect(candidate)
+    old, new = material(baseline), material(candidate)
     found = []
     for key in old | new:
         section, _, name = key.partition(".")
@@ -43,14 +43,6 @@ def changes(baseline: Manifest, candidate: Manifest) -> list[Change]:
         else:
             found.append(Change("setting", key, before, now))
     return found
-
-
-def _in_effect(manifest: Manifest) -> dict[str, object]:
-    """An older manifest lacks these keys, and means by that what their being unused does."""
-    values = material(manifest)
-    unused = () if values.get("sources") else ("sources",)
-    idle = () if values.get("web.search") else ("web",)
-    return {key: v for key, v in values.items() if key.partition(".")[0] not in (*unused, *idle)}
 
 
 def require_comparable(baseline: Manifest, candidate: Manifest, policy: Policy) -> None:

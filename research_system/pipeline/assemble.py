@@ -6,6 +6,7 @@ from research_system.config import EMBEDDED_MODEL
 from research_system.pipeline.render import Layout
 from research_system.pipeline.task import Task
 from research_system.report import Claim, Report, Spend, Status
+from research_system.tools.web.outage import blackout
 
 _EMBEDDED = (
     f"Made with {EMBEDDED_MODEL}, which copies sentences and reads no instructions:"
@@ -23,9 +24,16 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
     findings = {finding.finding_id: finding for finding in task.evidence}
     unanswered = list(dict.fromkeys(unanswered))
     notes = list(dict.fromkeys(task.notes))
+    if dark := blackout(task.trace.spans):
+        notes.append(dark.note)
+        for span in dark.outage:
+            span.details["outage"] = True
+            task.trace.spans[0].details["outage"] = dark.note
     origin = [_EMBEDDED] if any(e.embedded for e in task.caller.endpoints.values()) else []
     origin += [_GENERATED] if task.generated else []
     status = _status(task, claims, notes)
+    if status == "insufficient_evidence" and dark and dark.unanswered:
+        status = "failed"
     origin += [_NO_ANSWER[status]] if status in _NO_ANSWER else []
     limit = task.config.report.max_tokens
     layout = Layout(task.question, findings, unanswered, [*origin, *notes])
@@ -53,6 +61,8 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
         },
         seconds=task.trace.elapsed(),
         trace=task.trace.spans,
+        sources=list(task.config.sources),
+        pages=task.tools.web_pages,
     )
 
 

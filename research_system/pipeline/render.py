@@ -4,8 +4,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
+from research_system.documents.addresses import is_address
 from research_system.evidence import Finding
 from research_system.report import Claim
 from research_system.text import count_tokens, cut, one_line, take
@@ -110,6 +111,9 @@ def _reference(finding: Finding) -> str:
     date = f" ({finding.source_date})" if finding.source_date else ""
     about = escape(cut(finding.source_title, 30) + date)
     url = finding.source_url
-    linked = re.match(r"https?://", url, re.IGNORECASE)
+    if is_address(url):
+        return f"{about} [{escape(unquote(url))}]({url})".strip()
+    if not re.match(r"https?://", url, re.IGNORECASE):
+        return f"{about} \\<{escape(url)}\\>".strip()
     safe = re.sub(rf"[\s<>]|{_CONTROL.pattern}", lambda match: quote(match[0]), url)
-    return f"{about} {f'<{safe}>' if linked else escape(url)}".strip()
+    return f"{about} <{safe}>".strip()

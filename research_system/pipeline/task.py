@@ -15,7 +15,7 @@ from research_system.prompts import Prompts
 from research_system.recording.tape import Player
 from research_system.text import encodable
 from research_system.tools.corpus import Corpus
-from research_system.tools.toolbox import Toolbox
+from research_system.tools.toolbox import open_toolbox
 from research_system.trace import Mirror, Span, Trace
 
 LIMITS = {"budget": "the budget", "steps": "the step limit", "time": "the time limit"}
@@ -47,7 +47,7 @@ class Task:
         self.trace = Trace(mirror)
         self.ledger = Ledger(Amount.of(config.budget.max_usd, config.budget.max_tokens))
         self.evidence = Evidence()
-        self.tools = Toolbox(resources.corpus, config.tools, self.trace)
+        self.tools = open_toolbox(config, resources.corpus, self.trace, self.ledger, player)
         self.caller = Caller(resources.endpoints, self.prompts, self.trace, config.seed, player)
         self.triage_route: Route | None = None
         self.route: Route | None = None

@@ -29,7 +29,7 @@ async def run_workflow(task: Task) -> Outcome:
     async with task.trace.span("agent", _ID, question=task.question, stop=None) as span:
         async with contained(span, task.deadline(lead_shares=1)):
             ledger = task.research_ledger()
-            found = await task.tools.search(task.question)
+            found = await task.tools.search(task.question, ledger)
             if found["hits"]:
                 results, span.details["stop"] = await _read(task, found, ledger)
                 said = await task.caller.structured(_request(task, results), Extraction, ledger)

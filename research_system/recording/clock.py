@@ -31,7 +31,8 @@ class _Waits(selectors.DefaultSelector):
 
 
 class _VirtualLoop(asyncio.SelectorEventLoop):
-    def __init__(self) -> None:
+    def __init__(self, outer: asyncio.AbstractEventLoop) -> None:
+        self.outer = outer
         self.waits = _Waits()
         super().__init__(self.waits)
 
@@ -72,9 +73,16 @@ def _count(change: int) -> None:
         loop.waits.real += change
 
 
+async def on_real_loop(work: Coroutine[Any, Any, Result]) -> Result:
+    """Clients keep their connections with the loop that made them, and a virtual one is brief."""
+    if isinstance(loop := asyncio.get_running_loop(), _VirtualLoop):
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop.outer))
+    return await work
+
+
 async def on_virtual_clock(work: Coroutine[Any, Any, Result], threads: Executor) -> Result:
     """Run `work` on a clock of its own, which takes a thread."""
-    loop = _VirtualLoop()
+    loop = _VirtualLoop(asyncio.get_running_loop())
     task = loop.create_task(work)
 
     def run() -> Result:

@@ -1,0 +1,110 @@
+"""The pages of live runs as a corpus, and with their questions as a suite."""
+
+import json
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evals.preparation import LIVE_WEB
+from evals.runs.folder import compared, load_manifest
+from evals.runs.traces import TraceRow, read_traces
+from evals.stats.tables import count
+from evals.suites.folder import FORMAT_VERSION
+from evals.suites.question import Question
+from research_system.errors import InputError
+from research_system.files import write_jsonl, write_text
+from research_system.tools.page import Page
+
+_NOTE = (
+    "Its pages were frozen from the live web. They are only those that a run fetched, so scores on"
+    " them are not scores on the web."
+)
+
+
+@dataclass(frozen=True)
+class Frozen:
+    pages: int
+    questions: int
+    changed: list[str]
+    """Pages that tasks fetched with different texts."""
+    unreadable: list[str]
+    """Addresses that were tried, and never gave a page."""
+    never_fetched: int
+    """Pages that were seen only as search results."""
+
+    def summary(self, out: Path) -> str:
+        lines = [f"Froze {count(self.pages, 'page')} of {count(self.questions, 'question')}."]
+        if self.changed:
+            lines.append(
+                f"{count(len(self.changed), 'page')} changed between tasks, such as"
+                f" {self.changed[0]}; the text with the most findings is kept."
+            )
+        if self.unreadable or self.never_fetched:
+            lines.append(
+                f"Left out: {count(len(self.unreadable), 'page')} that could not be read, and"
+                f" {count(self.never_fetched, 'search result')} that no task fetched."
+            )
+        use = "--suite SUITE --set corpus=" if _is_file(out) else "--suite "
+        return "\n".join([*lines, f"Run offline with: research run {use}{shlex.quote(str(out))}"])
+
+
+def freeze_runs(runs: Sequence[Path], out: Path) -> Frozen:
+    """Raises `InputError` before it writes anything."""
+    if out.exists() and (_is_file(out) or not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: it exists already; name a new place with --out.")
+    questions: dict[str, Question] = {}
+    versions: defaultdict[str, Counter[Page]] = defaultdict(Counter)
+    tried: set[str] = set()
+    listed: set[str] = set()
+    for folder, row in _tasks(runs):
+        if questions.setdefault(row.id, row.question) != row.question and not _is_file(out):
+            raise InputError(
+                f"{folder}: {row.id} is another question than in an earlier run. Freeze runs of one"
+                " suite, or only their pages, with --out FILE.jsonl."
+            )
+        if report := row.report:
+            quoted = Counter(finding.page_hash for finding in report.findings)
+            for page in report.pages:
+                url = _address(page.url)
+                versions[url][page.model_copy(update={"url": url})] += quoted[page.hash]
+            tried |= {
+                s.details["url"] for s in report.trace if s.kind == "web" and s.name == "fetch"
+            }
+            listed |= {url for span in report.trace for url in span.details.get("urls", ())}
+    if not versions:
+        raise InputError(f"{runs[0]}: no task fetched a page, so there is nothing to freeze.")
+
+    pages = [versions[url].most_common(1)[0][0] for url in sorted(versions)]
+    corpus = out if _is_file(out) else out / "corpus.jsonl"
+    corpus.parent.mkdir(parents=True, exist_ok=True)
+    write_jsonl(corpus, (page.model_dump(exclude_defaults=True) for page in pages))
+    if not _is_file(out):
+        about = f"format_version = {FORMAT_VERSION}\nnote = {json.dumps(_NOTE)}\n"
+        write_text(out / "suite.toml", about)
+        asked = (q.model_dump(mode="json", exclude_defaults=True) for q in questions.values())
+        write_jsonl(out / "questions.jsonl", asked)
+    return Frozen(
+        pages=len(pages),
+        questions=len(questions),
+        changed=[url for url in sorted(versions) if len({p.hash for p in versions[url]}) > 1],
+        unreadable=sorted(tried - set(versions)),
+        never_fetched=len(set(map(_address, listed)) - tried),
+    )
+
+
+def _tasks(runs: Sequence[Path]) -> Iterator[tuple[Path, TraceRow]]:
+    for run in runs:
+        for folder in [run / arm for arm in compared(run)] or [run]:
+            if load_manifest(folder).suite.corpus_hash != LIVE_WEB.hash:
+                raise InputError(f"{folder}: this run was not made on the live web.")
+            yield from ((folder, row) for row in read_traces(folder))
+
+
+def _is_file(out: Path) -> bool:
+    return out.suffix.lower() == ".jsonl"
+
+
+def _address(url: str) -> str:
+    return url.partition("#")[0]

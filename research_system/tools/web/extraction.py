@@ -1,0 +1,95 @@
+"""Turning a download into text, in a process of its own.
+
+A thread would keep the event loop free, but could not be stopped at the time limit, and a parser
+that a page crashes would take the whole run with it.
+"""
+
+import asyncio
+import atexit
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from research_system.tools.web.failures import Unreachable, Unreadable
+
+Text = tuple[str, str, str]
+"""A title, the text and a date."""
+
+_threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "extraction")
+_idle: "queue.SimpleQueue[subprocess.Popen[bytes]]" = queue.SimpleQueue()
+
+
+async def extract(body: bytes, kind: str, charset: str | None) -> Text:
+    """Raises `Unreadable`. Cancelling it ends the work."""
+    job = _Job()
+    try:
+        loop = asyncio.get_running_loop()
+        result = await loop.run_in_executor(_threads, job.run, (body, kind, charset))
+    finally:
+        job.stop()
+    if isinstance(result, str):
+        raise Unreadable(result)
+    return result
+
+
+class _Job:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def run(self, request: object) -> Text | str:
+        with self._lock:
+            if self._stopped:
+                return "it was cancelled"
+            process = self._process = _take()
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump(request, process.stdin)
+            process.stdin.flush()
+            result: Text | str = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            _end(process)
+            raise Unreachable("the program that reads pages crashed") from None
+        with self._lock:
+            self._process = None
+            (_end if self._stopped else _idle.put)(process)
+        return result
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            if self._process:
+                self._process.kill()
+
+
+def _take() -> "subprocess.Popen[bytes]":
+    with suppress(queue.Empty):
+        # Ctrl-C in a notebook ends the idle ones too.
+        while (idle := _idle.get_nowait()).poll() is not None:
+            _end(idle)
+        return idle
+    # Not multiprocessing, which would run the user's own script again.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "research_system.tools.web.reader"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+    )
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    process.kill()
+    process.communicate()
+
+
+@atexit.register
+def _end_idle() -> None:
+    while not _idle.empty():
+        _end(_idle.get())

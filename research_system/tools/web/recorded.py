@@ -1,0 +1,61 @@
+"""Calls to the web on a task's tape, with their time limit."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from research_system.errors import FatalError, describe
+from research_system.recording.clock import on_real_loop
+from research_system.recording.tape import Call, Player
+from research_system.trace import Span
+
+
+class Result(BaseModel):
+    """What is kept of a call. A failure is a result too."""
+
+    limit: float = 0.0
+    """The seconds that it was allowed."""
+    timed_out: bool = False
+
+
+Kept = TypeVar("Kept", bound=Result)
+
+
+async def call(
+    player: Player | None,
+    span: Span,
+    key: str,
+    seconds: float,
+    make: Callable[[], Coroutine[Any, Any, Kept]],
+    late: Kept,
+) -> Kept:
+    """The recorded result or else that of `make`, which gives way to `late` after `seconds`."""
+
+    async def live() -> Kept:
+        try:
+            async with asyncio.timeout(seconds):
+                return (await make()).model_copy(update={"limit": seconds})
+        except TimeoutError:
+            return late.model_copy(update={"limit": seconds, "timed_out": True})
+
+    def holds(recorded: Call) -> bool:
+        """Under another limit, the call may end otherwise."""
+        kept = recorded.result or {}
+        in_time = recorded.seconds <= seconds and not kept.get("timed_out")
+        return in_time or kept.get("limit") == seconds
+
+    if player is None:
+        return await on_real_loop(live())
+    if found := player.find(key, holds):
+        span.details["replayed"] = True
+        try:
+            return late.model_validate(await player.play(found))
+        except ValidationError as error:
+            raise FatalError(f"The recording is damaged: {describe(error)}.") from error
+    made = Call(key=key, step=span.name)
+    async with player.live(made):
+        result = await on_real_loop(live())
+        made.result = result.model_dump(mode="json", exclude_defaults=True)
+    return result
