@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from urllib.parse import unquote
+from functools import lru_cache
 
+from evals.grading.addresses import Addresses
 from evals.grading.evidence import Quote, Source, normalise
 from evals.judges import Judge, Judgment, SupportItem
 from evals.reading import Claim, read_report
@@ -29,7 +30,7 @@ class CitationGrade:
     claim_results: tuple[ClaimResult, ...]
     """One for each cited claim."""
     uncited: tuple[str, ...]
-    quotes: int
+    quotes: int | None
     absent: tuple[Quote, ...]
 
     @property
@@ -49,8 +50,8 @@ class CitationGrade:
         return len(self.uncited)
 
     @property
-    def quotes_absent(self) -> int:
-        return len(self.absent)
+    def quotes_absent(self) -> int | None:
+        return None if self.quotes is None else len(self.absent)
 
     @property
     def usd(self) -> float:
@@ -64,74 +65,93 @@ class CitationGrade:
 
 
 async def grade_citations(
-    markdown: str, quotes: Sequence[Quote], pages: Mapping[str, Page], judge: Judge
+    markdown: str, quotes: Sequence[Quote] | None, pages: Mapping[str, Page] | None, judge: Judge
 ) -> CitationGrade:
-    """Judge each cited claim of a report against all that it cites, taken together."""
+    """Judge each cited claim of a report against all that it cites, taken together.
+
+    `quotes` is None for a system that offers none. `pages` is None where it is not known what the
+    system could read: its citations are then unjudged, and not all wrong.
+    """
     claims = read_report(markdown).claims
     cited = [claim for claim in claims if claim.cited]
-    library = _Library(pages, quotes)
+    library = _Library(pages, quotes or ())
     shown = [library.evidence(claim) for claim in cited]
     items = [
         SupportItem(split_attribution(claim.text)[1], evidence, claim.context)
-        for claim, (evidence, _) in zip(cited, shown, strict=True)
-        if evidence
+        for claim, evidence in zip(cited, shown, strict=True)
+        if isinstance(evidence, str)
     ]
     answers = iter(await judge.support(items) if items else [])
-    results = []
-    for claim, (evidence, fault) in zip(cited, shown, strict=True):
-        judgment = next(answers) if evidence else Judgment(False, 0.0, fault)
-        results.append(ClaimResult(claim.text, claim.urls, evidence, judgment, claim.context))
+    results = [
+        ClaimResult(claim.text, claim.urls, evidence, next(answers), claim.context)
+        if isinstance(evidence, str)
+        else ClaimResult(claim.text, claim.urls, "", evidence, claim.context)
+        for claim, evidence in zip(cited, shown, strict=True)
+    ]
     return CitationGrade(
         claim_results=tuple(results),
         uncited=tuple(claim.text for claim in claims if not claim.cited),
-        quotes=len(quotes),
-        absent=tuple(quote for quote in quotes if library.excerpt(quote) is None),
+        quotes=None if quotes is None else len(quotes),
+        absent=tuple(quote for quote in quotes or () if library.excerpt(quote) is None),
     )
 
 
 class _Library:
     """The pages that a report may cite, and the quotes offered from them."""
 
-    def __init__(self, pages: Mapping[str, Page], quotes: Sequence[Quote]) -> None:
-        self._pages = pages
-        self._sources: dict[str, Source | None] = {}
+    def __init__(self, pages: Mapping[str, Page] | None, quotes: Sequence[Quote]) -> None:
+        self._is_known = pages is not None
+        self._pages = {} if pages is None else pages
+        self._addresses = Addresses.of(self._pages)
+        self._sources: dict[str, Source] = {}
         self._quotes: dict[str, list[tuple[str, Quote]]] = {}
         for quote in quotes:
-            self._quotes.setdefault(_address(quote.url), []).append((_gist(quote.claim), quote))
+            for url in self._addresses.find(quote.url).urls:
+                self._quotes.setdefault(url, []).append((_gist(quote.claim), quote))
 
     def excerpt(self, quote: Quote) -> str | None:
-        source = self._source(quote.url)
-        return source.excerpt(quote.text) if source else None
+        sources = map(self._source, self._addresses.find(quote.url).urls)
+        return next(filter(None, (source.excerpt(quote.text) for source in sources)), None)
 
-    def evidence(self, claim: Claim) -> tuple[str, str]:
-        """What to show the judge, or else why there is nothing to show."""
-        if claim.missing_references:
-            return "", f"reference {claim.missing_references[0]} is not in the list"
+    def evidence(self, claim: Claim) -> str | Judgment:
+        """What to show the judge, or the judgment where there is nothing to show."""
+        for label, entry in zip(claim.missing_references, claim.missing_entries, strict=True):
+            if not entry:
+                return _unsupported(f"reference {label} is not in the list")
+        if not self._is_known:
+            return Judgment(None, None, "there are no pages to check the citation against")
         parts: list[str | None] = []
-        for url in claim.urls:
-            if (source := self._source(url)) is None:
-                return "", f"there is no page at {url}"
-            quotes = self._offered(claim, url)
-            parts += [source.excerpt(quote.text) for quote in quotes] or [source.whole()]
-        return "\n\n".join(dict.fromkeys(filter(None, parts))), "no quote is in its page"
+        # An entry with no address may still end in a page's name, where those are no addresses.
+        for cited in (*claim.urls, *claim.missing_entries):
+            found = self._addresses.find(cited)
+            if not found.urls:
+                return _unsupported(found.fault)
+            for url in found.urls:
+                source, quotes = self._source(url), self._offered(claim, url)
+                excerpts = [source.excerpt(quote.text) for quote in quotes]
+                parts += excerpts or [source.about(claim.text, claim.context)]
+        fault = "no quote is in its page" if None in parts else "the page is empty"
+        return "\n\n".join(dict.fromkeys(filter(None, parts))) or _unsupported(fault)
 
     def _offered(self, claim: Claim, url: str) -> list[Quote]:
-        gist, offers = _gist(claim.text), self._quotes.get(_address(url), [])
+        gist, offers = _gist(claim.text), self._quotes.get(url, [])
         # A system may draw the line between its claims elsewhere than a reader does.
         return [quote for text, quote in offers if text == gist] or [
             quote for text, quote in offers if text and (gist in text or text in gist)
         ]
 
-    def _source(self, url: str) -> Source | None:
+    def _source(self, url: str) -> Source:
         if url not in self._sources:
-            spellings = (url, url.partition("#")[0], _address(url), _address(url) + "/")
-            page = next(filter(None, map(self._pages.get, spellings)), None)
-            self._sources[url] = Source(page) if page else None
+            self._sources[url] = _source_of(self._pages[url])
         return self._sources[url]
 
 
-def _address(url: str) -> str:
-    return unquote(url.partition("#")[0]).rstrip("/")
+# The repeats of a question cite the same pages, and a long one takes a while to index.
+_source_of = lru_cache(maxsize=16)(Source)
+
+
+def _unsupported(reason: str) -> Judgment:
+    return Judgment(False, 0.0, reason)
 
 
 def _gist(claim: str) -> str:

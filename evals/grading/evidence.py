@@ -2,11 +2,15 @@
 
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
+from evals.grading.long_pages import WHOLE_TOKENS, LongPage
 from evals.reading.pages import read_lines
 from evals.reading.sentences import split_sentences
+from research_system.text import count_tokens
 from research_system.tools.page import Page
 
 _PLAIN = str.maketrans("‘’‚“”„‐‑‒–—−", "'''\"\"\"------", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
@@ -36,7 +40,14 @@ class Source:
         self._starts = [0, *accumulate(len(text) + 1 for text in self._texts)]
         self._text = " ".join(self._texts)
 
-    def whole(self) -> str:
+    @cached_property
+    def _long(self) -> LongPage:
+        return LongPage(self._lines)
+
+    def about(self, claim: str, context: Sequence[str]) -> str:
+        """The whole page, or of a long one the parts that bear on a claim."""
+        if count_tokens(self._page.text) > WHOLE_TOKENS:
+            return f"{self._title}\n\n{self._long.about(claim, context)}".strip()
         # One level down, so that no heading of the page takes the place of its title.
         lines = self._page.text.split("\n")
         body = "\n".join(f"#{line}" if line.startswith("#") else line for line in lines)

@@ -5,29 +5,42 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import unescapeAll
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from evals.reading.dialects import as_markdown
-from evals.reading.sentences import MARK
-
-_OPEN, _CLOSE, _LINK = "\ue001", "\ue002", "\ue003"
-_RESERVED = re.compile("[\ue000-\ue003]")
-_ESCAPED = {"[": _OPEN, "]": _CLOSE}
-_MAX_RANGE = 50
-
-_NUMBERS = r"\d{1,3}(?: ?[-–—,;，、] ?\d{1,3}){0,30}"
-URL = r"https?://(?:[^\s<>()\[\]\ue000-\ue003\u3000-\u303f\uff00-\uffef]|\([^\s()]{0,100}\))+"
-_CITATION = re.compile(
-    rf"{_LINK}|[\[【](?:(?i:source|ref)\.?:? ?)?(?P<numbers>{_NUMBERS})(?:†[^\]】]{{0,40}})?[\]】]"
-    rf"|\[\^(?P<note>[\w-]{{1,40}})\]|(?P<url>{URL})(?<![.,;:!?])"
+from evals.reading.markers import (
+    FILE,
+    LINK,
+    RESERVED,
+    SOURCE_WORD,
+    URL,
+    Citation,
+    Line,
+    join,
+    labels_of,
+    marked,
+    shield,
 )
-_NOT_PROSE = re.compile(rf"\[?\^?{_NUMBERS}\]?|\S+://\S+|sources?|link|ref", re.I)
-_EMPTY_BRACKETS = re.compile(
-    rf"[(\[（](?i:(?:sources?|see):? )?((?:{MARK}[,; ]{{0,2}}){{1,60}})[)\]）]"
-)
-_BETWEEN_MARKS = re.compile(rf"(?<={MARK})[,; ]{{1,2}}(?={MARK})")
-_DEFINITION = re.compile(r"^( {0,3}\[(?:\d{1,4}|\^[\w-]{1,40})\]):", re.M)
+from evals.reading.sentences import UNSPACED
+
+_URL = re.compile(URL)
+_NOT_PROSE = re.compile(rf"\S+://\S+|www\.\S+|(?:{SOURCE_WORD}|(?i:link)|链接|原文) ?\d{{0,3}}|\W*")
+_NAME_OF_PAGE = re.compile(rf"[\w.-]{{1,100}}\.[a-z]{{2,12}}|.{{1,200}}{FILE}")
+_OPENS_ASIDE = re.compile(rf"(?:[(（\[【]|{SOURCE_WORD}[:：])$")
+_CLOSES_ASIDE = re.compile(r"$| ?[)）\]】,;，；、]|[.。]? ?$")
+_ENDS_SENTENCE = re.compile(r"(?:\w\w|[\d%)\"”])[.!?][\"”)]?$|[。！？][”）]?$")
+_AFTER_LINK = re.compile(rf"{LINK}[,;，；、]?$")
+_STANDS_ALONE = re.compile(r"[.。,;，；、]? ?$|\.? [A-Z]")
+_GOES_ON = re.compile(rf" [a-z]{{2}}|[{UNSPACED}]")
+_NOT_A_PAGE = ("#", "mailto:", "tel:", "javascript:")
+_DEFINITION = re.compile(r"^( {0,3}\[(?:\d{1,4}|\^[\w.:-]{1,60})\]):", re.M)
+_ENTRY_ZERO = re.compile(r"^[-* ]{0,6}(?:\[\^?0\]|0\. )", re.M)
+# Bold that ends in a Chinese colon is not bold to CommonMark, and its asterisks are left over.
+_LEFT_OVER = re.compile(r"(?<![a-zA-Z\d ])\*\*|\*\*(?![a-zA-Z\d ])")
 _TAG = re.compile(r"</?(?:br|sup|sub|b|i|em|strong|u|span|small|p|div) ?/?>", re.I)
+_NEAR_CHARS = 40
 
 
 class _Parser(MarkdownIt):
@@ -43,33 +56,27 @@ class _Parser(MarkdownIt):
         return True
 
 
+def _bare_address(state: StateInline, silent: bool) -> bool:
+    """Take the rest of an address as it stands: the underscores of /__init__/ are no emphasis."""
+    if silent or not state.src.startswith("://", state.pos):
+        return False
+    start = state.src.rfind("http", max(0, state.pos - 5), state.pos)
+    if start < 0 or not (found := _URL.match(state.src, start, state.posMax)):
+        return False
+    rest = state.src[state.pos : found.end()].partition("`")[0]
+    rest = rest.rstrip("_") if state.src[start - 1 : start] == "_" else rest
+    state.push("text", "", 0).content = unescapeAll(rest)
+    state.pos += len(rest)
+    return True
+
+
 # Without `text_join` an escaped bracket stays a token of its own, and so is no citation.
 _PARSER = (
     _Parser("commonmark", {"html": False, "maxNesting": 40})
     .enable(["table", "strikethrough"])
     .disable(["text_join", "code"])
 )
-
-
-@dataclass(frozen=True)
-class Citation:
-    """An address, or the label of an entry in the reference list."""
-
-    url: str = ""
-    label: str = ""
-
-
-@dataclass(frozen=True)
-class Line:
-    """Plain text with a `MARK` for each group of `citations`."""
-
-    text: str
-    citations: tuple[tuple[Citation, ...], ...] = ()
-    bold: bool = False
-
-    @property
-    def plain(self) -> str:
-        return without_marks(self.text)
+_PARSER.inline.ruler.after("text", "bare_address", _bare_address)
 
 
 @dataclass
@@ -81,52 +88,67 @@ class Block:
     header: Sequence[Line] = field(default_factory=list)
     depth: int = 0
     """How many lists it stands in."""
+    opens_item: bool = False
     number: str = ""
     """Its number, where it opens an item of a numbered list."""
     quoted: bool = False
-
-
-def without_marks(text: str) -> str:
-    return " ".join(text.replace(f" {MARK}", "").replace(MARK, "").split())
+    code: bool = False
 
 
 def read_blocks(markdown: str) -> Iterator[Block]:
+    markdown = as_markdown(RESERVED.sub("", markdown))
+    zero = bool(_ENTRY_ZERO.search(markdown))
     # "[1]: url" would make "[1][2]" one link; as plain text it is read like any other reference.
-    tokens = _PARSER.parse(_DEFINITION.sub(r"\1 ", _RESERVED.sub("", as_markdown(markdown))))
-    depth = quotes = 0
-    number = ""
+    tokens = _PARSER.parse(_DEFINITION.sub(r"\1 :", markdown))
+    quotes = 0
+    lists: list[list[str]] = []
+    opens, number = False, ""
     header: list[Line] = []
     row: list[Line] = []
     for index, token in enumerate(tokens):
         match token.type:
-            case "list_item_open" | "list_item_close":
-                depth += token.nesting
-                number = token.info
+            case "bullet_list_open" | "ordered_list_open":
+                lists.append([])
+            case "bullet_list_close" | "ordered_list_close":
+                lists.pop()
+            case "list_item_open":
+                lists[-1].append(token.info)
+                opens, number = True, _number(lists[-1])
+            case "list_item_close":
+                opens, number = False, ""
             case "blockquote_open" | "blockquote_close":
                 quotes += token.nesting
+            case "fence":
+                code = RESERVED.sub("", token.content).split("\n")
+                yield Block([marked(line, (), zero=zero) for line in code], code=True)
             case "table_open":
                 header = []
             case "tr_close":
                 if header:
-                    yield Block(row, header=header, depth=depth)
+                    yield Block(row, header=header, depth=len(lists))
                 header, row = header or row, []
             case "inline":
-                opener, lines = tokens[index - 1], _lines(token.children or [])
+                opener, lines = tokens[index - 1], _lines(token.children or [], zero)
                 if opener.tag in ("th", "td"):
                     row.append(join(lines))
                 elif opener.type == "heading_open":
                     yield Block([join(lines)], level=int(opener.tag[1]))
                 else:
-                    yield Block(lines, depth=depth, number=number, quoted=quotes > 0)
-                    number = ""
+                    yield Block(
+                        lines, depth=len(lists), opens_item=opens, number=number, quoted=quotes > 0
+                    )
+                    opens, number = False, ""
 
 
-def join(lines: Sequence[Line]) -> Line:
-    citations = tuple(group for line in lines for group in line.citations)
-    return Line(" ".join(line.text for line in lines), citations, all(x.bold for x in lines))
+def _number(written: Sequence[str]) -> str:
+    """That of the last item. A list of nothing but "1." is shown counted."""
+    if not written[-1]:
+        return ""
+    is_lazy = written[-1] == written[0] == written[:2][-1]
+    return str(int(written[-1]) + (len(written) - 1) * is_lazy)
 
 
-def _lines(tokens: Sequence[Token]) -> list[Line]:
+def _lines(tokens: Sequence[Token], zero: bool) -> list[Line]:
     lines: list[list[Token]] = [[]]
     in_link = 0
     for token in tokens:
@@ -135,13 +157,14 @@ def _lines(tokens: Sequence[Token]) -> list[Line]:
             lines.append([])
         elif token.type != "text" or token.content:
             lines[-1].append(token)
-    return [_line(line) for line in lines]
+    return [_line(line, zero) for line in lines]
 
 
-def _line(tokens: Sequence[Token]) -> Line:
-    parts: list[str] = []
-    links: list[str] = []
-    link_start = strong = struck = 0
+def _line(tokens: Sequence[Token], zero: bool) -> Line:
+    # Text and the text of a link take turns.
+    runs: list[list[str]] = [[]]
+    addresses: list[str] = []
+    strong = struck = nested = 0
     bold = True
     for token in tokens:
         match token.type:
@@ -149,49 +172,57 @@ def _line(tokens: Sequence[Token]) -> Line:
                 strong += token.nesting
             case "s_open" | "s_close":
                 struck += token.nesting
-            case "link_open":
-                link_start = len(parts)
-                links.append(str(token.attrs["href"]))
-            case "link_close":
-                before = "".join(parts[max(0, link_start - 2) : link_start]).rstrip()
-                aside = before.endswith(("(", "（", f"{_LINK},", f"{_LINK};"))
-                if aside or _NOT_PROSE.fullmatch("".join(parts[link_start:])):
-                    del parts[link_start:]
-                parts.append(_LINK)
+            case "link_open" if not nested:
+                nested += 1
+                runs.append([])
+                addresses.append(str(token.attrs["href"]))
+            case "link_open" | "link_close":
+                nested += token.nesting
+                runs += [] if nested else [[]]
             case "softbreak" | "hardbreak":
-                parts.append(" ")
+                runs[-1].append(" ")
             case "text" | "text_special" | "code_inline" if not struck:
-                bold = bold and (strong > 0 or not token.content.strip(": "))
-                parts.append(_text(token))
-    return _marked("".join(parts), links, bold)
+                bold = bold and (strong > 0 or not token.content.strip(":： "))
+                runs[-1].append(_text(token))
+    text, links = _with_links(list(map("".join, runs)), addresses)
+    return marked(text, links, bold=bold, zero=zero)
 
 
 def _text(token: Token) -> str:
     if token.type == "text":
-        return _TAG.sub(" ", token.content)
-    return _RESERVED.sub("", token.content).translate(str.maketrans(_ESCAPED))
+        return _LEFT_OVER.sub("", _TAG.sub(" ", RESERVED.sub("", token.content)))
+    return shield(RESERVED.sub("", token.content))
 
 
-def _marked(text: str, links: Sequence[str], bold: bool) -> Line:
-    groups: list[tuple[Citation, ...]] = []
-    addresses = iter(links)
-
-    def mark(found: re.Match[str]) -> str:
-        if found["numbers"]:
-            groups.append(tuple(Citation(label=label) for label in _labels(found["numbers"])))
-        elif found["note"]:
-            groups.append((Citation(label=found["note"]),))
+def _with_links(
+    runs: Sequence[str], addresses: Sequence[str]
+) -> tuple[str, list[tuple[Citation, ...]]]:
+    """A line's text with a `LINK` for each link that cites, and their citations."""
+    parts, links = [runs[0]], []
+    near, aside = runs[0][-_NEAR_CHARS:], False
+    for url, text, after in zip(addresses, runs[1::2], runs[2::2], strict=True):
+        labels = labels_of(text)
+        if url and not url.startswith(_NOT_A_PAGE):
+            links.append((Citation(url=url, label=labels[0] if labels else ""),))
+        elif labels:
+            links.append(tuple(Citation(label=label) for label in labels))
         else:
-            groups.append((Citation(url=found["url"] or next(addresses)),))
-        return MARK
+            parts += [shield(text), after]
+            near = (near + text + after)[-_NEAR_CHARS:]
+            continue
+        aside = bool(labels) or _is_aside(text, near.rstrip(), after[:_NEAR_CHARS], aside)
+        if _GOES_ON.match(after):
+            text = text.rstrip(".!?。！？")  # A title's own stop does not end the sentence.
+        parts += ["" if aside else shield(text), LINK, after]
+        near = (LINK + after)[-_NEAR_CHARS:]
+    return "".join(parts), links
 
-    text = _CITATION.sub(mark, " ".join(text.split()))
-    text = _BETWEEN_MARKS.sub("", _EMPTY_BRACKETS.sub(r"\1", text))
-    return Line(text.replace(_OPEN, "[").replace(_CLOSE, "]"), tuple(groups), bold)
 
-
-def _labels(numbers: str) -> Iterator[str]:
-    for part in re.split("[,;，、]", numbers):
-        ends = [int(end) for end in re.split("[-–—]", part)]
-        is_range = 0 < ends[-1] - ends[0] <= _MAX_RANGE
-        yield from map(str, range(ends[0], ends[-1] + 1) if is_range else ends)
+def _is_aside(text: str, before: str, after: str, follows_aside: bool) -> bool:
+    """Whether a link's text only names its source, and is no part of the sentence."""
+    if _NOT_PROSE.fullmatch(text):
+        return True
+    if _OPENS_ASIDE.search(before) or (follows_aside and _AFTER_LINK.search(before)):
+        return bool(_CLOSES_ASIDE.match(after) or _STANDS_ALONE.match(after))
+    is_apart = _ENDS_SENTENCE.search(before) or (before and _NAME_OF_PAGE.fullmatch(text))
+    return bool(is_apart and _STANDS_ALONE.match(after))

@@ -7,34 +7,49 @@ from enum import Enum, auto
 class Section(Enum):
     BODY = auto()
     REFERENCES = auto()
+    READING = auto()
+    """A list of sources that need not be the one that markers point to."""
     UNANSWERED = auto()
     UNVERIFIED = auto()
     CONFLICT = auto()
 
 
+_SOURCES_ZH = (
+    "(?:主要|核心|重要|部分|相关|主)?(?:(?:参考|參考|引用)(?:文献|文獻|资料|資料|来源|來源|链接|信息)?"
+    "|(?:资料|資料|信息|文献)?(?:来源|來源)|出处|出處|信息源|信源|注释|脚注)(?:列表|清单|汇总|链接)?"
+)
+_SOURCES = (
+    r"(?:(?:key|main|primary|selected|cited|list of) )?"
+    r"(?:references?|sources?|citations|bibliography|works cited|(?:foot|end)notes)"
+    r"(?: (?:list|cited|used|consulted|(?:and|&) (?:references|sources|further \w+|notes|links)))?"
+    rf"|{_SOURCES_ZH}|出典|참고 ?(?:문헌|자료)|출처|quellen(?:verzeichnis|angaben)?|références"
+    r"|literatur(?:verzeichnis)?|fuentes|refer[eê]ncias|fontes|fonti|bibliogra(?:f[ií]a|phie)"
+    r"|bronnen|источники|список (?:литературы|источников)|المراجع|المصادر|संदर्भ|स्रोत"
+)
 _TITLES = {
-    Section.REFERENCES: (
-        r"(?:(?:key|main|primary|selected|cited|data|list of) )?"
-        r"(?:references?|sources?|citations|bibliography|works cited|footnotes|further reading)"
-        r"(?: (?:list|cited|used|consulted|(?:and|&) (?:references|sources|further \w+|notes)))?"
-        r"|.{0,4}(?:参考文献|参考资料|参考来源|资料来源|来源|参考链接)"
-    ),
+    Section.REFERENCES: rf"(?:{_SOURCES})(?: ?[/(（与及和、] ?(?:{_SOURCES})[)）]?)?",
+    Section.READING: r"data (?:sources?|references)|further reading|数据来源|[延扩]\w阅读",
     Section.UNANSWERED: (
         r"(?:(?:remaining|known|evidence|information|data|research) )?"
         r"(?:unanswered|unresolved|unknowns?|gaps|not (?:found|answered|available))"
         r"(?: (?:sub-?)?(?:questions?|parts?|items?|points?))?"
         r"|open (?:questions?|items|points)|missing (?:information|data)|could not (?:be )?\w+"
         r"|what (?:(?:i|we) )?(?:could not|couldn't|did not|was not|is not|remains) [\w ]+"
+        r"|(?:尚?未能?|无法)(?:解答|回答|解决|找到|确定)的?(?:问题|部分|事项|信息)?|信息缺口"
     ),
-    Section.UNVERIFIED: r"un(?:verified|confirmed|supported)(?: (?:claim|statement|finding)s?)?",
-    Section.CONFLICT: r".{0,30}(?:disagree|conflicting|discrepanc|contradict).{0,30}|conflicts?",
+    Section.UNVERIFIED: r"un(?:verified|confirmed|supported)(?: (?:claim|statement|finding)s?)?"
+    r"|未经?(?:核实|证实|验证)的?(?:说法|信息|内容)?",
+    Section.CONFLICT: r".{0,30}(?:disagree|conflicting|discrepanc|contradict).{0,30}|conflicts?"
+    r"|(?:来源|资料|数据).{0,4}(?:分歧|冲突|矛盾|不一致)",
 }
 _SECTIONS = {kind: re.compile(title) for kind, title in _TITLES.items()}
-_NUMBERING = re.compile(r"^(?:[\W\d]+|[ivx]+\. )")
+_NUMBERING = re.compile(r"^(?:[\W\d]+|[ivx]+\. |\W?[一二三四五六七八九十]{1,3}\W+|附录?\W+)")
+_MAX_TITLE_CHARS = 200
 
 UNVERIFIED = re.compile(
     r"[(\[](?:unverified|unconfirmed|unsupported|not verified)(?:[:,;][^)\]]{0,80})?[)\]]"
-    r"|^(?:unverified|unconfirmed):|[-–—] unverified\.?$",
+    r"|^(?:unverified|unconfirmed):|[-–—] unverified\.?$"
+    r"|[(（\[【](?:未经?|待)(?:核实|证实|验证)[)）\]】]",
     re.I,
 )
 
@@ -58,11 +73,20 @@ NOT_FOUND = re.compile(
     r"|\bfound (?:no|nothing)\b|\bnothing (?:\w+ ){0,2}(?:found|on|about)\b"
     r"|(?:\b(?:is|are|was|were|remains?)|:) (?:still )?"
     r"(?:unknown|unclear|undisclosed|unavailable|unanswered|unspecified|unpublished|n/a)\b"
-    r"|^(?:unanswered|unknown):",
+    r"|^(?:unanswered|unknown):"
+    r"|(?:未能?|没有?|无法)(?:找到|查到|检索到|查明)|(?:未能|无法)(?:确定|确认|核实|得知|回答)|[找查]不到"
+    r"|(?:未|没有)(?:公开|披露|公布|提及)|(?:暂无|尚无|没有)(?:公开|相关|可靠){1,2}的?(?:信息|数据|资料)"
+    r"|暂无(?:信息|数据|资料)|尚?不清楚|不详",
     re.I,
 )
-EMPTY_CELL = re.compile(r"[-–—?]*|n/?a|n\.a\.|tbd|unknown|unclear|undisclosed|unavailable", re.I)
-_TURN = re.compile(r"; |,? (?:but|however,?|although|though|while|whereas) |, (?:and|yet) ", re.I)
+EMPTY_CELL = re.compile(
+    r"[-–—?？]*|n/?a|n\.a\.|tbd|unknown|unclear|undisclosed|unavailable|未知|暂无|不明|不详", re.I
+)
+_TURN = re.compile(
+    r"; |,? (?:but|however,?|although|though|while|whereas) |, (?:and|yet) "
+    r"|；|，(?:但是?|然而|不过|而)|(?<=[\d%元人])，",
+    re.I,
+)
 
 _YEAR = r"(?<![\d$€£.,])(?:19|20)\d\d(?!\d)"
 _SOURCE = (
@@ -74,19 +98,23 @@ _SAYS = (
 )
 _ATTRIBUTED = re.compile(
     rf"\baccording to\b|{_SOURCE}.{{0,60}}?{_SAYS}|{_SAYS} (?:by|in|on)\b.{{0,40}}?{_SOURCE}"
-    rf"|{_SOURCE},? \(?(?:\w+ ){{0,3}}{_YEAR}|{_YEAR}\)? (?:\w+ ){{0,2}}{_SOURCE}",
+    rf"|{_SOURCE},? \(?(?:\w+ ){{0,3}}{_YEAR}|{_YEAR}\)? (?:\w+ ){{0,2}}{_SOURCE}"
+    r"|根据|(?<![数依证占])据.{1,40}?(?:报道|称|显示|记载)",
     re.I,
 )
 _DATE = re.compile(_YEAR)
 DISAGREEMENT = re.compile(
-    r"\b(?:disagree|conflict|contradict|discrepanc|outdated|out of date|supersed|stale|older)",
+    r"\b(?:disagree|conflict|contradict|discrepanc|outdated|out of date|supersed|stale|older)"
+    r"|分歧|不一致|矛盾|过时",
     re.I,
 )
 _ATTRIBUTION = re.compile(r"According to ([^:()]{1,200}(?:\([^()]{0,40}\))?): ")
 
 
 def section_of(title: str) -> Section:
-    title = _NUMBERING.sub("", title.lower()).strip(" :：.")
+    if len(title) > _MAX_TITLE_CHARS:
+        return Section.BODY
+    title = _NUMBERING.sub("", title.lower()).strip(" :：.】")
     kinds = (kind for kind, pattern in _SECTIONS.items() if pattern.fullmatch(title))
     return next(kinds, Section.BODY)
 

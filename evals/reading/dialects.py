@@ -2,16 +2,52 @@
 
 import re
 
+from evals.reading.markers import FILE, SOURCE_WORD
+
 _BULLET = re.compile(r"^( {0,12})[•●▪◦‣–] ?(?=\S)", re.M)
-_HTML_ROW = re.compile(r"\s{0,40}<tr\b[^<>]{0,200}>(.{0,5000}?)</tr>", re.I | re.S)
+_HTML_ROW = re.compile(r"\s{0,40}<tr\b[^<>]{0,200}>((?:(?!<tr\b).){0,5000}?)</tr>", re.I | re.S)
 _HTML_CELL = re.compile(r"<t[dh]\b[^<>]{0,200}>", re.I)
 _HTML_FRAME = re.compile(r"</?(?:table|thead|tbody|td|th)\b[^<>]{0,200}>", re.I)
+_HTML_LINK = re.compile(
+    r"<a\s([^<>]{0,2000})>([^<]{0,500}(?:<(?!/?a\b)[^<]{0,500}){0,6})</a>", re.I
+)
+_HREF = re.compile(r"""\bhref=["']([^"'\n]+)["']""", re.I)
+_HTML_ITEM = re.compile(r"[ \t]{0,12}<li\b[^<>]{0,200}>", re.I)
+_HTML_LIST = re.compile(r"</?(?:ol|ul|li|details|summary)\b[^<>]{0,200}>", re.I)
+_SPACED_LINK = re.compile(
+    r"\]\((https?://[^\s()<>\[\]]{1,2000}(?: [^\s()<>\[\]\"']{1,200}){1,30}"
+    rf"|[^\n()<>\[\]\"]{{1,200}}{FILE})\)"
+)
+_TEXT_FRAGMENT = re.compile(r"\]\((https?://[^\s#\[\]]{1,2000}#[^\s\[\]<>]{0,2000})\)")
+_LINK = re.compile(r"\[[^\[\]\n]{0,300}\]\([^\s\[\]]{1,2000}\)")
+_NAMED_ENTRY = re.compile(r"^[-* ]{0,6}\[([A-Za-z]{1,12}[ _-]?\d{1,4}[a-z]?)\].{0,500}?://", re.M)
+_NAMES = re.compile(r"\[([A-Za-z][\w ,;-]{1,200})\](?!\()")
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹˒⁻", "0123456789,-")
+# After a number, a bracket or a unit, it is a power.
+_NO_POWER = r"(?:^|(?<=[.,;:!?。，；”\"])|(?<=[^\W\d]{3})(?<!met[er]{2})(?<!inch|mile|foot|feet))"
+_SUP = re.compile(rf"{_NO_POWER} ?<sup>(\d[\d,–\- ]{{0,40}})</sup>", re.I | re.M)
+_RAISED_NUMBER = re.compile(rf"{_NO_POWER}([¹²³⁴-⁹](?:[,˒⁻]?[⁰¹²³⁴-⁹]){{0,20}})", re.M)
+# A converter from HTML or Word escapes every bracket, those of the reference list too.
+_ESCAPED_ENTRY = re.compile(r"^\\\[\d{1,3}\\\].{0,500}?://", re.M)
+_ESCAPED_MARKER = re.compile(r"\\\[(\d[\d, –-]{0,60})\\\]")
+_MARKER = re.compile(r"\w.{0,3}\[\d{1,3}\]")
 _RULE = re.compile(r"[-|:+= ]+")
+_WIDE = 40
 _MARKS = str.maketrans({**dict.fromkeys("✅✓✔☑", "yes"), **dict.fromkeys("❌✗✘✖", "no")})
 
 
 def as_markdown(text: str) -> str:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     text = _BULLET.sub(r"\1- ", _without_comments(_unfenced(text)))
+    if "](" in text:
+        text = _TEXT_FRAGMENT.sub(_unbalanced, _SPACED_LINK.sub(r"](<\1>)", text))
+    if "</" in text:
+        text = _html_lists(_HTML_LINK.sub(_link, _SUP.sub(r"[\1]", text)))
+    if not text.isascii() and not _MARKER.search(text):
+        text = _RAISED_NUMBER.sub(lambda found: f"[{found[1].translate(_RAISED)}]", text)
+    if _ESCAPED_ENTRY.search(text):
+        text = _ESCAPED_MARKER.sub(r"[\1]", text)
+    text = _names_as_footnotes(text)
     if "</tr>" in text:
         text = _HTML_FRAME.sub("", _HTML_ROW.sub(_pipe_row, text))
     return _tables(text) if "|" in text else text
@@ -30,6 +66,36 @@ def _without_comments(text: str) -> str:
     return first + "".join(p.partition("-->")[2] if "-->" in p else f"<!--{p}" for p in rest)
 
 
+def _unbalanced(link: re.Match[str]) -> str:
+    """A text fragment may quote half of a pair of brackets."""
+    return f"](<{link[1]}>)" if link[1].count("(") > link[1].count(")") else link[0]
+
+
+def _link(anchor: re.Match[str]) -> str:
+    href = _HREF.search(anchor[1])
+    return f"[{anchor[2]}](<{href[1]}>)" if href else anchor[2]
+
+
+def _html_lists(text: str) -> str:
+    first, *rest = re.split(r"(?=<[ou]l[ >])", text)
+    lists = (_HTML_ITEM.sub("\n1. " if part[1] == "o" else "\n- ", part) for part in rest)
+    return _HTML_LIST.sub("\n", first + "".join(lists))
+
+
+def _names_as_footnotes(text: str) -> str:
+    """Labels such as [S1] are citations only in a report that lists them with addresses."""
+    if not (known := set(_NAMED_ENTRY.findall(text))):
+        return text
+
+    def footnotes(found: re.Match[str]) -> str:
+        names = [name.strip() for name in re.split("[,;]", found[1])]
+        if not known.issuperset(names) or re.match(SOURCE_WORD + r" ?\d", names[0]):
+            return found[0]
+        return "".join(f"[^{name.replace(' ', '-')}]" for name in names)
+
+    return _NAMES.sub(footnotes, text)
+
+
 def _pipe_row(row: re.Match[str]) -> str:
     cells = _HTML_CELL.split(" ".join(row[1].split()))[1:]
     return f"\n| {' | '.join(cells)} |"
@@ -39,10 +105,20 @@ def _tables(text: str) -> str:
     """Give a table that lacks it the rule under its header, and spell out ticks and crosses."""
     lines = text.split("\n")
     is_row = [line.lstrip().startswith("|") for line in lines] + [False]
+    width = 0
     for at, line in enumerate(lines):
         if "|" in line and not line.isascii():
             lines[at] = line.translate(_MARKS).replace("\ufe0f", "")
+        if is_row[at] and "](" in line:
+            lines[at] = _LINK.sub(lambda link: re.sub(r"\\?\|", r"\\|", link[0]), lines[at])
         opens = is_row[at] and is_row[at + 1] and not (at and "|" in lines[at - 1])
         if opens and not _RULE.fullmatch(lines[at + 1].strip()):
             lines[at] += "\n|" + "-|" * len(line.strip().strip("|").split("|"))
+        # The parser fills short rows up, which under a huge header takes quadratic time.
+        if width > _WIDE and 4 * line.count("|") < width:
+            lines[at], width = "\n" + lines[at], 0
+        elif _RULE.fullmatch(line.strip().lstrip("> ")):
+            width = max(width, line.count("|"))
+        elif not line.strip():
+            width = 0
     return "\n".join(lines)

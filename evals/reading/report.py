@@ -1,22 +1,35 @@
 """The claims of a report, what it leaves unanswered, and its references."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 from evals.reading import cues
-from evals.reading.blocks import Block, Citation, Line, join, read_blocks, without_marks
+from evals.reading.blocks import Block, read_blocks
 from evals.reading.cues import Section
-from evals.reading.sentences import MARK, split_sentences
+from evals.reading.markers import FILE, Citation, Line, join, without_marks
+from evals.reading.references import References, split_entries, starts_entry
+from evals.reading.sentences import MARK, count_words, split_sentences
 
 _LEAD_IN_LEVEL = 7
 _MAX_CONTEXT_CHARS = 300
+_MAX_SHARED = 60
+"""The most citations that one lead-in, row or credit gives to other claims."""
+_MAX_NAME_WORDS = 6
+_COLONS = (":", "：")
+_LISTS = (Section.REFERENCES, Section.READING)
 _VALUE_HEADER = re.compile(r"(?:value|answer|finding|detail|result|figure|amount|claim)s?|", re.I)
-_SOURCE_HEADER = re.compile(r"(?:source|reference|ref|citation|link|url)s?\.?", re.I)
+_SOURCE_HEADER = re.compile(
+    r"(?:data )?(?:source|reference|ref|citation|link|url)(?:s|\(s\))?\.?"
+    r"|(?:数据|资料|信息|参考)?来源|出处|引用|参考(?:文献|资料)?|链接",
+    re.I,
+)
 _DATE_HEADER = re.compile(r"(?:source |page )?dated?|as of|published|updated", re.I)
-_RANK_HEADER = re.compile(r"#|no\.?|rank", re.I)
-_BRACKETED = re.compile(r"<([^<>]+)>$")
-_ENDS_CITED = re.compile(rf"{MARK}[.!?。\"”) ]{{0,3}}$")
+_RANK_HEADER = re.compile(r"#|no\.?|rank|序号|排名", re.I)
+_FILE_NAME = re.compile(rf"[^,;]{{1,200}}{FILE}")
+_ENDS_CITED = re.compile(rf"{MARK}[.!?。！？।\"”)） ]{{0,3}}$")
 _FIGURE = re.compile(r" \W?\d")
 _NOTE = re.compile(r"note\b", re.I)
 
@@ -30,6 +43,8 @@ class Claim:
     urls: tuple[str, ...] = ()
     missing_references: tuple[str, ...] = ()
     """Cited numbers for which the reference list has no address."""
+    missing_entries: tuple[str, ...] = ()
+    """What the list says for each of those; empty where it has no entry."""
     context: tuple[str, ...] = ()
     """The headings, lead-ins and list items that it stands under, outermost first."""
     block: int = 0
@@ -74,124 +89,152 @@ def read_report(markdown: str, *, question: str = "") -> Report:
     reader = _Reader(question)
     for block in read_blocks(markdown):
         reader.read(block)
-    references = reader.references or {str(n): url for n, url in enumerate(reader.listed, 1)}
-    claims = []
-    for claim, citations in reader.claims:
-        urls = [citation.url or references.get(citation.label, "") for citation in citations]
-        missing = [citation.label for citation, url in zip(citations, urls, strict=True) if not url]
-        claims.append(replace(claim, urls=_unique(urls), missing_references=_unique(missing)))
-    return Report(tuple(claims), tuple(reader.gaps))
+    return Report(tuple(reader.resolved()), tuple(reader.gaps))
+
+
+class _Parent(NamedTuple):
+    """A lead-in or a list item that the next block may stand under."""
+
+    title: str
+    section: Section
+    cited: tuple[Citation, ...]
 
 
 class _Reader:
     def __init__(self, question: str) -> None:
         self.claims: list[tuple[Claim, list[Citation]]] = []
         self.gaps: list[Gap] = []
-        self.references: dict[str, str] = {}
-        self.listed: list[str] = []
+        self._references = References()
+        self._numbered: list[tuple[int, Block]] = []
         self._echoes = {_letters(text) for text in (question, *split_sentences(question))}
         self._headings: list[tuple[int, str, Section]] = []
-        # The lead-in (depth 0) and the list items that the next block may stand under.
-        self._parents: dict[int, tuple[Line, Section]] = {}
+        # Both by depth of list, where 0 is none.
+        self._parents: dict[int, _Parent] = {}
+        self._starts: dict[int, int] = {}
+        self._last = Block([])
         self._block = 0
         self._before = ""
 
     def read(self, block: Block) -> None:
         self._block += 1
-        if block.level:
+        if block.code:
+            if self._section is Section.REFERENCES:
+                self._references.add(block.lines, self._block, block, rank=2)
+        elif block.level:
+            self._begin(block)
             self._open(block.level, block.lines[0].plain)
         elif block.header:
+            self._begin(block)
             self._row(block)
         else:
             self._paragraph(block)
+        self._last = block
 
     @property
     def _section(self) -> Section:
-        kinds = [kind for *_, kind in self._headings] + [kind for _, kind in self._parents.values()]
+        kinds = [kind for *_, kind in self._headings] + [x.section for x in self._parents.values()]
         return next((kind for kind in reversed(kinds) if kind is not Section.BODY), Section.BODY)
 
     @property
     def _context(self) -> tuple[str, ...]:
         titles = [title for _, title, _ in self._headings]
-        titles += [line.plain for line, _ in self._parents.values()]
-        return tuple(title[:_MAX_CONTEXT_CHARS] for title in titles)
+        return (*titles, *(parent.title for parent in self._parents.values()))
 
     def _open(self, level: int, title: str) -> None:
         kind = Section.BODY if _letters(title) in self._echoes else cues.section_of(title)
         self._headings = [heading for heading in self._headings if heading[0] < level]
-        self._headings.append((level, title, kind))
+        self._headings.append((level, title[:_MAX_CONTEXT_CHARS], kind))
         self._parents, self._before = {}, ""
 
     def _paragraph(self, block: Block) -> None:
         self._parents = {depth: x for depth, x in self._parents.items() if depth < block.depth}
-        lines = block.lines
-        title = lines[0].plain
-        titled = lines[0].bold and not title.endswith(".") and not lines[0].citations
-        if not block.depth and (titled or cues.section_of(title) is Section.REFERENCES):
-            # A bold line is a heading in all but name, unless it is the answer itself.
-            is_statement = len(title.split()) > 4 or _FIGURE.search(title)
-            if is_statement and not title.endswith(":"):
-                self._prose(lines[0], block)
-            self._open(_LEAD_IN_LEVEL, title)
-            lines = lines[1:]
-        if self._section is Section.REFERENCES:
-            self._reference_entries(lines, block.number)
-            return
-        lines = [line for line in lines if not self._took_reference(line)]
+        lines = self._without_entries(self._below_title(block), block)
+        credit = lines[-1] if lines and _is_credit(lines[-1]) else None
+        if body := lines[:-1] if credit else lines:
+            self._begin(block)
+            self._body(body, block)
+        if credit:
+            is_own_item = block.opens_item and not body
+            self._credit(credit, block.depth + bool(block.depth and not is_own_item))
+
+    def _below_title(self, block: Block) -> Sequence[Line]:
+        """A bold line is a heading in all but name, unless it is the answer itself."""
+        first, *rest = block.lines
+        title = first.plain
+        titled = first.bold and not title.endswith((".", "。")) and not first.citations
+        names_list = cues.section_of(title) in _LISTS and not first.citations
+        if block.depth or not (titled or names_list):
+            return block.lines
+        self._begin(block)
+        if (count_words(title) > 4 or _FIGURE.search(title)) and not title.endswith(_COLONS):
+            self._prose(first, block)
+        self._open(_LEAD_IN_LEVEL, title)
+        return rest
+
+    def _body(self, lines: Sequence[Line], block: Block) -> None:
         line = join(lines)
         text = line.plain
         is_note = block.quoted and not line.citations and (not self.claims or _NOTE.match(text))
         if not text or is_note:
-            self._cite_last(line)
             return
-        head, colon, rest = line.text.partition(":")
-        kind = cues.section_of(head) if colon or block.depth else Section.BODY
-        if kind is Section.REFERENCES and line.citations:
-            self._cite_last(line)
-        elif kind is Section.UNANSWERED and rest.strip():
+        head, rest = _label_and_rest(line)
+        kind = cues.section_of(head) if rest is not None or block.depth else Section.BODY
+        if kind is Section.UNANSWERED and rest and rest.strip():
             self.gaps.append(Gap(without_marks(rest), self._context))
         elif not _is_label(line, block):
-            # "Label: value" lines that follow each other are separate statements.
-            apart = len(lines) > 1 and all(": " in part.text for part in lines[1:])
-            for part in lines if apart else [line]:
+            for part in _statements(lines):
                 self._prose(part, block)
         elif cues.NOT_FOUND.search(text):
             kind = Section.UNANSWERED
-        if block.depth or text.endswith((":", "：")):
-            lead = Line(split_sentences(text)[0 if block.depth else -1], line.citations)
-            self._parents[block.depth] = (lead, kind)
+        if block.depth or text.endswith(_COLONS):
+            lead = split_sentences(text)[0 if block.depth else -1]
+            cited = line.cited[:_MAX_SHARED] if lead.endswith(_COLONS) else ()
+            self._parents[block.depth] = _Parent(lead[:_MAX_CONTEXT_CHARS], kind, cited)
 
     def _prose(self, line: Line, block: Block) -> None:
-        if self._section is Section.UNANSWERED:
+        is_gap = self._section is Section.UNANSWERED
+        if is_gap:
             self.gaps.append(Gap(line.plain, self._context))
-            return
         groups = iter(line.citations)
         disputed = bool(cues.DISAGREEMENT.search(line.text))
         asked = ""
         for piece in _pieces(line.text, whole=block.depth > 0):
             citations = [c for _ in range(piece.count(MARK)) for c in next(groups)]
             text = without_marks(piece)
-            self._add(text, citations or self._inherited(), under=asked, disputed=disputed)
-            asked = text if text.endswith("?") else ""
+            if not is_gap:
+                self._add(text, citations or self._inherited(), under=asked, disputed=disputed)
+            elif citations and _letters(text):
+                # It answers nothing, but what it cites is still put to the judge.
+                claim = Claim(text, context=self._context, block=self._block, unverified=True)
+                self.claims.append((claim, citations))
+            asked = text if text.endswith(("?", "？")) else ""
 
     def _row(self, block: Block) -> None:
-        if self._section is Section.REFERENCES:
-            self._reference_entries([join(block.lines)], block.lines[0].plain.strip("."))
+        first, *others = block.lines
+        if self._section in _LISTS and (starts_entry(first) or not _has_markers(join(others))):
+            number = first.plain.strip(".")
+            row = replace(block, number=number if number.isdecimal() else "")
+            self._references.add([join(block.lines)], self._block, row, rank=2)
             return
         if self._section is Section.UNANSWERED:
             self.gaps.append(Gap(": ".join(cell.plain for cell in block.lines), self._context))
             return
+        # With no blank line above it, a table's credit is parsed as its last row.
+        if _is_credit(first) and not any(cell.text for cell in others):
+            self._credit(first, 0)
+            return
         shared, source, date = self._inherited(), "", ""
         cells: list[tuple[Line, Line]] = []
-        for head, cell in zip(block.header, block.lines, strict=False):
-            is_source = _SOURCE_HEADER.fullmatch(head.plain)
-            if (is_source and cell.citations) or not cell.plain:
-                shared += _citations(cell)
+        is_sources = [_SOURCE_HEADER.fullmatch(head.plain) for head in block.header]
+        has_source = any(is_sources)
+        for head, cell, is_source in zip(block.header, block.lines, is_sources, strict=False):
+            if is_source and not cell.cited and _FILE_NAME.fullmatch(cell.plain):
+                shared.append(Citation(url=cell.plain))
+            if is_source or not cell.plain:
+                shared += cell.cited
             if is_source:
                 source = cell.text
-            elif _DATE_HEADER.fullmatch(head.plain) and any(
-                _SOURCE_HEADER.fullmatch(other.plain) for other in block.header
-            ):
+            elif has_source and _DATE_HEADER.fullmatch(head.plain):
                 date = cell.plain
             elif cells or not _RANK_HEADER.fullmatch(head.plain):
                 cells.append((head, cell))
@@ -199,7 +242,7 @@ class _Reader:
             return
         attributed = bool(source) and cues.is_attributed(f"according to {source} {date}")
         corner, name = cells[0] if len(cells) > 1 else (Line(""), Line(""))
-        shared += _citations(name)
+        shared = [*shared, *name.cited][:_MAX_SHARED]
         for index, (head, cell) in list(enumerate(cells))[len(cells) > 1 :]:
             labels = [name.plain, head.plain]
             if _VALUE_HEADER.fullmatch(head.plain):
@@ -207,7 +250,7 @@ class _Reader:
             labels = [label[:_MAX_CONTEXT_CHARS] for label in labels if label]
             text = ": ".join([*labels, cell.plain])
             if not cues.EMPTY_CELL.fullmatch(cell.plain):
-                citations = _citations(cell) or shared + _citations(head)
+                citations = [*(cell.cited or (*shared, *head.cited[:_MAX_SHARED]))]
                 self._add(text, citations, under=corner.plain, attributed=attributed)
             elif cell.plain:
                 self.gaps.append(Gap(": ".join(labels), self._context))
@@ -249,39 +292,72 @@ class _Reader:
 
     def _inherited(self) -> list[Citation]:
         """The citations of a lead-in such as "The fees are [1]:" cover the items under it."""
-        leads = [line for line, _ in self._parents.values() if line.text.endswith(":")]
-        return _citations(leads[-1]) if leads else []
+        leads = [parent.cited for parent in self._parents.values() if parent.cited]
+        return list(leads[-1]) if leads else []
 
-    def _cite_last(self, line: Line) -> None:
-        """A line of nothing but citations covers the uncited claims of the block before it."""
-        for claim, citations in reversed(self.claims):
-            if claim.block != self._block - 1:
-                break
-            citations.extend([] if citations else _citations(line))
+    def _begin(self, block: Block) -> None:
+        """Note where the paragraph, table, list or item starts that a credit would cover."""
+        last, now = self._last, len(self.claims)
+        if not (block.depth and last.depth) and not (block.header and block.header is last.header):
+            self._starts = {0: now, 1: now}
+        if block.opens_item:
+            self._starts = {depth: at for depth, at in self._starts.items() if depth <= block.depth}
+            self._starts[block.depth + 1] = now
 
-    def _took_reference(self, line: Line) -> bool:
-        """Take "[1] Title: URL" for a reference, also where no heading says so."""
-        citations = _citations(line)
-        if not (line.text.startswith(MARK) and citations[0].label and citations[-1].url):
-            return False
-        self.references.setdefault(citations[0].label, citations[-1].url)
-        return True
+    def _credit(self, line: Line, depth: int) -> None:
+        """A line such as "Source: [1]" covers the uncited claims of what stands above it."""
+        now = len(self.claims)
+        for _, citations in self.claims[self._starts.get(depth, now) :]:
+            citations.extend(() if citations else line.cited[:_MAX_SHARED])
+        self._starts |= {deeper: now for deeper in self._starts if deeper >= depth}
 
-    def _reference_entries(self, lines: Sequence[Line], number: str) -> None:
-        entries: list[tuple[str, list[Line]]] = [(number, [])]
-        for line in lines:
-            if line.text.startswith(MARK) and (label := line.citations[0][0].label):
-                entries.append((label, []))
-            entries[-1][1].append(line)
-        for label, parts in entries:
-            entry = join(parts)
-            # The last address, because a title may hold one too.
-            urls = [citation.url for citation in _citations(entry) if citation.url]
-            url = ["", *urls, *_BRACKETED.findall(entry.text)][-1]
-            if label and url:
-                self.references.setdefault(label, url)
-            elif parts and not label:
-                self.listed.append(url)
+    def _without_entries(self, lines: Sequence[Line], block: Block) -> Sequence[Line]:
+        """Hand over the lines that belong to a reference list, and return the others."""
+        if self._section in _LISTS:
+            # "Data sources" may as well head a part of the body, which cites like any other.
+            if not any(map(starts_entry, lines)) and _has_markers(join(lines)):
+                return lines
+            rank = 2 if self._section is Section.REFERENCES else 0
+            self._references.add(lines, self._block, block, rank=rank)
+            return []
+        entries, prose = split_entries(lines)
+        self._references.add(entries, self._block, block)
+        if block.number and block.depth == 1:
+            self._numbered = [] if block.number == "1" else self._numbered
+            self._numbered.append((self._block, block))
+        return prose
+
+    def _take_untitled_list(self) -> None:
+        """Where markers have no list, it is a last numbered list of addresses, however headed."""
+        items = [join(block.lines) for _, block in self._numbered]
+        addresses = sum(any(citation.url for citation in item.cited) for item in items)
+        is_needed = any(not c.url for _, citations in self.claims for c in citations)
+        if is_needed and 2 * addresses > len(items) and not any(map(_has_markers, items)):
+            for at, block in self._numbered:
+                self._references.add(block.lines, at, block)
+            taken = {at for at, _ in self._numbered}
+            self.claims = [pair for pair in self.claims if pair[0].block not in taken]
+
+    def resolved(self) -> Iterator[Claim]:
+        if not self._references.has_labels:
+            self._take_untitled_list()
+        # A number may be linked where it is first cited, and stand alone after that.
+        linked = {c.label: c.url for _, cited in self.claims for c in cited if c.label and c.url}
+        for claim, citations in self.claims:
+            urls, missing = [], {}
+            for citation in citations:
+                entry = None if citation.url else self._references.find(citation.label, claim.block)
+                url = entry.url if entry else citation.url or linked.get(citation.label)
+                if url:
+                    urls.append(url)
+                else:
+                    missing[citation.label] = entry.text if entry else ""
+            yield replace(
+                claim,
+                urls=tuple(dict.fromkeys(urls)),
+                missing_references=tuple(missing),
+                missing_entries=tuple(missing.values()),
+            )
 
 
 def _pieces(text: str, *, whole: bool) -> Iterator[str]:
@@ -301,22 +377,46 @@ def _pieces(text: str, *, whole: bool) -> Iterator[str]:
     return (" ".join(piece) for piece in pieces)
 
 
+def _statements(lines: Sequence[Line]) -> Iterator[Line]:
+    """Lines are one text, except "Label: value" lines, and where a citation ends a statement."""
+    are_labelled = all(": " in line.text or "：" in line.text for line in lines[1:])
+    start = 0
+    for at, (line, following) in enumerate(pairwise(lines), 1):
+        opening = following.text[:1]
+        is_new = opening.isalpha() and not opening.islower() and following.citations
+        if are_labelled or (line.text.endswith(MARK) and is_new):
+            yield join(lines[start:at])
+            start = at
+    yield join(lines[start:])
+
+
 def _is_label(line: Line, block: Block) -> bool:
     """Whether a line only introduces what follows."""
     text = line.plain
-    if text.endswith((":", "：")):
+    if text.endswith(_COLONS):
         return not any(map(str.isdigit, text)) and len(split_sentences(text)) == 1
-    is_name = len(text.split()) <= 3 and not any(map(str.isdigit, text)) and ":" not in text
+    is_name = count_words(text) <= 3 and not any(c.isdigit() or c in _COLONS for c in text)
     return block.depth == 1 and line.bold and is_name and not line.citations
 
 
-def _citations(line: Line) -> list[Citation]:
-    return [citation for group in line.citations for citation in group]
+def _label_and_rest(line: Line) -> tuple[str, str | None]:
+    head, *rest = re.split("[:：]", line.text, maxsplit=1)
+    return head, rest[0] if rest else None
+
+
+def _is_credit(line: Line) -> bool:
+    """Whether a line says only where something came from: "[1][2]", "Source: Eurostat [1]"."""
+    if not (line.citations and _letters(line.plain)):
+        return bool(line.citations)
+    head, rest = _label_and_rest(line)
+    is_short = count_words(without_marks(rest or "")) <= _MAX_NAME_WORDS * len(line.citations)
+    return is_short and cues.section_of(without_marks(head)) in _LISTS
+
+
+def _has_markers(line: Line) -> bool:
+    """Whether a line cites by label, with no address of its own as an entry has."""
+    return bool(line.cited) and not any(citation.url for citation in line.cited)
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
-
-
-def _unique(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, texts)))

@@ -1,5 +1,6 @@
 """The scorers that ask a judge about the Markdown that a reader gets."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,12 @@ from inspect_ai.solver import TaskState
 
 from evals.grading import grade_checklist, grade_citations
 from evals.judges import Judge, JudgeConfig, load_judge
-from evals.preparation import corpus_of
+from evals.preparation import LIVE_WEB, corpus_of
 from evals.runs.rows import checklist_values, citation_values, judged_claims, quotes_of, recalled
 from evals.solver import Research
 from evals.suites.question import Question
-from research_system import InputError
-from research_system.tools.corpus import Corpus
+from research_system import InputError, Report
+from research_system.tools.page import Page
 
 
 def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
@@ -40,8 +41,9 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
     loaded = _load(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
-        pages, report = _corpus(state).pages, state.store_as(Research).report
-        quotes = quotes_of(report) if report else []
+        report = state.store_as(Research).report
+        quotes = quotes_of(report) if report else None
+        pages = _pages(state, report)
         grade = await grade_citations(state.output.completion, quotes, pages, loaded)
         return Score(value=citation_values(grade), metadata={"claims": judged_claims(grade)})
 
@@ -54,12 +56,14 @@ def _load(judge: str | dict[str, Any]) -> Judge:
     )
 
 
-def _corpus(state: TaskState) -> Corpus:
+def _pages(state: TaskState, report: Report | None) -> Mapping[str, Page] | None:
     """The pages that the run had. Other pages would give a precision that means nothing."""
+    if state.metadata.get("corpus_hash") == LIVE_WEB.hash:
+        return {page.url: page for page in report.pages} if report else None
     suite, path = state.metadata.get("suite"), state.metadata.get("corpus")
     if not (suite or path):
         raise InputError(f'Sample {state.sample_id}: its metadata needs a "suite" or a "corpus".')
     corpus = corpus_of(suite, Path(path) if path else None)
     if state.metadata.get("corpus_hash", corpus.hash) != corpus.hash:
         raise InputError(f"{path or suite}: the pages have changed since the run; restore them.")
-    return corpus
+    return corpus.pages or None

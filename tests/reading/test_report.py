@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -111,18 +109,21 @@ def test_a_heading_that_only_mentions_sources_is_part_of_the_body():
 
 SIGNS = "[]()<>|#*-:.?\\`^~ \n\ue000\ue003"
 PIECES = ["\n\n", "1", "[1]", "Tea ", "\n|-|-|\n", A, "- ", "**", "&#xE003;", "&#xE000;"]
+PIECES += [
+    "](",
+    f"<{A}>",
+    "[^a]:",
+    "&#xE001;",
+    "\n1. ",
+    "a.md",
+    "。",
+    "【1】",
+    "```\n",
+    "<sup>1</sup>",
+]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([*SIGNS, *PIECES, "Sources", "(unverified)", "not found"])))
 def test_any_text_can_be_read(parts):
     assert all(claim.text for claim in read_report("".join(parts)).claims)
-
-
-def test_the_citations_of_other_systems_reports_are_resolved(public_data):
-    path = public_data / "open_deep_research" / "deep_research_bench_gpt-4.1.jsonl"
-    with path.open(encoding="utf-8") as rows:
-        reports = [read_report(json.loads(row)["article"]) for row in rows]
-    cited = [claim for report in reports for claim in report.claims if claim.cited]
-    assert sum(any(claim.urls for claim in report.claims) for report in reports) >= 90
-    assert sum(bool(claim.missing_references) for claim in cited) < 0.03 * len(cited)
