@@ -10,3 +10,10 @@ def public_data():
     if not folder:
         pytest.skip("needs the public data sets: set RESEARCH_DATA_DIR")
     return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RESEARCH_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
