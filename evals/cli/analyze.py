@@ -12,7 +12,16 @@ from evals.cli.output import show, show_json
 def analyze(
     baseline: Annotated[Path, Argument(metavar="BASELINE")],
     candidate: Annotated[Path, Argument(metavar="CANDIDATE")],
-    metric: Annotated[str, Option(metavar="COLUMN")] = "fact_recall",
+    metric: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A column, a scorer or scorer.key. By default fact_recall, or else the only one.",
+        ),
+    ] = None,
+    by_id: Annotated[
+        bool, Option("--by-id", help="Pair by id even where the questions' wording differs.")
+    ] = False,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the bootstrap.")] = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -22,7 +31,7 @@ def analyze(
     """
     from evals import analysis
 
-    result = analysis.analyze(baseline, candidate, metric, seed)
+    result = analysis.analyze(baseline, candidate, metric, seed, by_id=by_id)
     if as_json:
         show_json(result.to_dict())
         return

@@ -11,6 +11,7 @@ from evals.judges.lexical import names, stance
 from evals.judges.lexical.attributes import GENERIC, Attribute, meaning, without
 from evals.judges.lexical.coverage import in_text, other_values, value_coverage, wording_of
 from evals.judges.lexical.facts import Target, subject_in, subjects_of, target_of, twin_of
+from evals.judges.lexical.scripts import parts
 from evals.judges.lexical.statements import Statement, read_claims
 from evals.judges.lexical.subjects import Subject, Who
 from evals.judges.lexical.tokens import Span, key_of, keys, keys_of, tokenise, word_at
@@ -19,6 +20,7 @@ from evals.reading import Claim, Report
 from evals.reading.cues import NOT_FOUND
 from evals.reading.report import Gap
 from evals.suites.question import Fact, Question
+from research_system.languages.phrases import is_other_script
 
 _ECHO_SHARE = 0.8
 _ASKS_DATE = re.compile(r"\b(?:when|date|(?<!per )(?<!a )year)\b", re.I)
@@ -40,6 +42,8 @@ class PartResult:
 
 
 def grade_part(text: str, question: Question, report: Report) -> PartResult:
+    if is_other_script(text):
+        return PartResult(text, *parts.grade_part(text, question, report))
     part = _Part.of(text, question)
     listed = any(part.is_listed_in(gap, question) for gap in report.gaps)
     return PartResult(text, listed, next(part.answers(report), ""))

@@ -28,6 +28,7 @@ def trajectory_values(report: Report) -> Values:
         name for s in _spans(trace, "decision", "second round") for name in s.details["retry_of"]
     ]
     reads = _spans(trace, "tool", "read")
+    web = _spans(trace, "web")
     stops = {span.details.get("stop") for span in trace}
     return {
         "failed": int(report.status == "failed"),
@@ -42,6 +43,8 @@ def trajectory_values(report: Report) -> Values:
         "model_calls": len(calls),
         "model_calls_replayed": len(calls) - len(live_calls(report)),
         "model_errors": sum(call.error is not None for call in calls),
+        "web_calls": len(web),
+        "web_errors": sum(bool(call.details.get("outage")) for call in web),
         "hit_cap": int("budget" in stops),
         "hit_other_limit": int(bool(stops & {"steps", "time"})),
     }

@@ -30,6 +30,7 @@ _DATE_HEADER = re.compile(r"(?:source |page )?dated?|as of|published|updated", r
 _RANK_HEADER = re.compile(r"#|no\.?|rank|序号|排名", re.I)
 _FILE_NAME = re.compile(rf"[^,;]{{1,200}}{FILE}")
 _ENDS_CITED = re.compile(rf"{MARK}[.!?。！？।\"”)） ]{{0,3}}$")
+_SPACE_AFTER_STOP = re.compile("(?<=[。！？]) ")
 _FIGURE = re.compile(r" \W?\d")
 _NOTE = re.compile(r"note\b", re.I)
 
@@ -374,7 +375,7 @@ def _pieces(text: str, *, whole: bool) -> Iterator[str]:
         else:
             pieces.append([sentence])
         closed = not whole or bool(_ENDS_CITED.search(sentence[-5:]))
-    return (" ".join(piece) for piece in pieces)
+    return (_SPACE_AFTER_STOP.sub("", " ".join(piece)) for piece in pieces)
 
 
 def _statements(lines: Sequence[Line]) -> Iterator[Line]:

@@ -1,6 +1,5 @@
 """The scorers that ask a judge about the Markdown that a reader gets."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,11 @@ from inspect_ai.solver import TaskState
 from evals.grading import grade_checklist, grade_citations
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.preparation import LIVE_WEB, corpus_of
-from evals.runs.rows import checklist_values, citation_values, judged_claims, quotes_of, recalled
-from evals.solver import Research
+from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
+from evals.solver import Research, evidence_of
 from evals.suites.question import Question
-from research_system import InputError, Report
-from research_system.tools.page import Page
+from research_system import InputError
+from research_system.tools.corpus import Corpus
 
 
 def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
@@ -41,9 +40,12 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
     loaded = _load(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
-        report = state.store_as(Research).report
-        quotes = quotes_of(report) if report else None
-        pages = _pages(state, report)
+        quotes, fetched = evidence_of(stored := state.store_as(Research))
+        if state.metadata.get("corpus_hash") != LIVE_WEB.hash:
+            pages = _corpus(state).pages or None
+        else:
+            # An agent that fetched nothing through our tools may have read the web by its own.
+            pages = {page.url: page for page in fetched} if fetched or stored.report else None
         grade = await grade_citations(state.output.completion, quotes, pages, loaded)
         return Score(value=citation_values(grade), metadata={"claims": judged_claims(grade)})
 
@@ -56,14 +58,12 @@ def _load(judge: str | dict[str, Any]) -> Judge:
     )
 
 
-def _pages(state: TaskState, report: Report | None) -> Mapping[str, Page] | None:
+def _corpus(state: TaskState) -> Corpus:
     """The pages that the run had. Other pages would give a precision that means nothing."""
-    if state.metadata.get("corpus_hash") == LIVE_WEB.hash:
-        return {page.url: page for page in report.pages} if report else None
     suite, path = state.metadata.get("suite"), state.metadata.get("corpus")
     if not (suite or path):
         raise InputError(f'Sample {state.sample_id}: its metadata needs a "suite" or a "corpus".')
     corpus = corpus_of(suite, Path(path) if path else None)
     if state.metadata.get("corpus_hash", corpus.hash) != corpus.hash:
         raise InputError(f"{path or suite}: the pages have changed since the run; restore them.")
-    return corpus.pages or None
+    return corpus

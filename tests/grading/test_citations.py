@@ -78,3 +78,93 @@ def test_an_address_may_be_spelt_another_way():
 def test_an_unjudged_claim_is_counted_and_left_out_of_precision(failing_on):
     result = grade(f"- {FEE} [1]\n- Acme has 30 staff. [1]", judge=failing_on("staff"))
     assert (result.claims_cited, result.claims_unjudged, result.citation_precision) == (2, 1, 1)
+
+
+def cite(address, *urls):
+    """The pages that the judge is shown for a citation of `address`, or why there are none."""
+    pages = {url: Page(url=url, text=f"Page {n}") for n, url in enumerate(urls)}
+    report = f"Tea is hot [1].\n\n## Sources\n\n[1] {address}"
+    [result] = asyncio.run(grade_citations(report, None, pages, load_judge())).claim_results
+    assert result.evidence or result.judgment.supported is False
+    return result.evidence or result.judgment.reason
+
+
+@pytest.mark.parametrize(
+    ("cited", "url"),
+    [
+        ("https://a.example/x#:~:text=tea", "https://a.example/x"),
+        ("https://a.example/x/?utm_source=chatgpt.com", "https://a.example/x"),
+        ("https://A.example:443/x?id=1&gclid=2", "https://a.example/x/?id=1"),
+        ("https://a.example/茶(1)", "https://a.example/%e8%8c%b6%281%29"),
+        ("https://a.example/x", "https://a.example/x?utm_medium=feed#top"),
+        ("a.example/x", "https://a.example/x"),
+        ("./plans/tea.md", "plans/tea.md"),
+        ("Tea.md", "plans/tea.md"),
+        ("Tea: plans\\tea.md", "plans/tea.md"),
+        ("[Tea](file:///home/me/corpus/plans/tea.md#page=2)", "plans/tea.md"),
+        ("All about it Q3 tea.pdf", "plans/Q3%20tea.pdf"),
+        ("All about it doc-7", "doc-7"),
+    ],
+)
+def test_another_spelling_of_an_address_is_that_page(cited, url):
+    assert cite(cited, "https://a.example/", "plans/ice.md", url) == "Page 2"
+
+
+@pytest.mark.parametrize(
+    ("cited", "url"),
+    [
+        ("https://a.example/x?id=2", "https://a.example/x?id=1"),
+        ("https://a.example/x/y", "https://a.example/x"),
+        ("https://a.example/X", "https://a.example/x"),
+        ("https://a.example/%B2%E8", "https://a.example/%B1%F9"),
+        ("https://made.example/tea.md", "tea.md"),
+        ("old/tea.md", "new/tea.md"),
+        ("tea.md", "green-tea.md"),
+        ("Doe, a book", "tea.md"),
+    ],
+)
+def test_a_page_that_is_only_like_the_cited_one_is_not_used(cited, url):
+    assert cite(cited, url).startswith("there is no page at")
+
+
+def test_the_closest_of_several_pages_is_the_cited_one():
+    assert cite("new/tea.md", "tea.md", "new/tea.md", "old/tea.md") == "Page 1"
+    assert "any of 2 documents" in cite("tea.md", "new/tea.md", "old/tea.md")
+    parts = f"{B}#one", f"{B}#two"
+    assert cite(f"{B}?utm_source=x#two", *parts) == "Page 1"
+    assert cite(B, *parts) == "Page 0\n\nPage 1"
+
+
+def test_what_is_unknown_of_another_system_is_empty_and_not_zero():
+    known = grade(f"- {FEE} [1]", quotes=None)
+    assert (known.citation_precision, known.quotes, known.quotes_absent) == (1, None, None)
+    report = f"- {FEE} [1]\n- {FEE} [9]{REFERENCES}"
+    unknown = asyncio.run(grade_citations(report, None, None, load_judge()))
+    assert [claim.judgment.supported for claim in unknown.claim_results] == [None, False]
+
+
+FILLER = "".join(f"Visitors walked {n} steps along the quiet river path. " for n in range(400))
+BOOK = (
+    f"# Vendors\n\n## Acme\n\nAcme was founded in 2011. {FILLER}\n\nStaff: 30\n\n"
+    f"## Bolt\n\n{FILLER}\n\nStaff: 75\n\n{FILLER}\n\n## Plans\n\n| Plan | Fee |\n|-|-|\n"
+    + "".join(f"| Tier{n} | ${n + 1000} |\n" for n in range(500))
+    + f"\n{'河水很安静。' * 900}北极星公司有员工一百二十人。{'河水很安静。' * 900}"
+)
+
+
+@pytest.mark.parametrize(
+    ("claim", "supported"),
+    [
+        ("Acme was founded in 2011 and has 30 staff.", True),
+        ("Bolt has 75 staff.", True),
+        ("Bolt has 30 staff.", False),
+        ("The fee of Tier480 is $1480.", True),
+        ("The fee of Tier480 is $1481.", False),
+        ("北极星公司有员工一百二十人。", True),
+    ],
+)
+def test_of_a_long_page_the_judge_reads_what_bears_on_the_claim(claim, supported):
+    pages = {A: Page(url=A, text=BOOK)}
+    graded = asyncio.run(grade_citations(f"{claim} [1]{REFERENCES}", None, pages, load_judge()))
+    [result] = graded.claim_results
+    assert result.judgment.supported is supported and len(result.evidence) < 5_000

@@ -217,8 +217,9 @@ def test_a_cited_sentence_is_a_claim_under_any_heading(heading):
 
 def test_a_chinese_report_is_read_like_an_english_one():
     report = read_report(
-        "# 饮料\n\n**茶的温度通常高于八十度。**\n\n茶是热的[1]。冰是冷的。【2，3】《茶好喝吗？》是一本书！"
-        "奶是3元，但水的价格未找到。\n\n- **产地：**福建［2］（未经核实）\n\n"
+        "# 饮料\n\n**茶的温度通常高于八十度。**\n\n茶是热的[1]。冰是冷的。【2，3】"
+        "《茶好喝吗？》是一本书！"
+        "奶是3元，但水的价格未找到。\n\n- **产地：**福建。山很高［2］（未经核实）\n\n"
         "| 饮料 | 价格 | 来源 |\n|-|-|-|\n| 茶 | 5元 | [3] |\n| 冰 | 暂无 | |\n\n"
         f"## 未解答的问题\n\n- 咖啡的价格{SOURCES}"
     )
@@ -228,10 +229,10 @@ def test_a_chinese_report_is_read_like_an_english_one():
         ("冰是冷的。", (B, C)),
         ("《茶好喝吗？》是一本书！", ()),
         ("奶是3元，但水的价格未找到。", ()),
-        ("产地：福建", (B,)),
+        ("产地：福建。山很高", (B,)),
         ("茶: 价格: 5元", (C,)),
     ]
-    assert [claim.text for claim in report.claims if claim.unverified] == ["产地：福建"]
+    assert [claim.text for claim in report.claims if claim.unverified] == ["产地：福建。山很高"]
     assert [gap.text for gap in report.gaps] == ["水的价格未找到。", "冰: 价格", "咖啡的价格"]
 
 
