@@ -11,16 +11,20 @@ from inspect_ai.model import ModelOutput
 from inspect_ai.solver import Generate, TaskState
 from inspect_ai.util import StoreModel, span
 
+from evals.arms.answer import Answer
+from evals.grading import Quote
 from evals.inspect_models import InspectLimit, role_endpoint
-from evals.preparation import corpus_of
+from evals.preparation import corpus_for
 from evals.runs.attempt import Attempt, for_repeat
 from evals.runs.journal import Entry, Journal
 from evals.runs.outages import OutageWatch
+from evals.runs.rows import quotes_of
 from research_system import Config, InputError, Report
 from research_system.config import ROLES, Mode
 from research_system.pipeline.task import Resources
 from research_system.prompts import Prompts
 from research_system.tools.corpus import Corpus
+from research_system.tools.page import Page
 from research_system.trace import Span
 
 
@@ -31,6 +35,15 @@ class Research(StoreModel):
     report: Report | None = None
     crash: str | None = None
     cap_usd: float | None = None
+    answer: Answer | None = None
+    """In place of the rest, for an agent other than the pipeline."""
+
+
+def evidence_of(stored: Research) -> tuple[list[Quote] | None, list[Page]]:
+    """The quotes that a task offered, if it offers any, and the pages that it had from the web."""
+    if report := stored.report:
+        return quotes_of(report), report.pages
+    return (answer.quotes, answer.pages) if (answer := stored.answer) else (None, [])
 
 
 class PipelineSolver:
@@ -58,7 +71,7 @@ class PipelineSolver:
 
     @cached_property
     def _corpus(self) -> Corpus:
-        corpus = corpus_of(self._suite, self._config.corpus)
+        corpus = corpus_for(self._suite, self._config)
         if not self._triage_only:
             corpus.prepare()
         return corpus

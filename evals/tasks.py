@@ -1,10 +1,11 @@
 """A suite and an arm as an Inspect task."""
 
 from pathlib import Path
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.scorer import Scorer
 
 from evals.preparation import Setup, Stage, prepare
 from evals.suites.question import Question
@@ -18,13 +19,6 @@ REPEATS = 3
 def build_task(
     setup: Setup, arm: Mode, repeats: int = REPEATS, journal: Path | None = None
 ) -> Task:
-    judge = setup.judge.model_dump(mode="json", exclude_defaults=True)
-    scorers = [_inspect.routing(), _inspect.trajectory(), _inspect.cost()]
-    if setup.stage == "full":
-        scorers[:0] = (
-            _inspect.fact_recall(judge, setup.pass_recall),
-            _inspect.citation_precision(judge),
-        )
     samples = [_sample(setup, question) for question in setup.suite.questions]
     return Task(
         dataset=MemoryDataset(samples, name=setup.suite.name),
@@ -35,10 +29,21 @@ def build_task(
             setup.source,
             str(journal) if journal else None,
         ),
-        scorer=scorers,
+        scorer=scorers_of(setup),
         epochs=repeats,
         description=setup.suite.note or None,
     )
+
+
+def scorers_of(setup: Setup) -> list[Scorer]:
+    judge = setup.judge.model_dump(mode="json", exclude_defaults=True)
+    scorers = [_inspect.routing(), _inspect.trajectory(), _inspect.cost()]
+    if setup.stage == "full":
+        scorers[:0] = (
+            _inspect.fact_recall(judge, setup.pass_recall),
+            _inspect.citation_precision(judge),
+        )
+    return scorers
 
 
 def task_from_arguments(
@@ -55,20 +60,21 @@ def task_from_arguments(
 
 
 def _sample(setup: Setup, question: Question) -> Sample:
+    metadata = sample_metadata(setup, question)
+    return Sample(id=question.id, input=question.question, metadata=metadata)
+
+
+def sample_metadata(setup: Setup, question: Question) -> dict[str, Any]:
     """The checklist rides in the metadata, which only the scorers read."""
     corpus = setup.suite.corpus
-    return Sample(
-        id=question.id,
-        input=question.question,
-        metadata={
-            "kind": question.kind,
-            "group": question.group,
-            "checklist": question.model_dump(
-                mode="json", include={"facts", "unanswerable", "forbidden"}, exclude_defaults=True
-            ),
-            "suite": setup.source,
-            "suite_note": setup.suite.note,
-            "corpus": str(setup.config.corpus) if setup.config.corpus else None,
-            "corpus_hash": corpus.hash if corpus else None,
-        },
-    )
+    return {
+        "kind": question.kind,
+        "group": question.group,
+        "checklist": question.model_dump(
+            mode="json", include={"facts", "unanswerable", "forbidden"}, exclude_defaults=True
+        ),
+        "suite": setup.source,
+        "suite_note": setup.suite.note,
+        "corpus": str(setup.config.corpus) if setup.config.corpus else None,
+        "corpus_hash": corpus.hash if corpus else None,
+    }

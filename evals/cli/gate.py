@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option
 
-from evals.cli.options import AsJson, ConfigFile, MaxUsd, ModelName, Sets, given_settings
+from evals.cli.options import AsJson, ConfigFile, KeyEnv, MaxUsd, ModelName, Sets, given_settings
 from evals.cli.output import show, show_json, tell
 from evals.cli.run import Calls, CallsFlag, Concurrency, Out, Recordings
 
@@ -44,6 +44,10 @@ def gate(
     markdown: Annotated[Path | None, _file("Write the verdict for a pull request.")] = None,
     junit: Annotated[Path | None, _file("Write the verdict as JUnit XML.")] = None,
     suite: Annotated[str | None, Option(metavar="DIR", help="The suite, if it moved.")] = None,
+    arm: Annotated[
+        str | None, Option("--arm", metavar="ARM", help="What to run.  [default: the baseline's]")
+    ] = None,
+    key_env: KeyEnv = None,
     model: ModelName = None,
     max_usd: MaxUsd = None,
     max_total_usd: Annotated[float | None, _usd("The cap for all live calls together.")] = None,
@@ -59,13 +63,17 @@ def gate(
     """Decide whether a change may ship.
 
     Without --candidate, it runs today's pipeline on the baseline's questions, and pays only for
-    calls that the baseline did not record. The same command resumes.
+    calls that the baseline did not record. Where the baseline is of your own agent, it runs the
+    code or calls the address that the baseline names. The same command resumes.
     Exits 0 for pass, 1 for block, 3 for inconclusive and 2 for bad input.
     """
     running: _Flags = {"--model": model, "--max-usd": max_usd, "--concurrency": concurrency}
     running |= {"--config": config, "--set": sets or None, "--recording": recordings or None}
     running |= {"--max-total-usd": max_total_usd, "--no-early-stop": no_early_stop or None}
     running |= {"--calls": None if calls is Calls.mixed else calls}
+    running |= {"--arm": arm, "--key-env": key_env}
+    if key_env and not (arm or candidate):
+        raise BadParameter("A key goes only to an address that you give: add --arm URL.")
     reports: _Flags = {"--markdown": markdown, "--junit": junit, "--release": release or None}
     if self_test:
         other: _Flags = {"--candidate": candidate, "--accept": accept or None, "--suite": suite}
@@ -112,6 +120,8 @@ def gate(
         out=out,
         recordings=recordings or (),
         calls=calls.value,
+        arm=arm,
+        key_env=key_env,
     )
     if accept:
         require_replaceable(baseline)

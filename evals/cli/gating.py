@@ -13,14 +13,20 @@ from evals.gate.stages import with_stages
 from evals.gate.today import Plan
 from evals.runs.outages import Outage
 from evals.runs.replaying import Look, Replay, Unfinished
+from research_system import InputError
 
 
 def run_candidate(
     plan: Plan, policy: Policy, concurrency: int | None, looks: tuple[Look, ...] = ()
 ) -> Kept:
     run, replay = plan.run, plan.run.replay or Replay()
-    cap = replay.max_usd if policy.max_total_usd is None else policy.max_total_usd
-    run = replace(run, replay=replace(replay, max_usd=cap, looks=looks))
+    if run.agent is None:
+        cap = replay.max_usd if policy.max_total_usd is None else policy.max_total_usd
+        run = replace(run, replay=replace(replay, max_usd=cap, looks=looks))
+    elif policy.max_total_usd is not None:
+        raise InputError(
+            f"The gate cannot hold {run.agent.info.name} to max_total_usd; leave that cap out."
+        )
     for line in (*plan.notes, *plan.lacking):
         tell(line)
     run.check()
@@ -40,8 +46,9 @@ def run_and_judge(
     # A damaged baseline must show before any money is spent.
     pair_tables(baseline.run.scores, baseline.run.scores, policy.rules())
     watch = Watch(baseline.run, plan.run, policy)
+    early = policy.early_stopping and plan.run.agent is None
     try:
-        made = run_candidate(plan, policy, concurrency, tuple(watch.looks) * policy.early_stopping)
+        made = run_candidate(plan, policy, concurrency, tuple(watch.looks) * early)
     except (Outage, Unfinished) as stop:
         result = judge_unfinished(baseline, plan, policy, stop, watch.decision)
         return with_stages(result, plan.run, stop.tasks) if isinstance(stop, Unfinished) else result

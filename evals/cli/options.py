@@ -26,6 +26,10 @@ JudgeName = Annotated[
     str | None,
     Option("--judge", metavar="NAME", help="lexical, nli or a LiteLLM model.  [default: lexical]"),
 ]
+KeyEnv = Annotated[
+    str | None,
+    Option("--key-env", metavar="NAME", help="The variable that holds an endpoint's bearer token."),
+]
 
 _KEYS = {
     "model": ("model", "name"),

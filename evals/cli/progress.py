@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -11,7 +11,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from typer import Exit
 
 from evals.cli.output import tell
-from evals.runs.folder import Run
+from evals.runs.external import uncapped
+from evals.runs.folder import Run, write_compared
 from evals.runs.runner import PlannedRun, locked
 from evals.runs.sidecar import beside
 from research_system.config import EMBEDDED_MODEL
@@ -25,73 +26,100 @@ _WORTH_A_PROCESS = 40
 def carry_out(folder: Path, runs: Sequence[PlannedRun], concurrency: int | None) -> list[Run]:
     for run in runs:
         run.check()
-    embedded = set(runs[0].manifest.models.values()) == {EMBEDDED_MODEL}
     with locked(folder):
         for run in runs:
             run.check()
+        if len(runs) == 2:
+            write_compared(folder, runs[0].label, runs[1].label)
+        for run in runs:
             run.begin()
-        tell(_announce(folder, runs, embedded))
+        tell(_announce(folder, runs))
         try:
-            return _execute(runs, concurrency, embedded)
+            return _execute(runs, concurrency)
         except KeyboardInterrupt:
             tell(f"Interrupted. Finished tasks are kept in {folder}; repeat the command to resume.")
             raise Exit(130) from None
 
 
-def _execute(runs: Sequence[PlannedRun], concurrency: int | None, embedded: bool) -> list[Run]:
-    # The embedded model never waits, so tasks side by side would only inflate each other's time.
-    at_once = concurrency or (1 if embedded else _CONCURRENCY)
+def _embedded(run: PlannedRun) -> bool:
+    return set(run.manifest.models.values()) == {EMBEDDED_MODEL}
+
+
+def _execute(runs: Sequence[PlannedRun], concurrency: int | None) -> list[Run]:
+    def at_once(run: PlannedRun) -> int:
+        # The embedded model never waits, so tasks side by side would inflate each other's time.
+        return concurrency or (1 if _embedded(run) and not run.setup.config.live else _CONCURRENCY)
+
     console = Console(file=sys.stderr)
-    spend = TextColumn("{task.fields[usd]:.2f} USD" + (" (nominal)" if embedded else ""))
+    spend = TextColumn("{task.fields[spend]}")
     columns = ("{task.description:6}", BarColumn(), MofNCompleteColumn(), spend)
     hidden = not console.is_terminal or all(run.finished for run in runs)
     with Progress(*columns, TimeRemainingColumn(), console=console, disable=hidden) as bar:
-        lines = [_Line(bar, spend, run) for run in runs]
+        lines = [_Line(bar, run) for run in runs]
         first, last = runs[0], runs[-1]
         # Only what is free and light goes to a second process.
-        light = embedded and not concurrency and first.manifest.judge.name == "lexical"
+        free = all(map(_embedded, runs)) and not first.setup.config.live
+        light = free and not concurrency and first.manifest.judge.name == "lexical"
         long = min(first.tasks_left, last.tasks_left) >= _WORTH_A_PROCESS
         if first is not last and light and long and (os.cpu_count() or 1) > 1:
             with beside(first, lines[0].advance):
-                last.execute(at_once, lines[-1].advance)
-        return [run.execute(at_once, line.advance) for run, line in zip(runs, lines, strict=True)]
+                last.execute(at_once(last), lines[-1].advance)
+        pairs = zip(runs, lines, strict=True)
+        return [run.execute(at_once(run), line.advance) for run, line in pairs]
 
 
-def _announce(folder: Path, runs: Sequence[PlannedRun], embedded: bool) -> str:
-    manifest = runs[0].manifest
+def _announce(folder: Path, runs: Sequence[PlannedRun]) -> str:
+    manifest, ours = runs[0].manifest, [run for run in runs if not run.agent]
+    agents = [run.agent.info for run in runs if run.agent]
     total, left = sum(run.tasks for run in runs), sum(run.tasks_left for run in runs)
     if all(run.finished for run in runs):
-        return f"{folder} is finished already, so nothing is run again."
-    lines = [f"{total:,} tasks, at most {manifest.max_usd:g} USD each, into {folder}."]
+        unseen = any(agent.kind != "reports" for agent in agents)
+        again = " If the agent has changed, name a new folder with --out." * unseen
+        return f"{folder} is finished already, so nothing is run again.{again}"
+    each = "" if agents else f" at most {manifest.max_usd:g} USD each,"
+    lines = [f"{total:,} tasks,{each} into {folder}."]
     if left < total:
         lines.append(f"Resuming: {total - left:,} are finished.")
-    replay = runs[0].replay
-    if replay and replay.recordings:
-        lines.append("Calls that were recorded are replayed.")
-    if replay and replay.no_calls:
-        lines.append(f"No live call is made: {replay.no_calls}")
-    elif embedded:
-        lines.append(f"{EMBEDDED_MODEL} is free; its costs are nominal.")
-    else:
-        most = min(left * manifest.max_usd, replay.max_usd if replay else math.inf)
-        lines.append(f"The most that this can spend is {most:,.2f} USD.")
+    if ours:
+        lines += _pipeline_spend(ours, "the pipeline" if agents else "this")
+    lines += (uncapped(run.manifest) for run in runs if run.agent and not run.finished)
     if manifest.judge.name not in ("lexical", "nli") and manifest.stage == "full":
         lines.append(f"The judge, {manifest.judge.name}, is paid for on top of that.")
-    return " ".join(lines)
+    return " ".join(filter(None, lines))
+
+
+def _pipeline_spend(runs: Sequence[PlannedRun], subject: str) -> Iterator[str]:
+    replay, left = runs[0].replay, sum(run.tasks_left for run in runs)
+    if replay and replay.recordings:
+        yield "Calls that were recorded are replayed."
+    if replay and replay.no_calls:
+        yield f"No live call is made: {replay.no_calls}"
+    elif _embedded(runs[0]) and not runs[0].setup.config.live:
+        yield f"{EMBEDDED_MODEL} is free; its costs are nominal."
+    else:
+        most = min(left * runs[0].manifest.max_usd, replay.max_usd if replay else math.inf)
+        yield f"The most that {subject} can spend is {most:,.2f} USD."
 
 
 class _Line:
     """One run's line in the bar. A log that is no terminal gets a few lines of text instead."""
 
-    def __init__(self, bar: Progress, spend: TextColumn, run: PlannedRun) -> None:
-        self._bar, self._spend, self._total = bar, spend, run.tasks
-        name = "triage" if run.manifest.stage == "triage" else run.manifest.arm
-        bar.add_task(name, total=run.tasks, completed=run.tasks * run.finished, usd=0.0)
+    def __init__(self, bar: Progress, run: PlannedRun) -> None:
+        self._bar, self._run, self._usd = bar, run, 0.0
+        name = "triage" if run.manifest.stage == "triage" else run.label or run.manifest.arm
+        bar.add_task(name, total=run.tasks, completed=run.tasks * run.finished, spend=self._spend)
         self._task = bar.tasks[-1]
 
+    @property
+    def _spend(self) -> str:
+        if self._run.agent:
+            return f"at least {self._usd:.2f} USD" if self._usd else ""
+        return f"{self._usd:.2f} USD" + (" (nominal)" if _embedded(self._run) else "")
+
     def advance(self, usd: float) -> None:
-        task, total = self._task, self._total
-        self._bar.update(task.id, advance=1, usd=task.fields["usd"] + usd)
+        task, total = self._task, self._run.tasks
+        self._usd += usd
+        self._bar.update(task.id, advance=1, spend=self._spend)
         done = int(task.completed)
         if self._bar.disable and done * _LINES // total > (done - 1) * _LINES // total:
-            tell(f"{task.description}: {done}/{total}, {self._spend.render(task).plain}")
+            tell(f"{task.description}: {done}/{total}, {self._spend}".removesuffix(", "))

@@ -2,21 +2,24 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from evals.cli.options import (
-    Arm,
     AsJson,
     ConfigFile,
     JudgeName,
+    KeyEnv,
     MaxUsd,
     ModelName,
     Sets,
     given_settings,
 )
 from evals.cli.output import show, show_json, tell
+
+if TYPE_CHECKING:
+    from evals.arms.spec import Arm
 
 SuiteName = Annotated[
     str, Option("--suite", metavar="NAME", help="A folder, or a name from `research data list`.")
@@ -54,7 +57,25 @@ class Stage(StrEnum):
     triage = "triage"
 
 
+_ARM = "auto, single, multi, workflow, or your agent: FILE.py:NAME, MODULE:NAME or a URL."
+
+
 def compare(
+    arms: Annotated[
+        list[str] | None,
+        Option(
+            "--arm",
+            metavar="ARM",
+            help=f"{_ARM} Give two, baseline first, or one to set against auto."
+            "  [default: single and multi]",
+        ),
+    ] = None,
+    keys: Annotated[
+        list[str] | None,
+        Option(
+            "--key-env", metavar="NAME", help="The variable with each endpoint's key, in order."
+        ),
+    ] = None,
     suite: SuiteName = "release",
     model: ModelName = None,
     judge: JudgeName = None,
@@ -70,21 +91,32 @@ def compare(
     sets: Sets = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run one agent and a team at equal budget, and report.
+    """Run one agent and a team at equal budget, or any two arms, and report.
 
     The same command resumes a comparison that was interrupted.
     """
+    named = ["auto", *arms][-2:] if arms else ["single", "multi"]
+    if len(arms or ()) > 2 or named[0] == named[1]:
+        raise BadParameter("Give two different arms; `research experiment` takes more.")
+
+    from evals.arms.spec import is_endpoint, open_arm
     from evals.cli.progress import carry_out
     from evals.reporting import write_comparison
     from evals.runs.planning import plan_comparison
 
     settings = given_settings(config, sets, model=model, max_usd=max_usd, judge=judge)
+    if keys and len(keys) != sum(map(is_endpoint, named)):
+        raise BadParameter("Give --key-env once for each endpoint; '' stands for no key.")
+    left = iter(keys or ())
+    first, second = (open_arm(arm, next(left, None) if is_endpoint(arm) else None) for arm in named)
+    _check_flags([first, second], model, recordings, calls)
     folder, planned = plan_comparison(
         suite,
         settings,
         limit,
         repeats,
         out,
+        arms=(first, second),
         recordings=recordings or (),
         calls=calls.value,
         record=not no_record,
@@ -98,7 +130,8 @@ def compare(
 
 
 def run(
-    arm: Annotated[Arm, Option(help="auto follows triage.")] = Arm.auto,
+    arm: Annotated[str, Option("--arm", metavar="ARM", help=_ARM)] = "auto",
+    key_env: KeyEnv = None,
     stage: Annotated[Stage, Option(help="triage stops once the route is chosen.")] = Stage.full,
     suite: SuiteName = "release",
     model: ModelName = None,
@@ -119,22 +152,28 @@ def run(
 
     The same command resumes a run that was interrupted.
     """
+    from evals.arms.spec import open_arm
     from evals.cli.progress import carry_out
     from evals.preparation import prepare
     from evals.runs.overview import overview
-    from evals.runs.planning import plan_run
+    from evals.runs.planning import plan_agent, plan_run
 
     settings = given_settings(config, sets, model=model, max_usd=max_usd, judge=judge)
+    opened = open_arm(arm, key_env)
+    _check_flags([opened], model, recordings, calls)
     setup = prepare(suite, settings, limit=limit, stage=stage.value)
-    planned = plan_run(
-        setup,
-        arm.value,
-        repeats,
-        out,
-        recordings=recordings or (),
-        calls=calls.value,
-        record=not no_record,
-    )
+    if isinstance(opened, str):
+        planned = plan_run(
+            setup,
+            opened,
+            repeats,
+            out,
+            recordings=recordings or (),
+            calls=calls.value,
+            record=not no_record,
+        )
+    else:
+        planned = plan_agent(setup, opened, repeats, out)
     [finished] = carry_out(planned.folder, [planned], concurrency)
     if stage is Stage.triage:
         from evals.routing import write_routing_report
@@ -147,3 +186,16 @@ def run(
     else:
         show("\n".join(["", *summary["answer"]]))
     tell(f"\nRun: {planned.folder}")
+
+
+def _check_flags(
+    arms: "list[Arm]", model: str | None, recordings: list[Path] | None, calls: Calls
+) -> None:
+    agents = [arm.info for arm in arms if not isinstance(arm, str)]
+    alone = len(agents) == len(arms)
+    if agents and (calls is Calls.replay or (recordings and alone)):
+        raise BadParameter(
+            f"The calls of {agents[0].name} are not recorded, and cannot be replayed."
+        )
+    if model and alone and all(agent.kind != "solver" for agent in agents):
+        raise BadParameter(f"--model has no effect: {agents[0].name} chooses its own model.")

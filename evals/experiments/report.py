@@ -26,6 +26,8 @@ def write_experiment(folder: Path, experiment: Experiment, runs: Sequence[Run]) 
     (folder / "plots").mkdir(parents=True, exist_ok=True)
     images = {}
     for name, plot in _PLOTS.items():
+        if name == "score-against-cost" and not summary["costs_compare"]:
+            continue
         path = folder / "plots" / f"{name}.png"
         plot(summary).savefig(path, dpi=150, facecolor="white", metadata={"Software": None})
         images[name] = base64.b64encode(path.read_bytes()).decode()

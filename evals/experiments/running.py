@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evals.arms.spec import open_arm
 from evals.experiments.spec import Arm, Experiment
-from evals.preparation import prepare
+from evals.preparation import Setup, prepare
 from evals.runs.describe import differences, material
+from evals.runs.external import reaches, uncapped
 from evals.runs.folder import load_manifest
-from evals.runs.planning import plan_run
+from evals.runs.planning import plan_agent, plan_run
 from evals.runs.runner import PlannedRun, require_unused
 from evals.suites import Suite
 from research_system.config import EMBEDDED_MODEL
@@ -29,17 +31,35 @@ class Schedule:
         return sum(run.tasks_left for run in self.runs)
 
     @property
-    def max_usd(self) -> float:
-        """Were no call replayed and every task to reach its cap. The embedded model is free."""
-        paid = (r for r in self.runs if set(r.manifest.models.values()) != {EMBEDDED_MODEL})
+    def max_usd(self) -> float | None:
+        """Were no call replayed and every task to reach its cap. The embedded model is free.
+
+        None where an agent is still to run, which the cap does not hold.
+        """
+        if any(run.agent and run.tasks_left for run in self.runs):
+            return None
+        return self._pipeline_usd
+
+    @property
+    def _pipeline_usd(self) -> float:
+        paid = (
+            run
+            for run in self.runs
+            if not run.agent
+            and (run.setup.config.live or set(run.manifest.models.values()) != {EMBEDDED_MODEL})
+        )
         return float(sum(run.tasks_left * run.manifest.max_usd for run in paid))
 
     def announcement(self) -> str:
         total = sum(run.tasks for run in self.runs)
         text = (
             f"{len(self.runs)} runs, {self.tasks_left:,} of {total:,} tasks left, in {self.folder}."
-            f" The most that the experiment can spend is {self.max_usd:,.2f} USD."
         )
+        agents = dict.fromkeys(uncapped(r.manifest) for r in self.runs if r.agent and r.tasks_left)
+        if not all(run.agent for run in self.runs):
+            subject = "the pipeline's arms" if agents else "the experiment"
+            text += f" The most that {subject} can spend is {self._pipeline_usd:,.2f} USD."
+        text = " ".join([text, *agents])
         if (judge := self.runs[0].manifest.judge.name) not in ("lexical", "nli"):
             text += f" The judge, {judge}, is paid for on top of that."
         return text
@@ -47,11 +67,11 @@ class Schedule:
     def in_turn(self) -> Iterator[PlannedRun]:
         """Each run must be finished before the next is asked for."""
         for at, run in enumerate(self.runs):
-            if run.finished:
+            if run.finished or run.agent:
                 yield run
             else:
-                earlier = [done.folder for done in reversed(self.runs[:at])]
-                arm, repeats = run.manifest.arm, run.manifest.repeats
+                earlier = [done.folder for done in reversed(self.runs[:at]) if not done.agent]
+                arm, repeats = run.manifest.mode, run.manifest.repeats
                 yield plan_run(run.setup, arm, repeats, run.folder, recordings=earlier)
 
 
@@ -72,13 +92,14 @@ def schedule(
         if all(any(key == own for _, own, _ in arm.settings) for arm in arms):
             raise InputError(f"{where}: every arm sets {'.'.join(key)} itself; edit the file.")
     runs: dict[str, PlannedRun] = {}
-    suites: dict[Path | None, Suite] = {}
+    suites: dict[tuple[Path | None, bool], Suite] = {}
     for arm in arms:
         settings = [*experiment.settings, *given, *arm.settings]
         setup = prepare(experiment.suite, settings, limit=limit or file.limit)
         # One copy of the pages and their index serves all the arms that read them.
-        setup = replace(setup, suite=suites.setdefault(setup.config.corpus, setup.suite))
-        runs[arm.folder] = plan_run(setup, arm.mode, repeats or file.repeats, Path(arm.folder))
+        pages = (setup.config.corpus, setup.config.live)
+        setup = replace(setup, suite=suites.setdefault(pages, setup.suite))
+        runs[arm.folder] = _plan(experiment, arm, setup, repeats or file.repeats)
     first = next(iter(runs.values()))
     kinds = {"overall", *(question.kind for question in first.setup.suite.questions)}
     if absent := [name for name in experiment.slices if name not in kinds]:
@@ -90,6 +111,24 @@ def schedule(
     if not (folder / "arms").is_dir():
         require_unused(folder)
     return Schedule(folder, [_placed(run, folder / "arms") for run in runs.values()])
+
+
+def _plan(experiment: Experiment, arm: Arm, setup: Setup, repeats: int) -> PlannedRun:
+    if arm.agent is None:
+        return plan_run(setup, arm.mode, repeats, Path(arm.folder))
+    where = f"{experiment.path}, arms.{arm.name}"
+    try:
+        agent = open_arm(arm.agent, arm.key_env, experiment.path.parent)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+    if isinstance(agent, str):
+        raise InputError(f'{where}: {agent} is the pipeline; write mode = "{agent}".')
+    swept = experiment.file.sweep and experiment.file.sweep.setting
+    for _, key, _ in arm.settings:
+        # A sweep of the pipeline's settings may keep an agent beside it as a yardstick.
+        if (name := ".".join(key)) != swept and not reaches(name, agent.info):
+            raise InputError(f"{where}: {name} does not reach {agent.info.name}; leave it out.")
+    return replace(plan_agent(setup, agent, repeats, Path(arm.folder)), label=arm.name)
 
 
 def _refuse_twins(

@@ -42,7 +42,8 @@ def _swept(summary: Json, rows: list[Json]) -> str:
         verdict: ", ".join(str(row["value"]) for row in own)
         for verdict, own in groupby(ranked, key=lambda row: row["verdict"])
     }
-    gain = "earns its price" if summary["metric"] == "fact_recall" else f"is {VERDICTS['better']}"
+    priced = summary["metric"] == "fact_recall" and summary["equal_budget"]
+    gain = "earns its price" if priced else f"is {VERDICTS['better']}"
     setting = summary["sweep"]["setting"]
     if "better" in values:
         opening = f"it {gain} with {setting} at {values.pop('better')}"
@@ -61,7 +62,10 @@ def sections(summary: Json) -> list[Section]:
 
 def _arms(summary: Json) -> Iterator[Block]:
     metric, swept = METRICS[summary["metric"]], _swept_column(summary)
-    yield Plot("score-against-cost", f"{metric.label} against cost, with 95% intervals")
+    if summary["costs_compare"]:
+        yield Plot("score-against-cost", f"{metric.label} against cost, with 95% intervals")
+    else:
+        yield Text("There is no plot against cost: some arm's spend is unknown, or only nominal.")
     for name in summary["slices"]:
         rows = []
         for arm in summary["arms"]:
@@ -129,7 +133,11 @@ def _settings(summary: Json) -> Iterator[Block]:
             own[0]["mode"],
             ", ".join(dict.fromkeys(model for arm in own for model in arm["models"])),
             ", ".join(f"{key} = {value}" for key, value in own[0]["settings"].items()) or "none",
-            ", ".join(dict.fromkeys(f"{arm['max_usd']:g}" for arm in own)),
+            ", ".join(
+                dict.fromkeys(
+                    f"{arm['max_usd']:g}" if arm["max_usd"] else "not held" for arm in own
+                )
+            ),
         ]
         for name in dict.fromkeys(arm["name"] for arm in arms)
         for own in [[arm for arm in arms if arm["name"] == name]]
@@ -138,11 +146,12 @@ def _settings(summary: Json) -> Iterator[Block]:
     if shared := ", ".join(f"{key} = {value}" for key, value in summary["settings"].items()):
         yield Text(f"The file's settings for every arm: {shared}.", small=True)
     calls, replayed = (sum(arm[k] for arm in arms) for k in ("model_calls", "model_calls_replayed"))
-    yield Text(
-        f"Of {calls:,} model calls, {replayed:,} were replayed from an earlier arm. Each arm's cost"
-        " counts them in full.",
-        small=True,
-    )
+    if calls:
+        yield Text(
+            f"Of {calls:,} model calls, {replayed:,} were replayed from an earlier arm. Each arm's"
+            " cost counts them in full.",
+            small=True,
+        )
 
 
 def _swept_column(summary: Json) -> list[str]:

@@ -33,6 +33,8 @@ class _Section(BaseModel):
 
 class _Arm(_Section):
     mode: Mode = "auto"
+    agent: str | None = None
+    key_env: str | None = None
     against: str | list[str] | None = None
     settings: dict[str, Any] = {}
 
@@ -68,6 +70,9 @@ class Arm:
     settings: Settings
     written: dict[str, Any]
     """Its own settings as the file has them, so with no path of this machine."""
+    agent: str | None = None
+    """What runs in place of the pipeline, as `--arm` names it."""
+    key_env: str | None = None
 
     @property
     def label(self) -> str:
@@ -144,6 +149,10 @@ def _arm(path: Path, file: File, name: str, value: Value | None) -> Arm:
     where, given, names = f"{path}, arms.{name}", file.arms[name], list(file.arms)
     if not _NAME.fullmatch(name):
         raise InputError(f"{where}: a name is up to 40 of a to z, digits, - and _.")
+    if given.agent and "mode" in given.model_fields_set:
+        raise InputError(f"{where}: mode is the pipeline's; give a mode or an agent, not both.")
+    if given.key_env and not given.agent:
+        raise InputError(f"{where}: key_env is for an agent that is an HTTP endpoint.")
     earlier = names[: names.index(name)]
     against = [given.against] if isinstance(given.against, str) else given.against
     against = earlier[:1] if against is None else against
@@ -161,7 +170,16 @@ def _arm(path: Path, file: File, name: str, value: Value | None) -> Arm:
                 f"{place}: every arm must be scored alike; move {'.'.join(key)} to [settings]."
             )
     written = {".".join(key): own for _, key, own in flatten("", given.settings)}
-    return Arm(name, value, given.mode, tuple(dict.fromkeys(against)), settings, written)
+    return Arm(
+        name,
+        value,
+        given.mode,
+        tuple(dict.fromkeys(against)),
+        settings,
+        written,
+        given.agent,
+        given.key_env,
+    )
 
 
 def _settings(path: Path, where: str, values: dict[str, Any]) -> Settings:

@@ -1,11 +1,13 @@
 """The figures of an experiment: what `summary.json` holds."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
 from evals.experiments.spec import FORMAT_VERSION, METRICS, Arm, Experiment
+from evals.runs.external import agent_notes, costs_differ_in_kind, spend_known, why_no_ratio
 from evals.runs.folder import Run
 from evals.runs.overview import origin
 from evals.stats import UndefinedMetricError, arm_mean, holm, paired_difference
@@ -70,6 +72,9 @@ def summarize(experiment: Experiment, runs: Sequence[Run]) -> Json:
         "margin": experiment.margin,
         "slices": experiment.slices,
         "settings": {".".join(key): value for _, key, value in flatten("", file.settings)},
+        "equal_budget": not any(run.manifest.agent for run in runs),
+        "costs_compare": all(map(spend_known, runs))
+        and not any(costs_differ_in_kind(*pair) for pair in combinations(runs, 2)),
         "sweep": file.sweep and file.sweep.model_dump(),
         "arms": [_arm(experiment, arm, by_arm[arm.folder]) for arm in experiment.arms],
         "comparisons": comparisons,
@@ -88,12 +93,21 @@ def _defined(estimate: Callable[..., Result], *arguments: object) -> Json | None
         return None
 
 
+def _known(run: Run, metric: str) -> bool:
+    return metric not in ("usd", "tokens") or spend_known(run, metric)
+
+
 def _arm(experiment: Experiment, arm: Arm, run: Run) -> Json:
+    agent = run.manifest.agent
+
+    def mean(scores: pd.DataFrame, metric: str) -> Json | None:
+        return _defined(arm_mean, scores, metric) if _known(run, metric) else None
+
     def figures(scores: pd.DataFrame) -> Json:
         return {
-            "score": _defined(arm_mean, scores, experiment.file.metric),
-            "usd": _defined(arm_mean, scores, "usd"),
-            "hit_cap": float(scores["hit_cap"].fillna(0).mean()),
+            "score": mean(scores, experiment.file.metric),
+            "usd": mean(scores, "usd"),
+            "hit_cap": None if agent else float(scores["hit_cap"].fillna(0).mean()),
             "hit_other_limit": float(scores["hit_other_limit"].fillna(0).mean()),
         }
 
@@ -101,10 +115,10 @@ def _arm(experiment: Experiment, arm: Arm, run: Run) -> Json:
         "name": arm.name,
         "value": arm.value,
         "folder": f"arms/{arm.folder}",
-        "mode": arm.mode,
+        "mode": agent.name if agent else arm.mode,
         "settings": arm.written,
         "models": list(dict.fromkeys(run.manifest.models.values())),
-        "max_usd": run.manifest.max_usd,
+        "max_usd": None if agent else run.manifest.max_usd,
         "model_calls": int(run.scores["model_calls"].sum()),
         "model_calls_replayed": int(run.scores["model_calls_replayed"].sum()),
         "slices": {name: figures(_slice(run, name)) for name in experiment.slices},
@@ -115,14 +129,16 @@ def _comparison(
     experiment: Experiment, pair: tuple[Arm, Arm], name: str, runs: dict[str, Run]
 ) -> Json:
     old, new = (_slice(runs[arm.folder], name) for arm in pair)
-    spent = float(old["usd"].mean())
+    both, metric = {arm.name: runs[arm.folder] for arm in pair}, experiment.file.metric
+    no_ratio, spent = why_no_ratio(both), float(old["usd"].mean())
+    known = all(_known(run, metric) for run in both.values()) and not (metric == "usd" and no_ratio)
     return {
         "baseline": pair[0].name,
         "candidate": pair[1].name,
         "value": pair[1].value,
         "slice": name,
-        "difference": _defined(paired_difference, old, new, experiment.file.metric),
-        "cost_ratio": float(new["usd"].mean()) / spent if spent > 0 else None,
+        "difference": _defined(paired_difference, old, new, metric) if known else None,
+        "cost_ratio": float(new["usd"].mean()) / spent if spent > 0 and not no_ratio else None,
     }
 
 
@@ -136,6 +152,8 @@ def _notes(experiment: Experiment, runs: dict[str, Run], comparisons: list[Json]
                     f"In {arm.label}, {found:,.0f} of {total:,.0f} {what}. That is enough to"
                     " explain a result: find the cause before you rely on it."
                 )
+    for arm in experiment.arms:
+        yield from agent_notes(runs[arm.folder], arm.label)
     for run in runs.values():
         yield from origin(run.manifest)
     for one, other in experiment.pairs:

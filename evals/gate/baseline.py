@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evals.gate import stages
+from evals.gate import agents, stages
 from evals.gate.evidence import missing_tasks, outage
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
@@ -55,6 +55,7 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
         update={
             "suite": manifest.suite.model_copy(update={"name": name.replace("./../", "../", 1)}),
             "recordings": [],
+            "agent": manifest.agent and agents.moved(manifest.agent, near),
         }
     )
     known: dict[str, Any] = {

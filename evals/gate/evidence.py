@@ -31,22 +31,31 @@ def missing_tasks(name: str, run: Run) -> Iterator[str]:
             f"The {name} has {len(run.scores):,} rows for {len(asked):,} questions, but its"
             f" manifest says {questions:,} questions of {repeats} repeats each."
         )
+    if absent := int((run.scores.reindex(columns=["status"])["status"] == "missing").sum()):
+        yield f"The {name} was given no report for {absent:,} of its {len(run.scores):,} tasks."
 
 
 def outage(name: str, run: Run, policy: Policy) -> tuple[set[Task], list[str]]:
     """The tasks that failed calls may have harmed, and a sentence if they are too many."""
-    if not {"model_errors", "model_calls", "status"} <= set(run.scores):
+    of_models, of_web = (_outage(name, run, policy, kind) for kind in ("model", "web"))
+    return of_models[0] | of_web[0], of_models[1] + of_web[1]
+
+
+def _outage(name: str, run: Run, policy: Policy, kind: str) -> tuple[set[Task], list[str]]:
+    columns = (f"{kind}_errors", f"{kind}_calls")
+    if not {*columns, "status"} <= set(run.scores):
         return set(), []
     cells, most = Cells.of(name, run.scores), policy.evidence.max_model_errors
-    errors, calls = (np.nan_to_num(cells.numbers(c)) for c in ("model_errors", "model_calls"))
+    errors, calls = (np.nan_to_num(cells.numbers(c)) for c in columns)
     widespread = errors.sum() > most * calls.sum()
     # A call that was retried with success leaves its task whole.
     harmed: NDArray[np.bool_] = (errors > 0) & (widespread | (cells.labels("status") != "done"))
     tasks = {task for task, hit in zip(tasks_of(run.scores), harmed, strict=True) if hit}
     if not (widespread or harmed.mean() > most):
         return tasks, []
+    who = "The provider" if kind == "model" else "The live web"
     return tasks, [
-        f"The provider failed on {errors.sum():,.0f} of the {name}'s {calls.sum():,.0f} model"
+        f"{who} failed on {errors.sum():,.0f} of the {name}'s {calls.sum():,.0f} {kind}"
         f" calls, in {len(tasks):,} of {len(errors):,} tasks; the policy allows {most * 100:g}%."
         " Make that run again, into a new folder."
     ]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from evals.gate import agents
 from evals.gate.changes import Change
 from evals.grading.trace import live_calls
 from evals.runs import Run
@@ -15,10 +16,14 @@ _OF_TRIAGE = re.compile(
 )
 _SAMPLING = re.compile(r"(?:model|roles\.(\w+))\.(temperature|reasoning_effort)")
 _ADDRESS = re.compile(r"(?:model|roles\.(\w+))\.(api_base|api_key_env)")
+_OF_THE_WEB = re.compile(r"web\.(api_base\.|user_agent)")
 _ROUTES = {"workers": "multi", "plan": "multi", "single": "single"}
 
 
 def unexercised(changes: Sequence[Change], baseline: Run, run: Run, folder: Path) -> Iterator[str]:
+    if baseline.manifest.agent or run.manifest.agent:
+        yield from agents.unexercised(changes, baseline, run)
+        return
     embedded = set(run.manifest.models.values()) == {EMBEDDED_MODEL}
     edited = {str(c.candidate) for c in changes if c.kind == "prompt"}
     unread = edited if embedded else _never_sent(edited, folder)
@@ -47,6 +52,8 @@ def _idle(key: str, baseline: Run, run: Run, folder: Path) -> str | None:
         and _never_called(folder, match[1])
     ):
         return "every call was replayed; try it with --calls record"
+    if _OF_THE_WEB.match(key) and manifest.recordings and _never_online(folder):
+        return "every call was replayed; try it with --calls record"
     # A setting can be the very reason that the candidate no longer takes a route.
     routes = {route for side in (baseline, run) for route in side.scores.get("route", ())}
     if section in _ROUTES and _ROUTES[section] not in routes:
@@ -64,6 +71,11 @@ def _never_sent(hashes: set[str], folder: Path) -> set[str]:
         if not left:
             break
     return left
+
+
+def _never_online(folder: Path) -> bool:
+    spans = (span for row in read_traces(folder) if row.report for span in row.report.trace)
+    return all(span.details.get("replayed") for span in spans if span.kind == "web")
 
 
 def _never_called(folder: Path, role: str | None) -> bool:

@@ -47,7 +47,8 @@ def _sections(result: Result) -> Iterator[tuple[str, list[str], Table]]:
     yield "Why", decision.reasons, []
     if decision.verdict == "block" and decision.lacking:
         yield "Evidence that is lacking as well", list(decision.lacking), []
-    yield "What changed", [str(change) for change in result.changes] or ["nothing"], []
+    nothing = "nothing" if result.all_seen else "nothing that the gate can see"
+    yield "What changed", [str(change) for change in result.changes] or [nothing], []
     if decision.checks:
         yield "Checks", [], [_HEADER, *map(_row, decision.checks)]
     if result.stages:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from evals.gate.release import Labelled
 from evals.runs import Run, load_run
+from evals.runs.folder import refuse_comparison
 from evals.runs.table import read_scores
 from research_system.errors import InputError, describe
 from research_system.files import digest, read_text, write_text
@@ -41,8 +42,7 @@ class Kept:
 
 
 def open_run(folder: Path) -> Kept:
-    if (folder / "single").is_dir() and not (folder / "manifest.json").exists():
-        raise InputError(f"{folder}: this is a comparison; name its single/ or multi/ folder.")
+    refuse_comparison(folder)
     run = load_run(folder)
     # Read again for the file's row numbers, which errors name.
     scores = read_scores(folder / "scores.csv")

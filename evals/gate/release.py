@@ -11,9 +11,10 @@ from evals.gate.decision import Check
 from evals.gate.policy import Policy, Rule
 from evals.gate.rule import LABELS_ALPHA, Outcome
 from evals.labels.figures import METRIC, label_figures
-from evals.labels.sample import COMPARED, load_runs, open_sample
+from evals.labels.sample import load_runs, open_sample
 from evals.labels.store import read_labels
 from evals.runs import Run
+from evals.runs.folder import compared
 
 LABELS = 100
 
@@ -32,12 +33,13 @@ class Labelled(BaseModel):
 
 def read_labelled(folder: Path, run: Run) -> Labelled | None:
     """From labels by people. The store refuses those that were drawn from any other run."""
-    homes = [folder, *([folder.resolve().parent] if folder.resolve().name in COMPARED else [])]
+    parent, name = folder.resolve().parent, folder.resolve().name
+    homes = {folder: str(run.manifest.arm)} | ({parent: name} if name in compared(parent) else {})
     found = []
     for home in (home for home in homes if (home / "labels" / "draw.json").is_file()):
         sample = open_sample(home, load_runs(home))
         figures = label_figures(sample, read_labels(sample))
-        own = figures and figures["kind"] == "person" and figures["precision"][run.manifest.arm]
+        own = figures and figures["kind"] == "person" and figures["precision"][homes[home]]
         if own and own["corrected"]:
             found.append(Labelled.model_validate(own["corrected"] | {"labels": own["labels"]}))
     return max(found, key=lambda labelled: labelled.labels, default=None)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evals.diagnosis import StageDifference
-from evals.gate import evidence, release
+from evals.gate import agents, evidence, release
 from evals.gate.changes import Change, changes, require_comparable
 from evals.gate.decision import Decision, weigh
 from evals.gate.exercise import unexercised
@@ -19,6 +19,7 @@ from evals.gate.policy import Policy
 from evals.gate.record import Kept
 from evals.gate.today import Plan
 from evals.runs import Run, recording
+from evals.runs.external import spend_known
 from evals.runs.outages import Outage
 from evals.runs.overview import origin
 from evals.runs.recording import ModelCalls
@@ -38,12 +39,14 @@ class Result:
     candidate: Path
     changes: Sequence[Change]
     calls: ModelCalls | None
-    """None for a run that an outage stopped."""
+    """None for a run that an outage stopped, and for an agent whose calls were not seen."""
     tasks: int | None = None
     """How many were run and scored."""
     identical: bool = False
     questions: dict[str, str] = field(default_factory=dict)
     stages: StageDifference | None = None
+    all_seen: bool = True
+    """Whether `changes` can be taken for all that changed."""
 
     @property
     def exit_code(self) -> int:
@@ -87,9 +90,9 @@ def judge_runs(
     """Raises `InputError` for runs that cannot be compared."""
     old, new = baseline.run, candidate.run
     require_comparable(old.manifest, new.manifest, policy)
-    changed = changes(old.manifest, new.manifest)
+    changed = agents.what_changed(old.manifest, new.manifest)
     scales, scaled, no_card = evidence.judge_scales(new.manifest, policy)
-    unusable = unclocked(baseline, candidate, same_machine)
+    unusable = unclocked(baseline, candidate, same_machine) | agents.unknown(old, new)
 
     def weighed(tables: Sequence[pd.DataFrame]) -> Decision:
         return weigh(
@@ -118,9 +121,10 @@ def judge_runs(
         *evidence.outage("baseline", old, policy)[1],
         *evidence.outage("candidate", new, policy)[1],
         *no_card,
+        *agents.lacking(old, new, policy),
         *unexercised(changed, old, new, candidate.folder),
     ]
-    identical = not changed and _same_scores(old.scores, new.scores)
+    identical = not changed and agents.seen(new.manifest) and _same_scores(old.scores, new.scores)
     if identical and decision.verdict == "inconclusive" and not decision.lacking:
         decision = _as_identical(decision)
     if policy.release:
@@ -140,10 +144,11 @@ def judge_runs(
         baseline.folder,
         candidate.folder,
         changed,
-        ModelCalls.of(new.scores),
+        ModelCalls.of(new.scores) if spend_known(new, "model_calls") else None,
         len(new.scores),
         identical,
         asked,
+        all_seen=new.manifest.agent is None,
     )
 
 
@@ -154,8 +159,9 @@ def judge_unfinished(
     manifest = plan.run.manifest
     decision = early or Decision(verdict="inconclusive", lacking=(str(stop),))
     decision = replace(decision, notes=(*plan.notes, *decision.notes, *origin(manifest)))
-    changed = changes(baseline.run.manifest, manifest)
+    changed = agents.what_changed(baseline.run.manifest, manifest)
     result = Result(decision, policy, baseline.folder, plan.run.folder, changed, None)
+    result = replace(result, all_seen=manifest.agent is None)
     if isinstance(stop, Outage):
         return result
     asked = {question.id: question.question for question in plan.run.setup.suite.questions}
@@ -250,8 +256,9 @@ def _notes(
         yield "The runs stopped after triage, so they say nothing of the code of later steps."
     elif any(c.kind == "code" for c in changed) and _never_called(candidate.run):
         yield "Every call was replayed, so the run says nothing of the code that calls a provider."
-    if unsettled and not any(change.name == "seed" for change in changed):
+    if unsettled and not manifest.agent and not any(change.name == "seed" for change in changed):
         yield "Both runs have the same seed for each repeat, so running again adds little evidence."
+    yield from agents.notes(baseline.run, candidate.run)
     yield from origin(manifest)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from evals.gate.agents import unknown
 from evals.gate.evidence import judge_scales, missing_tasks
 from evals.gate.measure import Measure
 from evals.gate.pairs import Pair, Side, column_of, pair_tables
@@ -42,7 +43,7 @@ def self_test(baseline: Kept, policy: Policy, *, same_machine: bool = False) -> 
     pair = pair_tables(run.scores, run.scores, rules)
     for fault in missing_tasks("baseline", run):
         raise InputError(f"{baseline.folder}: {fault}")
-    unusable = unclocked(baseline, baseline, same_machine)
+    unusable = unclocked(baseline, baseline, same_machine) | unknown(baseline.run, baseline.run)
     scales, notes, lacking = judge_scales(run.manifest, policy)
     true = Measure(pair, rule, 1.0, 0)
     if not true.paired or rule.name in unusable:

@@ -7,12 +7,14 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from evals.arms.spec import open_arm
+from evals.gate import agents
 from evals.gate.record import Kept
 from evals.preparation import pipeline_config, prepare
 from evals.runs import recording
 from evals.runs.describe import code_hash
 from evals.runs.manifest import Manifest
-from evals.runs.planning import NO_STEP_LIMITS, Calls, plan_run
+from evals.runs.planning import NO_STEP_LIMITS, Calls, plan_agent, plan_run
 from evals.runs.runner import PlannedRun
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
@@ -23,6 +25,7 @@ from research_system.settings import Settings, flatten
 
 PATHS = ("corpus", "prompts")
 
+_WHAT_RUNS = ("corpus", "model.name", "web.search", "web.allow")
 _CAP = "budget.max_usd"
 _COMPARE = {".".join(key): value for _, key, value in NO_STEP_LIMITS}
 
@@ -43,6 +46,8 @@ def plan_candidate(
     out: Path | None,
     recordings: Sequence[Path] = (),
     calls: Calls = "mixed",
+    arm: str | None = None,
+    key_env: str | None = None,
 ) -> Plan:
     """Today's defaults, then what the baseline is known to have been given, then `given`."""
     old, where = baseline.run.manifest, str(baseline.folder / "manifest.json")
@@ -55,7 +60,7 @@ def plan_candidate(
     keys = set(_likely_given(old, defaults) if known is None else known)
     if from_file:
         # The file speaks for the pipeline, so a line that was taken out of it must count.
-        keys = {key for key in keys if key in ("corpus", "model.name") or _from_compare(old, key)}
+        keys = {key for key in keys if key in _WHAT_RUNS or _from_compare(old, key)}
     kept = {key: was[key] for key in was if key in keys and not _replaced(key, was, named)}
     kept |= {key: str(baseline.folder / kept[key]) for key in PATHS if kept.get(key)}
 
@@ -66,18 +71,30 @@ def plan_candidate(
     # With a limit, a suite that has only grown at its end is still the baseline's.
     setup = prepare(source, carried + given, limit=old.suite.questions, stage=old.stage)
     recorded = (baseline.folder / recording.NAME).is_file()
-    recordings = [baseline.folder] * recorded + list(recordings)
-    run = plan_run(setup, old.arm, old.repeats, out, recordings=recordings, calls=calls)
+    opened = open_arm(arm, key_env) if arm else agents.arm_of(baseline)
+    if isinstance(opened, str):
+        recordings = [baseline.folder] * recorded + list(recordings)
+        run = plan_run(setup, opened, old.repeats, out, recordings=recordings, calls=calls)
+    elif recordings or calls == "replay":
+        raise InputError(
+            f"The calls of {opened.info.name} are not recorded, and cannot be replayed."
+        )
+    else:
+        run = plan_agent(setup, opened, old.repeats, out)
     if out is None:
         # A library can change a score, and no manifest shows it.
         installed = digest(*sorted({f"{d.name} {d.version}" for d in distributions()}))[:4]
         run = replace(run, folder=run.folder.with_name(f"gate-{run.folder.name}-{installed}"))
     if run.folder.resolve() == baseline.folder.resolve():
         raise InputError(f"{run.folder}: this is the baseline; name another folder with --out.")
+    if run.agent:
+        run = agents.unfinished(run, named=out is not None)
 
     listed = ", ".join(f"{key}={value}" for key, value in kept.items())
     notes = [f"Kept from the baseline, in place of today's defaults: {listed}."] if kept else []
-    if not recorded and calls != "record":
+    if run.agent:
+        notes.append(f"Every task of {run.agent.info.name} is run live; nothing is replayed.")
+    elif not recorded and calls != "record":
         notes.append("The baseline has no recording, so none of its calls can be replayed.")
     return Plan(run, notes, list(_hidden(kept, known, defaults)))
 
@@ -128,7 +145,8 @@ def _differing(manifest: Manifest, defaults: Mapping[str, Any]) -> list[str]:
     return [
         key
         for key, value in settings_of(manifest).items()
-        if key.startswith("roles.") or defaults.get(key, value) != value
+        if key.startswith(("roles.", "web.api_base.", "web.search_usd."))
+        or defaults.get(key, value) != value
     ]
 
 
@@ -141,7 +159,8 @@ def _likely_given(manifest: Manifest, defaults: Mapping[str, Any]) -> Iterator[s
     chosen = defaults["model.name"] == EMBEDDED_MODEL != manifest.config["model"]["name"]
     for key in _differing(manifest, defaults):
         of_model = chosen and key in ("model.name", "model.actions")
-        if defaults.get(key) is None or of_model or key == _CAP or _from_compare(manifest, key):
+        unset = defaults.get(key) in (None, [])
+        if unset or of_model or key == _CAP or _from_compare(manifest, key):
             yield key
 
 

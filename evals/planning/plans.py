@@ -1,5 +1,6 @@
 """`research plan`: the size of a comparison, its cost, and the cost of a day's traffic."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from html import escape
@@ -13,7 +14,8 @@ from evals.planning.traffic import Traffic
 from evals.reporting.blocks import Block, Table, Text
 from evals.reporting.metrics import amount, percent
 from evals.reporting.plain import plain_text
-from evals.runs.folder import Run, load_run
+from evals.runs.external import spend_known, spend_note
+from evals.runs.folder import Run, compared, load_run
 from evals.runs.overview import origin
 from evals.runs.traces import has_traces
 from evals.stats import Sizing, UndefinedMetricError, size_experiment
@@ -45,7 +47,7 @@ _ROWS = {
 class Plan:
     sizing: Sizing | None
     """None where the pilot shows no variance. `notes` then says so."""
-    designs: list[dict[str, float]]
+    designs: list[dict[str, float | None]]
     """For each number of repeats: the questions, and the tasks and USD of both arms together."""
     traffic: Traffic
     forecasts: list[dict[str, Any]]
@@ -121,8 +123,8 @@ def plan(
     `evals.stats.size_experiment`.
     """
     folders = [Path(folder) for folder in (pilot, second) if folder]
-    if len(folders) == 1 and (folders[0] / "single").is_dir():
-        folders = [folders[0] / "single", folders[0] / "multi"]
+    if len(folders) == 1 and (arms := compared(folders[0])):
+        folders = [folders[0] / arm for arm in arms]
     given = flatten("settings", settings) if isinstance(settings, Mapping) else settings or []
     changes = [(where, tuple(".".join(key).split(".")), value) for where, key, value in given]
     traffic = traffic or Traffic()
@@ -130,7 +132,9 @@ def plan(
     _require_pairs(folders, runs)
     notes, forecasts, usd = [], [], []
     for folder, run in zip(folders, runs, strict=True):
-        spent = float(run.scores["usd"].mean())
+        spent = float(run.scores["usd"].mean()) if spend_known(run) else math.nan
+        if agent := run.manifest.agent:
+            notes.append(spend_note(run, agent.name))
         if has_traces(folder) or changes or traffic != Traffic():
             fitted = Pilot.read(folder)
             forecasts.append(fitted.forecast(changes, traffic))
@@ -148,13 +152,14 @@ def plan(
     except UndefinedMetricError as error:
         sized = None
         notes.insert(0, str(error))
-    designs: list[dict[str, float]] = [
+    each = sum(usd) / len(usd)
+    designs: list[dict[str, float | None]] = [
         {
             "repeats": design.repeats,
             "questions": design.questions,
             "questions_high": design.questions_high,
             "tasks": (tasks := 2 * design.questions * design.repeats),
-            "usd": tasks * sum(usd) / len(usd),
+            "usd": None if math.isnan(each) else tasks * each,
         }
         for design in (sized.designs if sized else ())
     ]

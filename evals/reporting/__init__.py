@@ -1,4 +1,4 @@
-"""The comparison of single against multi, as a page, as Markdown and as JSON."""
+"""The comparison of two arms, as a page, as Markdown and as JSON."""
 
 from evals.reporting.comparison import write_comparison
 

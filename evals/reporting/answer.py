@@ -1,29 +1,53 @@
-"""Does multi earn its price? The verdict, and the sentence that says it."""
+"""Does the candidate earn its price? The verdict, and the sentence that says it."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, Literal
 
+from evals.reporting.arms import title
 from evals.reporting.metrics import count, interval, score
 
 MARGIN = 0.05
-"""The gain in fact recall that multi must show."""
+"""The gain in fact recall that the candidate must show."""
 
 Verdict = Literal["better", "better_by_less", "worse", "no_difference", "no_gain", "cannot_tell"]
 
-HEADLINES: dict[Verdict, str] = {
-    "better": "Multi earns its price",
-    "better_by_less": "Better, by less than the margin",
-    "worse": "Multi is worse",
-    "no_difference": "No difference that matters",
-    "no_gain": "No gain that matters",
-    "cannot_tell": "Cannot tell",
-}
 
+@dataclass(frozen=True)
+class Match:
+    """Who is compared, and on what terms."""
+
+    baseline: str = "single"
+    candidate: str = "multi"
+    equal_budget: bool = True
+    no_ratio: str | None = None
+    """Why their costs cannot be set against each other."""
+
+    @property
+    def wins(self) -> str:
+        """Only at equal budget does a gain show that a price was earned."""
+        gain = "earns its price" if self.equal_budget else "is better by the margin"
+        return f"{self.candidate} {gain}"
+
+    @property
+    def headlines(self) -> dict[Verdict, str]:
+        name = title(self.candidate)
+        return {
+            "better": name + self.wins.removeprefix(self.candidate),
+            "better_by_less": "Better, by less than the margin",
+            "worse": f"{name} is worse",
+            "no_difference": "No difference that matters",
+            "no_gain": "No gain that matters",
+            "cannot_tell": "Cannot tell",
+        }
+
+
+_DEFAULT = Match()
 _OPENINGS = {"overall": "Overall", "broad": "On broad questions", "narrow": "On narrow questions"}
 
 
 def choose_verdict(recall: dict[str, Any] | None) -> Verdict:
-    """Multi must be ahead by the margin, with an interval that is above zero and not flagged."""
+    """It must be ahead by the margin, with an interval that is above zero and not flagged."""
     if recall is None or recall["doubts"] or None in (recall["low"], recall["high"]):
         return "cannot_tell"
     if recall["low"] > 0:
@@ -36,63 +60,71 @@ def choose_verdict(recall: dict[str, Any] | None) -> Verdict:
 
 
 def sentence(
-    name: str, recall: dict[str, Any] | None, cost_ratio: float | None, cheaper: bool = False
+    name: str,
+    recall: dict[str, Any] | None,
+    cost_ratio: float | None,
+    cheaper: bool = False,
+    match: Match = _DEFAULT,
 ) -> str:
-    opening = _OPENINGS[name]
+    opening, old, new = _OPENINGS[name], match.baseline, match.candidate
     cost = (
-        "There is no cost ratio: an arm has no recorded spend."
+        f"There is no cost ratio: {match.no_ratio or 'an arm has no recorded spend'}."
         if cost_ratio is None
-        else f"Multi costs {cost_ratio:.2f} times as much as single."
+        else f"{title(new)} costs {cost_ratio:.2f} times as much as {old}."
     )
+    cost += "" if match.equal_budget else " Budgets were not equal."
     if recall is None:
         return (
-            f"{opening}, this comparison cannot tell whether multi earns its price: no question "
+            f"{opening}, this comparison cannot tell whether {match.wins}: no question "
             f"has a fact recall in both arms, which needs a checklist of facts. {cost}"
         )
     return (
-        f"{opening}, {_finding(recall, cheaper)}. "
+        f"{opening}, {_finding(recall, cheaper, match)}. "
         f"Fact recall is {score(recall['candidate_mean'])} for "
-        f"multi and {score(recall['baseline_mean'])} for single, a difference of "
+        f"{new} and {score(recall['baseline_mean'])} for {old}, a difference of "
         f"{score(recall['estimate'], '+')} (95% interval {interval(recall['low'], recall['high'])}"
         f", {count(recall['n_questions'], 'question')}). {cost}{_advice(recall)}"
     )
 
 
-def _finding(recall: dict[str, Any], cheaper: bool) -> str:
+def _finding(recall: dict[str, Any], cheaper: bool, arms: Match) -> str:
     low, high, margin = recall["low"], recall["high"], f"the margin of {MARGIN}"
+    old, new = arms.baseline, arms.candidate
+    loses, unproven = f"{new} does not earn its price", f"{new} is not shown to earn its price"
+    if not arms.equal_budget:
+        loses = unproven = f"{new} is not ahead by the margin"
     match choose_verdict(recall):
         case "better":
-            return f"multi earns its price: its gain over single reaches {margin}" + (
+            return f"{arms.wins}: its gain over {old} reaches {margin}" + (
                 "" if low >= MARGIN else ", though the interval allows a smaller gain"
             )
-        # "Does not earn its price" would mislead where multi's price is the lower one.
+        # "Does not earn its price" would mislead where the candidate's price is the lower one.
         case "better_by_less" if cheaper:
-            return f"multi is cheaper and better than single, though its gain is below {margin}" + (
+            return f"{new} is cheaper and better than {old}, though its gain is below {margin}" + (
                 "" if high < MARGIN else " (the interval allows a gain that large)"
             )
         case "no_difference" if cheaper:
             largest = _rounded_up(max(-low, high))
-            return f"multi is cheaper, with no difference in recall larger than {largest}"
+            return f"{new} is cheaper, with no difference in recall larger than {largest}"
         case "no_gain" if cheaper:
             return (
-                f"multi is cheaper than single, but there is no gain larger than "
+                f"{new} is cheaper than {old}, but there is no gain larger than "
                 f"{_rounded_up(high)}, and there may be a loss"
             )
         case "better_by_less" if high >= MARGIN:
             return (
-                f"multi is not shown to earn its price: it is better than single, but by less "
+                f"{unproven}: it is better than {old}, but by less "
                 f"than {margin}, though the interval allows a gain that large"
             )
         case "better_by_less":
-            return f"multi does not earn its price: it is better, but by less than {margin}"
+            return f"{loses}: it is better, but by less than {margin}"
         case "worse":
-            return "multi does not earn its price: it is worse than single"
+            return f"{loses}: it is worse than {old}" if arms.equal_budget else f"{new} is worse"
         case "no_difference":
-            largest = _rounded_up(max(-low, high))
-            return f"multi does not earn its price: there is no difference larger than {largest}"
+            return f"{loses}: there is no difference larger than {_rounded_up(max(-low, high))}"
         case "no_gain":
             return (
-                f"multi does not earn its price: there is no gain larger than "
+                f"{loses}: there is no gain larger than "
                 f"{_rounded_up(high)}, and there may be a loss"
             )
         case "cannot_tell":
@@ -101,7 +133,7 @@ def _finding(recall: dict[str, Any], cheaper: bool) -> str:
                 if recall["doubts"]
                 else f"the interval allows both no gain and {margin}"
             )
-            return f"this comparison cannot tell whether multi earns its price: {cause}"
+            return f"this comparison cannot tell whether {arms.wins}: {cause}"
 
 
 def _advice(recall: dict[str, Any]) -> str:

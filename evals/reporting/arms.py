@@ -1,36 +1,49 @@
 """The two arms' score tables, ready to be summed, and cut by kind of question."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 import pandas as pd
 
 from evals.runs.columns import NUMBER_COLUMNS, TEXT_COLUMNS
+from evals.runs.folder import DEFAULT_ARMS
 from evals.stats.cells import Cells
+from research_system.config import Mode
 
-ARMS = ("single", "multi")
 KINDS = ("broad", "narrow")
+
+Names = tuple[str, ...]
+"""The baseline's, then the candidate's."""
+
+
+def title(name: str) -> str:
+    """An arm's name at the start of a line. A user's own keeps its spelling."""
+    return name.capitalize() if name in (*get_args(Mode), "baseline", "candidate") else name
 
 
 @dataclass(frozen=True)
 class Arms:
-    single: pd.DataFrame
-    multi: pd.DataFrame
+    baseline: pd.DataFrame
+    candidate: pd.DataFrame
+    names: Names = DEFAULT_ARMS
 
     @classmethod
-    def of(cls, single: pd.DataFrame, multi: pd.DataFrame) -> "Arms":
+    def of(
+        cls, baseline: pd.DataFrame, candidate: pd.DataFrame, names: Names = DEFAULT_ARMS
+    ) -> "Arms":
         """With every column present: absent numbers are NaN, and absent text is empty."""
-        return cls(_complete(single), _complete(multi))
+        return cls(_complete(baseline), _complete(candidate), names)
 
     def items(self) -> list[tuple[str, pd.DataFrame]]:
-        return [("single", self.single), ("multi", self.multi)]
+        return list(zip(self.names, (self.baseline, self.candidate), strict=True))
 
     def slices(self) -> dict[str, "Arms"]:
         """`overall`, and each kind that some question has."""
         found = {"overall": self}
         for kind in KINDS:
-            single, multi = (scores[scores["kind"] == kind] for _, scores in self.items())
-            if len(single) or len(multi):
-                found[kind] = Arms(single, multi)
+            old, new = (scores[scores["kind"] == kind] for _, scores in self.items())
+            if len(old) or len(new):
+                found[kind] = Arms(old, new, self.names)
         return found
 
     def distinct_slices(self) -> dict[str, "Arms"]:
@@ -38,7 +51,7 @@ class Arms:
         return {
             name: arms
             for name, arms in self.slices().items()
-            if name == "overall" or len(arms.single) < len(self.single)
+            if name == "overall" or len(arms.baseline) < len(self.baseline)
         }
 
 

@@ -18,13 +18,14 @@ from evals.labels.figures import label_figures
 from evals.labels.sample import open_sample
 from evals.labels.store import read_labels
 from evals.reporting import markup, metrics, plots
-from evals.reporting.answer import HEADLINES
+from evals.reporting.answer import Match
+from evals.reporting.arms import Names, title
 from evals.reporting.blocks import Block, Section, Table, Text
 from evals.reporting.diagnosed import Diagnosed
 from evals.reporting.questions import QuestionView, question_views
 from evals.reporting.sections import sections
 from evals.reporting.summary import summarize
-from evals.runs.folder import Run
+from evals.runs.folder import DEFAULT_ARMS, Run, compared
 from research_system.errors import InputError
 from research_system.files import write_text
 
@@ -32,21 +33,24 @@ LARGEST_DIFFERENCES = 10
 QUESTION_CHARS = 140
 
 
-def write_comparison(folder: Path, single: Run, multi: Run) -> dict[str, Any]:
+def write_comparison(folder: Path, baseline: Run, candidate: Run) -> dict[str, Any]:
     """Report on two runs of one suite, with any labels in `folder`. Returns `summary.json`."""
-    if (single.manifest.arm, multi.manifest.arm) != ("single", "multi"):
+    names = compared(folder) or DEFAULT_ARMS
+    runs = dict(zip(names, (baseline, candidate), strict=True))
+    if any(run.manifest.arm not in (name, "external") for name, run in runs.items()):
         raise InputError(
-            f"The runs are of the arms {single.manifest.arm} and {multi.manifest.arm}; "
-            "give the single run first and the multi run second."
+            f"The runs are of the arms {baseline.manifest.arm} and {candidate.manifest.arm}; "
+            f"give the {names[0]} run first and the {names[1]} run second."
         )
-    summary = summarize(single, multi, *_labels(folder, single, multi))
-    questions = question_views(single, multi)
-    figures = {
-        "differences": plots.plot_differences(summary),
-        "recall-against-cost": plots.plot_recall_against_cost(single.scores, multi.scores),
-        "spend-against-cap": plots.plot_spend_against_cap(single.scores, multi.scores),
-    }
-    diagnosed, losses = _diagnosis(folder, single)
+    summary = summarize(baseline, candidate, *_labels(folder, runs), names)
+    match, questions = Match(**summary["match"]), question_views(baseline, candidate, names)
+    tables = baseline.scores, candidate.scores
+    figures = {"differences": plots.plot_differences(summary)}
+    if not match.no_ratio:
+        figures["recall-against-cost"] = plots.plot_recall_against_cost(*tables, names)
+    if match.equal_budget:
+        figures["spend-against-cap"] = plots.plot_spend_against_cap(*tables, names)
+    diagnosed, losses = _diagnosis(folder, runs)
     summary["diagnosis"] = diagnosed.to_dict() if diagnosed else None
     if diagnosed:
         figures["funnel"] = plots.plot_funnel(diagnosed.arms)
@@ -55,20 +59,19 @@ def write_comparison(folder: Path, single: Run, multi: Run) -> dict[str, Any]:
     images = {name: _png(figure) for name, figure in figures.items()}
     scripts = (files(__package__) / "templates" / name for name in ("report.js", "trails.js"))
     script = "\n".join(file.read_text(encoding="utf-8") for file in scripts)
-    shared = {"summary": summary, "sections": body, "scope": _scope(summary)}
+    shared = {"summary": summary, "sections": body, "scope": _scope(summary), "match": match}
     texts = {
         "report.html": _render(
             "report.html",
             **shared,
             questions=questions,
-            headlines=HEADLINES,
             trails=diagnosed.trails if diagnosed else None,
             stages=LABELS,
             images={name: base64.b64encode(image).decode() for name, image in images.items()},
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         ),
-        "report.md": _render("report.md", **shared, largest=_largest(questions)),
+        "report.md": _render("report.md", **shared, largest=_largest(questions, names)),
         "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
     }
     (folder / "plots").mkdir(parents=True, exist_ok=True)
@@ -80,19 +83,28 @@ def write_comparison(folder: Path, single: Run, multi: Run) -> dict[str, Any]:
     return summary
 
 
-def _diagnosis(folder: Path, single: Run) -> tuple[Diagnosed | None, list[Block]]:
+def _diagnosis(folder: Path, runs: dict[str, Run]) -> tuple[Diagnosed | None, list[Block]]:
     """Traces or pages that are gone must not cost a run its report."""
+    ours = tuple(name for name, run in runs.items() if run.manifest.agent is None)
+    blocks: list[Block] = []
+    if others := " or ".join(name for name in runs if name not in ours):
+        rest = f" What follows is of {ours[0]} alone." if ours else ""
+        blocks.append(
+            Text(f"There is no diagnosis of {others}: only the pipeline keeps traces.{rest}")
+        )
+    if not ours:
+        return None, blocks
     try:
-        diagnosed = Diagnosed.of(folder, single.manifest)
+        diagnosed = Diagnosed.of(folder, runs[ours[0]].manifest, ours)
     except InputError as error:
         return None, [Text(f"There is no diagnosis. {error}")]
-    return diagnosed, diagnosed.blocks()
+    return diagnosed, blocks + diagnosed.blocks()
 
 
-def _labels(folder: Path, single: Run, multi: Run) -> tuple[dict[str, Any] | None, str | None]:
+def _labels(folder: Path, runs: dict[str, Run]) -> tuple[dict[str, Any] | None, str | None]:
     """The labels' figures, or why there are none. Bad labels must not cost a run its report."""
     try:
-        sample = open_sample(folder, {"single": single, "multi": multi})
+        sample = open_sample(folder, runs)
         return label_figures(sample, read_labels(sample)), None
     except InputError as error:
         return None, str(error)
@@ -112,6 +124,7 @@ def _render(name: str, **values: object) -> str:
     )
     # Repeats often write the same report.
     environment.filters["report"] = functools.cache(markup.report_html)
+    environment.filters["named"] = title
     environment.filters["score"] = metrics.score
     return environment.get_template(f"{name}.jinja").render(**values)
 
@@ -123,30 +136,33 @@ def _png(figure: Figure) -> bytes:
 
 
 def _scope(summary: dict[str, Any]) -> str:
-    manifest, arms = summary["manifests"]["single"], summary["arms"]
+    manifests, arms = list(summary["manifests"].values()), summary["arms"]
+    manifest, ours = manifests[0], sum(not own["agent"] for own in manifests)
+    cap = f"cap {manifest['max_usd']:g} USD a run" + (" for the pipeline" if ours == 1 else "")
+    models = dict.fromkeys(model for own in manifests for model in own["models"].values())
     return " · ".join(
         [
             f"Suite {manifest['suite']['name']}",
-            metrics.count(arms["single"]["questions"], "question"),
+            metrics.count(next(iter(arms.values()))["questions"], "question"),
             metrics.count(manifest["repeats"], "repeat"),
             metrics.count(sum(arm["runs"] for arm in arms.values()), "run"),
-            f"cap {manifest['max_usd']:g} USD a run",
-            ", ".join(dict.fromkeys(manifest["models"].values())),
+            *([cap] if ours else []),
+            *([", ".join(models)] if models else []),
+            *(own["agent"]["name"] for own in manifests if own["agent"]),
         ]
     )
 
 
-def _largest(questions: list[QuestionView]) -> Table:
+def _largest(questions: list[QuestionView], names: Names) -> Table:
     rows = [
         [
             question.id,
             question.kind,
             question.text[:QUESTION_CHARS] + ("…" if len(question.text) > QUESTION_CHARS else ""),
-            metrics.score(question.recall("single")),
-            metrics.score(question.recall("multi")),
+            *(metrics.score(question.recall(arm)) for arm in names),
             metrics.score(question.difference, "+"),
         ]
         for question in questions[:LARGEST_DIFFERENCES]
         if question.difference
     ]
-    return Table(["Id", "Kind", "Question", "Single", "Multi", "Difference"], rows, labels=3)
+    return Table(["Id", "Kind", "Question", *map(title, names), "Difference"], rows, labels=3)

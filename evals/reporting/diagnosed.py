@@ -8,7 +8,7 @@ from evals.diagnosis import Diagnosis, StageDifference
 from evals.diagnosis.folders import difference_of, find_corpus
 from evals.diagnosis.result import diagnose_rows
 from evals.diagnosis.walk import Walker
-from evals.reporting.arms import ARMS
+from evals.reporting.arms import Names
 from evals.reporting.blocks import Block, Plot, Text
 from evals.reporting.losses import advice_blocks, funnel_blocks
 from evals.reporting.trails import Trails
@@ -23,16 +23,16 @@ class Diagnosed:
     trails: Trails
 
     @classmethod
-    def of(cls, folder: Path, manifest: Manifest) -> "Diagnosed":
-        """Raises `InputError` where the traces or the pages are gone."""
-        traces = {arm: read_traces(folder / arm) for arm in ARMS}
+    def of(cls, folder: Path, manifest: Manifest, names: Names) -> "Diagnosed":
+        """Of the arms that keep traces. Raises `InputError` where those or the pages are gone."""
+        traces = {arm: read_traces(folder / arm) for arm in names}
         corpus = find_corpus(folder, manifest)
         walker, trails, arms = Walker(corpus), Trails(corpus), {}
         for arm, rows in traces.items():
             arms[arm] = diagnose_rows(rows, walker)
             # Read again rather than held: a run's traces take hundreds of megabytes.
             trails.add(arm, read_traces(folder / arm), arms[arm])
-        return cls(arms, difference_of(*arms.values()), trails)
+        return cls(arms, difference_of(*arms.values()) if len(arms) == 2 else None, trails)
 
     def to_dict(self) -> dict[str, Any]:
         arms = {arm: found.to_dict(losses=False) for arm, found in self.arms.items()}
@@ -44,6 +44,7 @@ class Diagnosed:
             Plot("funnel", "The share of facts that is left after each stage, for each arm"),
             *funnel_blocks(self.arms, self.difference),
         ]
-        if advice := list(advice_blocks(self.arms["multi"])):
-            blocks += [Text("The multi arm's largest causes, and what to change:"), *advice]
+        *_, last = self.arms
+        if advice := list(advice_blocks(self.arms[last])):
+            blocks += [Text(f"The {last} arm's largest causes, and what to change:"), *advice]
         return blocks

@@ -1,24 +1,25 @@
-"""Tables of multi minus single, with their footnotes."""
+"""Tables of candidate minus baseline, with their footnotes."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from evals.reporting.arms import ARMS
+from evals.reporting.arms import Names, title
 from evals.reporting.blocks import Block, Table, Text
 from evals.reporting.metrics import ABSENT, FLAG, Metric, interval, p_value
 from evals.stats.metrics import SHARES
 
 Json = dict[str, Any]
 
-_HEADER = ["Metric", "Single", "Multi", "Difference", "95% interval", "p", "Questions", "Favours"]
+_HEADER = ["Difference", "95% interval", "p", "Questions", "Favours"]
 
 
 def difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Block]:
-    rows, never = [], []
+    rows, never, names = [], [], tuple(summary["arms"])
+    header = ["Metric", *map(title, names), *_HEADER]
     doubted, partial, warned = defaultdict(list), [], defaultdict(list)
     for key, metric in metrics.items():
-        means = [summary["arms"][arm]["means"][key] for arm in ARMS]
+        means = [summary["arms"][arm]["means"][key] for arm in names]
         if means == [0, 0] and key not in SHARES:
             # With no count to go by, an interval would have no scale.
             never.append(_within(metric.label).removesuffix(" a run"))
@@ -26,7 +27,7 @@ def difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Bloc
         if not summary["differences"]["overall"][key]:
             rows.append([metric.label, *(metric.write(m, "") for m in means), *[ABSENT] * 4, ""])
         for label, found in _differences(summary, key, metric):
-            rows.append([label, *_cells(found, metric)])
+            rows.append([label, *_cells(found, metric, names)])
             for doubt in found["doubts"]:
                 doubted[doubt].append(_within(label))
             if left := found["left_out"]["no_value"]:
@@ -34,8 +35,8 @@ def difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Bloc
             for warning in found["warnings"][len(found["doubts"]) :]:
                 if "with no value" not in warning:
                     warned[warning].append(label)
-    width = len(_HEADER) if any(metric.better for metric in metrics.values()) else -1
-    yield Table(_HEADER[:width], [row[:width] for row in rows])
+    width = len(header) if any(metric.better for metric in metrics.values()) else -1
+    yield Table(header[:width], [row[:width] for row in rows])
     if never:
         yield Text(f"Zero in both arms: {', '.join(never)}.", small=True)
     if doubted:
@@ -56,10 +57,10 @@ def _differences(summary: Json, key: str, metric: Metric) -> Iterator[tuple[str,
         yield f"{metric.label} (corrected by {labels})", summary["corrected"]
 
 
-def _cells(found: Json, metric: Metric) -> list[str]:
+def _cells(found: Json, metric: Metric, names: Names) -> list[str]:
     favours = ""
     if metric.better and not found["doubts"] and not found["low"] <= 0 <= found["high"]:
-        favours = "multi" if (found["estimate"] > 0) == (metric.better == "higher") else "single"
+        favours = names[(found["estimate"] > 0) == (metric.better == "higher")]
     return [
         metric.write(found["baseline_mean"], ""),
         metric.write(found["candidate_mean"], ""),

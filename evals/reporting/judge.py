@@ -116,7 +116,8 @@ def label_blocks(labels: Json | None) -> Iterator[Block]:
         ],
     )
     if "difference" in precision:
-        yield Text("The difference is multi minus single. A claim can be in both arms.", small=True)
+        old, new, _ = precision
+        yield Text(f"The difference is {new} minus {old}. A claim can be in both arms.", small=True)
     results = [found for row in precision.values() for found in (row["raw"], row["corrected"])]
     if doubts := dict.fromkeys(d for found in results if found for d in found["doubts"]):
         yield Text(f"† The interval cannot be trusted: {'; '.join(doubts)}.", small=True)

@@ -1,6 +1,6 @@
 """What a reader must know before acting on the answer. An alert may overturn it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evals.reporting.judge import card_flags, card_note, label_note
@@ -26,17 +26,18 @@ _MUST_MATCH = {
 Json = dict[str, Any]
 
 
-def notices(figures: Json) -> list[dict[str, str]]:
+def notices(figures: Json, of_agents: Sequence[str] = ()) -> list[dict[str, str]]:
     """Alerts first, then notes."""
     manifests = list(figures["manifests"].values())
     alerts = [
-        *_unequal(*manifests),
+        *(_unequal(*manifests) if figures["match"]["equal_budget"] else _uncapped(figures)),
         *_faults(figures),
         *(flag for m in manifests for flag in card_flags(m["judge"])),
     ]
     if fault := figures["labels_error"]:
         alerts.append(f"The labels in this folder were not used. {fault}")
     notes = [
+        *of_agents,
         *(_suite_note(m["suite"]) for m in manifests if m["suite"]["note"]),
         *_embedded_model(manifests),
         *(note for m in manifests for note in card_note(m["judge"])),
@@ -56,11 +57,12 @@ def _suite_note(suite: Json) -> str:
 
 
 def _embedded_model(manifests: list[Json]) -> Iterator[str]:
-    models = [pair for manifest in manifests for pair in manifest["models"].items()]
+    models = [pair for m in manifests if not m["agent"] for pair in m["models"].items()]
     roles = dict.fromkeys(role for role, model in models if model == EMBEDDED_MODEL)
     if roles:
         everywhere = all(model == EMBEDDED_MODEL for _, model in models)
         where = "every role" if everywhere else f"some roles ({', '.join(roles)})"
+        where += " of the pipeline" if any(manifest["agent"] for manifest in manifests) else ""
         yield (
             f"The embedded model, {EMBEDDED_MODEL}, ran {where}. It reads no instructions, so "
             "this result is no evidence about prompts or LLMs. Its prices are nominal, and "
@@ -68,9 +70,19 @@ def _embedded_model(manifests: list[Json]) -> Iterator[str]:
         )
 
 
-def _unequal(single: Json, multi: Json) -> Iterator[str]:
-    single, multi = ({**m, "config": {**m["config"], "mode": None}} for m in (single, multi))
-    if differ := [label for key, label in _MUST_MATCH.items() if single[key] != multi[key]]:
+def _uncapped(figures: Json) -> Iterator[str]:
+    agents = " or ".join(name for name, own in figures["manifests"].items() if own["agent"])
+    why = figures["match"]["no_ratio"]
+    yield (
+        f"Budgets were not equal: the harness cannot hold {agents} to the cap as it does the "
+        "pipeline, so a difference may come from spending more."
+        + (f" Costs are not compared, because {why}." if why else "")
+    )
+
+
+def _unequal(old: Json, new: Json) -> Iterator[str]:
+    old, new = ({**m, "config": {**m["config"], "mode": None}} for m in (old, new))
+    if differ := [label for key, label in _MUST_MATCH.items() if old[key] != new[key]]:
         yield (
             f"The arms differ in more than their number of agents: {', '.join(differ)}. "
             "This is not a like-for-like comparison."
@@ -84,6 +96,7 @@ def _faults(figures: Json) -> Iterator[str]:
         faults = [
             (failed, arm["runs"], "runs failed or crashed", decisive),
             (totals["model_errors"], totals["model_calls"], "model calls ended in an error", False),
+            (totals["web_errors"], totals["web_calls"], "calls to the web went unanswered", False),
             (totals["workers_failed"], totals["workers"], "workers ended in an error", False),
             (totals["facts_unjudged"], totals["facts"], "facts went unjudged", False),
             (totals["claims_unjudged"], totals["claims_cited"], "claims went unjudged", False),
@@ -110,7 +123,9 @@ def _budget(arms: Json, slices: list[str]) -> Iterator[str]:
     }
     shares = [
         ("" if kind == "overall" else f"on {kind} questions ")
-        + " and ".join(f"{name} spent {percent(share)}" for name, share in by_arm.items())
+        + " and ".join(
+            f"{n} spent {percent(part)}" for n, part in by_arm.items() if part is not None
+        )
         for kind, by_arm in used.items()
         if any(share is not None and share < MUCH_UNUSED for share in by_arm.values())
     ]

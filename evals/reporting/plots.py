@@ -13,14 +13,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evals.diagnosis import Diagnosis
 from evals.diagnosis.stages import LABELS
-from evals.reporting.arms import Arms
+from evals.reporting.arms import Arms, Names, title
 from evals.reporting.metrics import OUTCOMES
+from evals.runs.folder import DEFAULT_ARMS
 from evals.stats import arm_mean
 
 # Told apart by shape and line as well, for print and for colour-blind readers.
-COLOURS = {"single": "#1f6fb2", "multi": "#d9730d"}
-MARKERS = {"single": "o", "multi": "D"}
-LINES = {"single": "-", "multi": "--"}
+COLOURS = ("#1f6fb2", "#d9730d")
+MARKERS = ("o", "D")
+LINES = ("-", "--")
 INK, GREY, RULE = "#1d2530", "#66707d", "#e3e7ec"
 WIDTH = 7.2
 
@@ -28,7 +29,7 @@ _SHARES = ("fact_recall", "passed", "citation_precision", "honesty", "uncited_sh
 
 
 def plot_differences(summary: dict[str, Any]) -> Figure:
-    """Multi minus single, with its 95% interval, for each metric that is a share."""
+    """Candidate minus baseline, with its 95% interval, for each metric that is a share."""
     rows = [
         (metric, name, found)
         for metric in _SHARES
@@ -65,19 +66,22 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.grid(axis="y", visible=False)
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.set_xlabel("Multi minus single, with 95% interval")
+    old, new = summary["arms"]
+    axes.set_xlabel(f"{title(new)} minus {old}, with 95% interval")
     if key:
         figure.legend(handles=key, loc="outside upper right", ncols=2, frameon=False)
     return figure
 
 
-def plot_recall_against_cost(single: pd.DataFrame, multi: pd.DataFrame) -> Figure:
+def plot_recall_against_cost(
+    baseline: pd.DataFrame, candidate: pd.DataFrame, names: Names = DEFAULT_ARMS
+) -> Figure:
     """A small mark for each question, and a large one for each arm's mean with its interval."""
     # Narrow questions cost a tenth of broad ones, and would be a smear on their scale.
-    figure, panels = _panels(single, multi, same_scale=False)
+    figure, panels = _panels(Arms.of(baseline, candidate, names), same_scale=False)
     drawn = False
     for axes, arms in panels:
-        for arm, scores in arms.items():
+        for arm, (_, scores) in enumerate(arms.items()):
             known = scores.dropna(subset=["fact_recall", "usd"])
             if known.empty:
                 continue
@@ -96,17 +100,22 @@ def plot_recall_against_cost(single: pd.DataFrame, multi: pd.DataFrame) -> Figur
     if not drawn:
         return _empty(figure, "No run has both a fact recall and a cost.")
     panels[0][0].set_ylabel("Fact recall")
-    key = [Line2D([], [], color=COLOURS[a], marker=MARKERS[a], ls="", label=a) for a in COLOURS]
+    key = [
+        Line2D([], [], color=COLOURS[a], marker=MARKERS[a], ls="", label=n)
+        for a, n in enumerate(names)
+    ]
     figure.legend(handles=key, loc="outside upper right", ncols=2, frameon=False)
     return figure
 
 
-def plot_spend_against_cap(single: pd.DataFrame, multi: pd.DataFrame) -> Figure:
+def plot_spend_against_cap(
+    baseline: pd.DataFrame, candidate: pd.DataFrame, names: Names = DEFAULT_ARMS
+) -> Figure:
     """For each share of the cap, the share of runs that spent at least that much."""
-    figure, panels = _panels(single, multi, same_scale=True)
+    figure, panels = _panels(Arms.of(baseline, candidate, names), same_scale=True)
     furthest = []
     for axes, arms in panels:
-        for arm, scores in arms.items():
+        for arm, (_, scores) in enumerate(arms.items()):
             used = np.sort((scores["usd"] / scores["cap_usd"].where(lambda c: c > 0)).dropna())
             if len(used):
                 furthest.append(used[-1])
@@ -121,18 +130,18 @@ def plot_spend_against_cap(single: pd.DataFrame, multi: pd.DataFrame) -> Figure:
         return _empty(figure, "No run has both a cost and a cap.")
     panels[0][0].set(xlim=(-0.02, 1.04 * max(1, *furthest)), ylim=(-0.02, 1.03))
     panels[0][0].set_ylabel("Runs that spent at least this")
-    key = [Line2D([], [], color=COLOURS[a], ls=LINES[a], lw=2, label=a) for a in COLOURS]
+    key = [
+        Line2D([], [], color=COLOURS[a], ls=LINES[a], lw=2, label=n) for a, n in enumerate(names)
+    ]
     figure.legend(handles=key, loc="outside upper right", ncols=2, frameon=False)
     return figure
 
 
-def _panels(
-    single: pd.DataFrame, multi: pd.DataFrame, *, same_scale: bool
-) -> tuple[Figure, list[tuple[Axes, Arms]]]:
+def _panels(both: Arms, *, same_scale: bool) -> tuple[Figure, list[tuple[Axes, Arms]]]:
     """A panel for each kind of question, and one for all where some question has no kind."""
-    slices = Arms.of(single, multi).slices()
+    slices = both.slices()
     overall = slices.pop("overall")
-    if not slices or sum(len(arms.single) for arms in slices.values()) < len(overall.single):
+    if not slices or sum(len(arms.baseline) for arms in slices.values()) < len(overall.baseline):
         slices = {"all": overall, **slices}
     figure = Figure(figsize=(WIDTH, 3.6), layout="constrained")
     row = figure.subplots(
@@ -165,7 +174,7 @@ def plot_funnel(runs: Mapping[str, Diagnosis]) -> Figure:
     if not all(run.judged for run in runs.values()):
         return _empty(figure, "No fact was judged.")
     axes, height = _styled(figure.subplots()), 0.8 / len(runs)
-    for at, ((name, run), colour) in enumerate(zip(runs.items(), cycle(COLOURS.values()))):
+    for at, ((name, run), colour) in enumerate(zip(runs.items(), cycle(COLOURS))):
         y, shares = np.arange(len(LABELS)) + at * height, run.funnel / run.judged
         axes.barh(y, shares["left"], height * 0.9, color=colour, label=name)
         lost = axes.barh(y, shares["lost"], height * 0.9, shares["left"], color=colour, alpha=0.3)

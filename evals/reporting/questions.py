@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from evals.reporting.arms import ARMS, Arms
+from evals.reporting.arms import Arms, Names
 from evals.reporting.metrics import amount, score
-from evals.runs.folder import Run
+from evals.runs.folder import DEFAULT_ARMS, Run
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Attempt:
 @dataclass
 class QuestionView:
     id: str
+    names: Names
     kind: str = ""
     text: str = ""
     repeats: dict[int, dict[str, Attempt]] = field(default_factory=lambda: defaultdict(dict))
@@ -35,30 +36,32 @@ class QuestionView:
 
     @property
     def difference(self) -> float | None:
-        single, multi = map(self.recall, ARMS)
-        return None if single is None or multi is None else round(multi - single, 10)
+        old, new = map(self.recall, self.names)
+        return None if old is None or new is None else round(new - old, 10)
 
     @property
     def failed(self) -> bool:
         return any(attempt.failed for arms in self.repeats.values() for attempt in arms.values())
 
 
-def question_views(single: Run, multi: Run) -> list[QuestionView]:
+def question_views(
+    baseline: Run, candidate: Run, names: Names = DEFAULT_ARMS
+) -> list[QuestionView]:
     """The largest differences in recall come first."""
     views: dict[str, QuestionView] = {}
-    tables = Arms.of(single.scores, multi.scores).items()
-    for (arm, scores), run in zip(tables, (single, multi), strict=True):
+    tables = Arms.of(baseline.scores, candidate.scores, names).items()
+    for (arm, scores), run in zip(tables, (baseline, candidate), strict=True):
         reports = {(report.id, report.repeat): report for report in run.reports}
         for row in scores.to_dict("records"):
             question_id, repeat = row["question_id"], int(row["repeat"])
-            view = views.setdefault(question_id, QuestionView(question_id))
+            view = views.setdefault(question_id, QuestionView(question_id, names))
             report = reports.get((question_id, repeat))
             view.kind = view.kind or row["kind"]
             view.text = view.text or (report.question if report else "")
             view.repeats[repeat][arm] = Attempt(
                 recall=None if math.isnan(row["fact_recall"]) else row["fact_recall"],
                 failed=row["failed"] == 1,
-                details=_details(row),
+                details=" · ".join(filter(None, [_details(row), report.error if report else None])),
                 markdown=report.markdown if report else "",
             )
     return sorted(views.values(), key=lambda view: (-abs(view.difference or 0), view.id))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from evals.reporting.arms import ARMS
+from evals.reporting.arms import title
 from evals.reporting.blocks import Block, Plot, Section, Table, Text
 from evals.reporting.differences import difference_table
 from evals.reporting.judge import card_blocks, label_blocks
@@ -44,16 +44,25 @@ def sections(summary: Json) -> list[Section]:
         ("power", "Power", _power),
         ("settings", "Settings", _settings),
     ]
-    return [Section(anchor, title, list(blocks(summary))) for anchor, title, blocks in parts]
+    return [Section(anchor, heading, list(blocks(summary))) for anchor, heading, blocks in parts]
+
+
+def _titles(summary: Json) -> list[str]:
+    return list(map(title, summary["arms"]))
+
+
+def _pipeline_arms(summary: Json) -> list[str]:
+    return [name for name, manifest in summary["manifests"].items() if not manifest["agent"]]
 
 
 def _differences(summary: Json) -> Iterator[Block]:
+    old, new = summary["arms"]
     yield Text(
-        "Multi minus single, paired by question with repeats averaged. Only fact recall decides "
-        "the answer. The intervals are not adjusted for their number: where nothing differs, "
-        "about one in twenty excludes zero by chance."
+        f"{title(new)} minus {old}, paired by question with repeats averaged. Only fact recall "
+        "decides the answer. The intervals are not adjusted for their number: where nothing "
+        "differs, about one in twenty excludes zero by chance."
     )
-    yield Plot("differences", "Multi minus single for each share, with its 95% interval")
+    yield Plot("differences", f"{title(new)} minus {old} for each share, with its 95% interval")
     yield from difference_table(summary, OUTCOMES)
 
 
@@ -68,7 +77,7 @@ def _mcnemar(summary: Json) -> Iterator[Block]:
     )
     cells = ("both", "only_baseline", "only_candidate", "neither")
     yield Table(
-        ["Questions", "Both", "Only single", "Only multi", "Neither", "Exact p"],
+        ["Questions", "Both", *(f"Only {arm}" for arm in summary["arms"]), "Neither", "Exact p"],
         [
             [name.capitalize(), *(f"{test[cell]:,}" for cell in cells), p_value(test["p_value"])]
             for name, test in tests.items()
@@ -86,6 +95,9 @@ def _mcnemar(summary: Json) -> Iterator[Block]:
 
 
 def _recall_against_cost(summary: Json) -> Iterator[Block]:
+    if why := summary["match"]["no_ratio"]:
+        yield Text(f"There is no plot of recall against cost, because {why}.")
+        return
     yield Text(
         "A small mark is one question, averaged over its repeats. A large one is the arm's mean, "
         "with the 95% interval of its recall. Up and to the left is better. Each panel "
@@ -96,18 +108,21 @@ def _recall_against_cost(summary: Json) -> Iterator[Block]:
 
 def _by_slice_and_arm(summary: Json, key: str) -> Iterator[tuple[list[str], Json]]:
     for name in summary["slices"]:
-        for arm in ARMS:
+        for arm in summary["arms"]:
             if found := summary["arms"][arm][key][name]:
                 yield [name.capitalize(), arm], found
 
 
 def _spend(summary: Json) -> Iterator[Block]:
-    yield Text(
-        "The cap is for one run of one question, triage and verifier included. A run can hit it "
-        "without spending it all: a call is sent only if its worst case fits in what is left of "
-        "its agent's share."
-    )
-    yield Plot("spend-against-cap", "The share of runs that spent each share of the cap")
+    if summary["match"]["equal_budget"]:
+        yield Text(
+            "The cap is for one run of one question, triage and verifier included. A run can hit "
+            "it without spending it all: a call is sent only if its worst case fits in what is "
+            "left of its agent's share."
+        )
+        yield Plot("spend-against-cap", "The share of runs that spent each share of the cap")
+    else:
+        yield Text("Budgets were not equal: only the pipeline is held to a cap before each call.")
     shares = ("used", "hit_cap", "hit_other_limit")
     yield Table(
         [
@@ -128,7 +143,7 @@ def _spend(summary: Json) -> Iterator[Block]:
 
 
 def _cost(summary: Json) -> Iterator[Block]:
-    arms = [summary["arms"][arm] for arm in ARMS]
+    arms = [summary["arms"][arm] for arm in summary["arms"]]
     rows = [
         ["USD, all runs", *(amount(arm["usd"]) for arm in arms)],
         ["USD per passed question", *(amount(arm["usd_per_pass"]) for arm in arms)],
@@ -138,14 +153,19 @@ def _cost(summary: Json) -> Iterator[Block]:
             for p in ("p50", "p95")
         ),
     ]
-    yield Table(["Measure", "Single", "Multi"], rows)
+    yield Table(["Measure", *_titles(summary)], rows)
+    per_pass = "USD per passed question is the cost of all graded runs over the number that passed."
+    if not (ours := _pipeline_arms(summary)):
+        yield Text(per_pass, small=True)
+        return
     yield Text(
-        "USD per passed question is the cost of all graded runs over the number that passed. "
-        "The table below gives each role's mean for a run; the single agent has the worker role.",
+        f"{per_pass} The table below gives each role's mean for a run; the single agent has the "
+        "worker role.",
         small=True,
     )
+    arms = [summary["arms"][arm] for arm in ours]
     yield Table(
-        ["Role", "Single, USD", "Multi, USD", "Single, tokens", "Multi, tokens"],
+        ["Role", *(f"{title(arm)}, {unit}" for unit in ("USD", "tokens") for arm in ours)],
         [
             [
                 role.capitalize(),
@@ -171,8 +191,9 @@ def _passes(summary: Json) -> Iterator[Block]:
     if not rows:
         yield Text("No run was graded as passed or not.")
         return
+    first, _ = summary["manifests"].values()
     yield Text(
-        f"A run passes with a recall of at least {summary['manifests']['single']['pass_recall']}, "
+        f"A run passes with a recall of at least {first['pass_recall']}, "
         "nothing invented and nothing forbidden. SD is the spread of the rate over repeats. The "
         "last three columns count questions by how often they passed."
     )
@@ -187,7 +208,11 @@ def _rate_interval(rate: Json) -> str:
 
 
 def _routing(summary: Json) -> Iterator[Block]:
+    if not (ours := _pipeline_arms(summary)):
+        yield Text("Only the pipeline has a triage, and neither arm is the pipeline.")
+        return
     accuracy = summary["routing"]["accuracy"]
+    forced = "Both arms run triage and then overrule it. " * (ours == ["single", "multi"])
     result = (
         f"Routing accuracy is {score(accuracy['estimate'])} (95% interval "
         f"{_rate_interval(accuracy)}, {count(accuracy['n_questions'], 'question')})."
@@ -195,9 +220,8 @@ def _routing(summary: Json) -> Iterator[Block]:
         else "Routing accuracy is undefined: no run has both a kind and a choice by triage."
     )
     yield Text(
-        f"{result} Broad questions should go to multi and narrow ones to single. Both arms "
-        "run triage and then overrule it. The table counts the single arm's runs; a triage that "
-        "made no choice is wrong."
+        f"{result} Broad questions should go to multi and narrow ones to single. {forced}"
+        f"The table counts the {ours[0]} arm's runs; a triage that made no choice is wrong."
     )
     yield Table(
         ["Kind", "Triage chose single", "Triage chose multi", "No choice"],
@@ -216,13 +240,16 @@ def _trajectory(summary: Json) -> Iterator[Block]:
 
 
 def _judge(summary: Json) -> Iterator[Block]:
-    single, multi = (summary["manifests"][arm]["judge"] for arm in ARMS)
-    for judge in [single] if single == multi else [single, multi]:
+    old, new = (summary["manifests"][arm]["judge"] for arm in summary["arms"])
+    for judge in [old] if old == new else [old, new]:
         yield from card_blocks(judge)
     yield Table(
-        ["Judging", "Single", "Multi"],
+        ["Judging", *_titles(summary)],
         [
-            ["USD, apart from the arm's", *(amount(summary["arms"][a]["judge_usd"]) for a in ARMS)],
+            [
+                "USD, apart from the arm's",
+                *(amount(summary["arms"][a]["judge_usd"]) for a in summary["arms"]),
+            ],
             *_count_rows(
                 summary,
                 ("Facts unjudged", "facts_unjudged", "facts"),
@@ -248,7 +275,7 @@ def _faults(summary: Json) -> Iterator[Block]:
         ("Unanswerable parts given an answer", "invented", "unanswerable"),
         ("Forbidden statements asserted", "forbidden_asserted", "forbidden"),
     ]
-    yield Table(["Count", "Single", "Multi"], _count_rows(summary, *faults))
+    yield Table(["Count", *_titles(summary)], _count_rows(summary, *faults))
 
 
 def _count_rows(summary: Json, *counts: tuple[str, str, str]) -> list[list[str]]:
@@ -257,7 +284,10 @@ def _count_rows(summary: Json, *counts: tuple[str, str, str]) -> list[list[str]]
         n["claims"] = (n["claims_cited"] or 0) + (n["claims_uncited"] or 0)
         return ABSENT if None in (n[part], n[whole]) else f"{n[part]:,} of {n[whole]:,}"
 
-    return [[label, *(cell(summary["arms"][a], *keys) for a in ARMS)] for label, *keys in counts]
+    return [
+        [label, *(cell(summary["arms"][a], *keys) for a in summary["arms"])]
+        for label, *keys in counts
+    ]
 
 
 def _power(summary: Json) -> Iterator[Block]:
@@ -294,22 +324,28 @@ def _power(summary: Json) -> Iterator[Block]:
 
 
 def _settings(summary: Json) -> Iterator[Block]:
-    manifests = [dict(summary["manifests"][arm]) for arm in ARMS]
+    manifests = [dict(summary["manifests"][arm]) for arm in summary["arms"]]
     detail = [{key: m.pop(key) for key in ("config", "prompts", "prices")} for m in manifests]
     for manifest in manifests:
         del manifest["format_version"], manifest["arm"], manifest["stage"]
+        # Where an agent's file lies is no business of a report that is passed around.
+        if agent := manifest.pop("agent"):
+            manifest["agent"] = {key: agent[key] for key in ("kind", "name", "hash") if agent[key]}
         manifest["judge"] = {k: v for k, v in manifest["judge"].items() if k != "card"}
         manifest["suite"] = {k: v for k, v in manifest["suite"].items() if k != "note"}
-    yield _settings_table(manifests, "")
-    yield _settings_table(detail, "Configuration, prompt hashes and prices per million tokens")
+    yield _settings_table(summary, manifests, "")
+    yield _settings_table(
+        summary, detail, "Configuration, prompt hashes and prices per million tokens"
+    )
 
 
-def _settings_table(settings: list[Json], folded: str) -> Table:
-    single, multi = (dict(_flatten(arm)) for arm in settings)
+def _settings_table(summary: Json, settings: list[Json], folded: str) -> Table:
+    old, new = (dict(_flatten(arm)) for arm in settings)
+    first, second = summary["arms"]
     rows = []
-    for key in single | multi:
-        one, other = single.get(key, "unset"), multi.get(key, "unset")
-        rows.append([key, one if one == other else f"single: {one}; multi: {other}"])
+    for key in old | new:
+        one, other = old.get(key, "unset"), new.get(key, "unset")
+        rows.append([key, one if one == other else f"{first}: {one}; {second}: {other}"])
     return Table(["Setting", "Value"], rows, labels=2, folded=folded)
 
 

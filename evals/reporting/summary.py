@@ -1,15 +1,17 @@
 """Every figure of a comparison, as plain JSON values. The page and the Markdown show these."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from evals.reporting import answer
-from evals.reporting.arms import ARMS, KINDS, Arms
+from evals.reporting.arms import KINDS, Arms, Names
 from evals.reporting.metrics import METRICS
 from evals.reporting.notices import notices
-from evals.runs.folder import Run
+from evals.runs.external import agent_notes, spend_known, why_no_ratio
+from evals.runs.folder import DEFAULT_ARMS, Run
 from evals.stats import UndefinedMetricError, arm_mean, mcnemar, paired_difference
 from research_system.config import ROLES
 
@@ -20,53 +22,62 @@ Json = dict[str, Any]
 _TOTALS = (
     "facts facts_unjudged claims_cited claims_unjudged claims_uncited quotes quotes_absent "
     "unanswerable invented forbidden forbidden_asserted forbidden_unjudged "
-    "model_calls model_errors workers workers_failed"
+    "model_calls model_errors web_calls web_errors workers workers_failed"
 )
 _STATUSES = ("done", "partial", "insufficient_evidence", "failed", "crashed")
 
 
 def summarize(
-    single: Run, multi: Run, labels: Json | None = None, labels_error: str | None = None
+    baseline: Run,
+    candidate: Run,
+    labels: Json | None = None,
+    labels_error: str | None = None,
+    names: Names = DEFAULT_ARMS,
 ) -> Json:
-    """What `summary.json` holds. Differences are multi minus single; None is "undefined"."""
-    runs = {"single": single, "multi": multi}
-    arms = Arms.of(single.scores, multi.scores)
+    """What `summary.json` holds. Differences are candidate minus baseline; None is "undefined"."""
+    runs = dict(zip(names, (baseline, candidate), strict=True))
+    ours = [name for name, run in runs.items() if run.manifest.agent is None]
+    match = answer.Match(names[0], names[1], len(ours) == 2, why_no_ratio(runs))
+    arms = Arms.of(_as_known(baseline), _as_known(candidate), names)
     slices = arms.slices()
     differences = {
         name: {
-            metric: _difference(part, metric)
+            metric: None if metric == "usd" and match.no_ratio else _difference(part, metric)
             for metric, shown in METRICS.items()
             if shown.by_kind or name == "overall"
         }
         for name, part in slices.items()
     }
-    verdicts = {name: _verdict(name, slices[name], found) for name, found in differences.items()}
+    verdicts = {
+        name: _verdict(name, slices[name], found, match) for name, found in differences.items()
+    }
     figures: Json = {
         "margin": answer.MARGIN,
+        "match": asdict(match),
         "slices": list(arms.distinct_slices()),
         "verdicts": verdicts,
         "differences": differences,
         "mcnemar": {name: _mcnemar(part) for name, part in slices.items()},
         "arms": {
             arm: _arm(
-                {name: getattr(part, arm) for name, part in slices.items()},
-                runs[arm].manifest.max_usd,
+                {name: dict(part.items())[arm] for name, part in slices.items()},
+                runs[arm].manifest.max_usd if arm in ours else math.nan,
             )
-            for arm in ARMS
+            for arm in names
         },
         "labels": labels,
         "labels_error": labels_error,
-        "corrected": _corrected(labels),
-        "routing": _routing(arms.single),
+        "corrected": _corrected(labels, names),
+        "routing": _routing(dict(arms.items())[ours[0]]) if ours else None,
         "manifests": {arm: run.manifest.model_dump(mode="json") for arm, run in runs.items()},
     }
     sentences = [verdict["sentence"] for verdict in verdicts.values()]
-    if any(len(slices[kind].single) == len(arms.single) for kind in KINDS if kind in slices):
+    if any(len(slices[kind].baseline) == len(arms.baseline) for kind in KINDS if kind in slices):
         del sentences[0]  # With one kind of question, "overall" would say the same again.
     if absent := [kind for kind in KINDS if kind not in slices]:
         sentences.append(f"No question in this run is labelled {' or '.join(absent)}.")
     figures = _strict(figures)
-    found = notices(figures)
+    found = notices(figures, [n for arm, run in runs.items() for n in agent_notes(run, arm)])
     return {
         "format_version": FORMAT_VERSION,
         "answer": sentences,
@@ -76,24 +87,30 @@ def summarize(
     }
 
 
+def _as_known(run: Run) -> pd.DataFrame:
+    """The mean of the tasks that happen to have said what they spent is no arm's mean."""
+    unknown = [column for column in ("usd", "tokens") if not spend_known(run, column)]
+    return run.scores.drop(columns=unknown, errors="ignore")
+
+
 def _difference(arms: Arms, metric: str) -> Json | None:
     try:
-        return paired_difference(arms.single, arms.multi, metric).to_dict()
+        return paired_difference(arms.baseline, arms.candidate, metric).to_dict()
     except UndefinedMetricError:
         return None
 
 
-def _corrected(labels: Json | None) -> Json | None:
+def _corrected(labels: Json | None, names: Names) -> Json | None:
     """The corrected difference in citation precision, in the shape of the other differences."""
     if not labels or not labels["precision"]["difference"]["corrected"]:
         return None
-    single, multi, difference = (labels["precision"][n]["corrected"] for n in (*ARMS, "difference"))
-    return {**difference, "baseline_mean": single["estimate"], "candidate_mean": multi["estimate"]}
+    old, new, difference = (labels["precision"][n]["corrected"] for n in (*names, "difference"))
+    return {**difference, "baseline_mean": old["estimate"], "candidate_mean": new["estimate"]}
 
 
 def _mcnemar(arms: Arms) -> Json | None:
     try:
-        return mcnemar(arms.single, arms.multi).to_dict()
+        return mcnemar(arms.baseline, arms.candidate).to_dict()
     except UndefinedMetricError:
         return None
 
@@ -105,17 +122,18 @@ def _mean(scores: pd.DataFrame, metric: str) -> Json | None:
         return None
 
 
-def _verdict(name: str, arms: Arms, differences: Json) -> Json:
+def _verdict(name: str, arms: Arms, differences: Json, match: answer.Match) -> Json:
     recall, usd = differences["fact_recall"], differences["usd"]
     verdict = answer.choose_verdict(recall)
     cost_ratio = (usd and _ratio(usd["candidate_mean"], usd["baseline_mean"])) or None
     cheaper = bool(usd) and not usd["doubts"] and usd["high"] < 0
-    sentence = answer.sentence(name, recall, cost_ratio, cheaper)
+    sentence = answer.sentence(name, recall, cost_ratio, cheaper, match)
 
     # A failed run scores 0 and counts, but a reader must know when that is the whole story.
     rests_on_failures = False
     if verdict != "cannot_tell" and any(scores["failed"].any() for _, scores in arms.items()):
-        sound = Arms(*(scores[scores["failed"] != 1] for _, scores in arms.items()))
+        old, new = (scores[scores["failed"] != 1] for _, scores in arms.items())
+        sound = Arms(old, new, arms.names)
         rests_on_failures = answer.choose_verdict(_difference(sound, "fact_recall")) != verdict
     if rests_on_failures:
         sentence += " This verdict does not hold without the failed and crashed runs."
@@ -137,9 +155,9 @@ def _arm(slices: dict[str, pd.DataFrame], cap: float) -> Json:
         "statuses": {status: int((scores["status"] == status).sum()) for status in _STATUSES},
         "totals": {column: _total(scores[column]) for column in _TOTALS.split()},
         "means": {metric: _own_mean(scores, metric) for metric in METRICS},
-        "usd": scores["usd"].sum(min_count=1),
+        "usd": scores["usd"].sum(skipna=False),
         "judge_usd": scores["judge_usd"].sum(min_count=1),
-        "usd_per_pass": _ratio(graded["usd"].sum(min_count=1), graded["passed"].sum()),
+        "usd_per_pass": _ratio(graded["usd"].sum(skipna=False), graded["passed"].sum()),
         "roles": {
             role: {unit: scores[f"{unit}_{role}"].mean() for unit in ("usd", "tokens")}
             for role in ROLES
@@ -193,14 +211,16 @@ def _passes(scores: pd.DataFrame) -> Json | None:
 def _routing(scores: pd.DataFrame) -> Json:
     """From one arm: triage has the same input and seed in both."""
     kinds = scores["kind"].where(scores["kind"].isin(KINDS), "unlabelled")
-    routes = scores["triage_route"].where(scores["triage_route"].isin(ARMS), "none")
+    routes = scores["triage_route"].where(scores["triage_route"].isin(DEFAULT_ARMS), "none")
     right = kinds.map({"broad": "multi", "narrow": "single"})
     # A crashed run leaves no word of what triage chose.
     known = right.notna() & ((routes != "none") | (scores["status"] != "crashed"))
     correct = scores["route_correct"].fillna((routes == right).astype(float).where(known))
     return {
         "matrix": {
-            kind: {to: int(((kinds == kind) & (routes == to)).sum()) for to in (*ARMS, "none")}
+            kind: {
+                to: int(((kinds == kind) & (routes == to)).sum()) for to in (*DEFAULT_ARMS, "none")
+            }
             for kind in (*KINDS, "unlabelled")
             if (kinds == kind).any()
         },

@@ -29,6 +29,7 @@ class Trails:
         self._corpus = corpus
         self._tasks: dict[str, dict[str, Json]] = defaultdict(dict)
         self._quotes: dict[str, set[tuple[int, int]]] = defaultdict(set)
+        self._texts: dict[str, str] = {}
 
     def add(self, arm: str, rows: Iterable[TraceRow], diagnosis: Diagnosis) -> None:
         lost = defaultdict(list)
@@ -49,7 +50,7 @@ class Trails:
 
     def pages(self) -> str:
         """The cited pages whole, or where that is too much, the text around their quotes."""
-        texts = {url: self._corpus.pages[url].text for url in self._quotes}
+        texts = self._texts
         shown: Mapping[str, str] = texts
         for margin in _MARGINS:
             if sum(map(len, shown.values())) > _PAGE_CHARS:
@@ -57,14 +58,18 @@ class Trails:
         return _pack(shown)
 
     def _task(self, report: Report) -> Json:
-        findings = {}
+        findings, fetched = {}, {page.url: page for page in report.pages}
         for finding in report.findings:
-            page = self._corpus.pages[finding.source_url]
+            page = fetched.get(finding.source_url) or self._corpus.pages[finding.source_url]
+            # On the live web, one address can have other text in another task.
+            key = f"{page.url} {page.hash}" if fetched else page.url
+            self._texts[key] = page.text
             if found := re.search(r"\s+".join(map(re.escape, finding.quote.split())), page.text):
-                self._quotes[page.url].add(found.span())
+                self._quotes[key].add(found.span())
             else:
-                self._quotes[page.url].add((0, 0))
-            findings[finding.finding_id] = finding.model_dump() | {"exact": found and found[0]}
+                self._quotes[key].add((0, 0))
+            place = {"page": key, "exact": found and found[0]}
+            findings[finding.finding_id] = finding.model_dump() | place
         # In the order of the Markdown, which tells apart two claims of the same words.
         sections: dict[str | None, list[Json]] = defaultdict(list)
         for claim in sorted(report.claims, key=lambda claim: claim.disputed):

@@ -2,7 +2,7 @@
 
 from research_system.config import ROLES
 
-TEXT_COLUMNS = ("question_id", "kind", "group", "triage_route", "route", "status")
+TEXT_COLUMNS = ("question_id", "kind", "group", "triage_route", "route", "status", "usd_source")
 
 CHECKLIST_COLUMNS = (
     "fact_recall",
@@ -39,12 +39,15 @@ NUMBER_COLUMNS = (
     "workers_partial",
     "workers_failed",
     "second_rounds",
+    "searches",
     "fetches",
     "duplicate_fetches",
     "overlap",
     "model_calls",
     "model_calls_replayed",
     "model_errors",
+    "web_calls",
+    "web_errors",
     "usd",
     *(f"usd_{role}" for role in ROLES),
     "tokens",

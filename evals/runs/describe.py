@@ -5,24 +5,28 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import evals
 import research_system
 from evals.judges import load_judge
 from evals.judges.cards import card_status
 from evals.preparation import Setup
-from evals.runs.manifest import JudgeInfo, Manifest, SuiteInfo
-from research_system.config import Config, Mode
+from evals.runs.manifest import AgentInfo, JudgeInfo, Manifest, SuiteInfo
+from research_system.budget import Price
+from research_system.config import EMBEDDED_MODEL, Config, Mode
 from research_system.files import digest, read_text
 from research_system.models.catalog import open_endpoints
 from research_system.prompts import Prompts
 from research_system.settings import flatten
+from research_system.tools.web import check_web
 
 # Where a file lies, and what is said about a judge, change no figure. The hashes cover content.
 _IMMATERIAL = {
     "suite": {"name", "note"},
     "judge": {"card", "settings"},
     "config": {"corpus", "prompts"},
+    "agent": {"source", "files"},
     "prices_hash": True,
 }
 
@@ -30,10 +34,37 @@ _IMMATERIAL = {
 def describe_run(setup: Setup, arm: Mode, repeats: int, *, keyless: bool = False) -> Manifest:
     """Raises `InputError` for a model or judge with no key or no price."""
     endpoints = open_endpoints(setup.config, keyless=keyless)
-    judge, suite = load_judge(setup.judge), setup.suite
     prices = {str(role): asdict(endpoint.price) for role, endpoint in endpoints.items()}
-    return Manifest(
+    return _describe(
+        setup,
+        repeats,
+        prices,
+        keyless,
         arm=arm,
+        models={role: endpoint.config.name for role, endpoint in endpoints.items()},
+        prompts=Prompts(setup.config.prompts).hashes,
+    )
+
+
+def describe_agent(setup: Setup, agent: AgentInfo, repeats: int, price: Price | None) -> Manifest:
+    """Of the pipeline's models only `model` is offered, and only to a solver. It has `price`."""
+    name = setup.config.model.name
+    models = {"solver": name} if agent.kind == "solver" and name != EMBEDDED_MODEL else {}
+    prices = {"solver": asdict(price)} if price else {}
+    keyless = agent.kind == "reports"
+    return _describe(
+        setup, repeats, prices, keyless, arm="external", agent=agent, models=models, prompts={}
+    )
+
+
+def _describe(
+    setup: Setup, repeats: int, prices: dict[str, dict[str, float]], keyless: bool, **own: Any
+) -> Manifest:
+    judge, suite = load_judge(setup.judge), setup.suite
+    if searches := check_web(setup.config, keyless=keyless):
+        prices = prices | {"search": searches}
+    return Manifest(
+        **own,
         stage=setup.stage,
         repeats=repeats,
         suite=SuiteInfo(
@@ -51,10 +82,8 @@ def describe_run(setup: Setup, arm: Mode, repeats: int, *, keyless: bool = False
         ),
         pass_recall=setup.pass_recall,
         max_usd=setup.config.budget.max_usd,
-        models={role: endpoint.config.name for role, endpoint in endpoints.items()},
         prices=prices,
         prices_hash=digest(json.dumps(prices, sort_keys=True)),
-        prompts=Prompts(setup.config.prompts).hashes,
         config=setup.config.model_dump(mode="json"),
         code_version=version("research-system"),
         code_hash=code_hash(),
@@ -73,6 +102,8 @@ def material(manifest: Manifest) -> dict[str, object]:
             exclude=_IMMATERIAL,  # type: ignore[arg-type]
         )
         settings |= {".".join(k).removeprefix("config."): v for _, k, v in flatten("", dumped)}
+    if not settings["web.search"]:
+        return {key: value for key, value in settings.items() if not key.startswith("web.")}
     return settings
 
 

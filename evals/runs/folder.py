@@ -3,18 +3,21 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from evals.runs.manifest import FORMAT_VERSION, Manifest
 from evals.runs.table import read_scores
 from research_system.errors import InputError, describe
-from research_system.files import read_jsonl, read_text
+from research_system.files import read_jsonl, read_text, write_text
 from research_system.pipeline.steps import Step
 
 Row = TypeVar("Row", bound=BaseModel)
+ArmName = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+
+DEFAULT_ARMS = ("single", "multi")
 
 
 class ReportRow(BaseModel):
@@ -26,6 +29,8 @@ class ReportRow(BaseModel):
     markdown: str
     triage_steps: list[Step] | None = None
     """The sub-questions that triage listed; None where it failed."""
+    error: str | None = None
+    """Why an agent other than the pipeline gave no whole report."""
 
 
 class ClaimRow(BaseModel):
@@ -51,6 +56,36 @@ class Run:
     scores: pd.DataFrame
     reports: list[ReportRow]
     claims: list[ClaimRow] = field(default_factory=list)
+
+
+class _Comparison(BaseModel):
+    format_version: Literal[1] = 1
+    arms: tuple[ArmName, ArmName]
+
+
+def compared(folder: Path) -> tuple[str, ...]:
+    """The arms of a comparison, baseline first, each the name of its run's folder. Else none."""
+    path = folder / "comparison.json"
+    if (folder / "manifest.json").exists():
+        return ()
+    if not path.is_file():
+        return DEFAULT_ARMS if any((folder / arm).is_dir() for arm in DEFAULT_ARMS) else ()
+    try:
+        return _Comparison.model_validate_json(read_text(path)).arms
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}.") from error
+
+
+def write_compared(folder: Path, baseline: str, candidate: str) -> None:
+    content = _Comparison(arms=(baseline, candidate)).model_dump_json()
+    write_text(folder / "comparison.json", content + "\n")
+
+
+def refuse_comparison(folder: Path) -> None:
+    if arms := compared(folder):
+        raise InputError(
+            f"{folder}: this is a comparison; name its {arms[0]}/ or {arms[1]}/ folder."
+        )
 
 
 def load_manifest(folder: Path) -> Manifest:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from research_system import Report
 from research_system.files import digest, read_text, write_text
 from research_system.recording.tape import Tape
+
+Kept = TypeVar("Kept", bound=BaseModel)
 
 
 class Entry(BaseModel):
@@ -21,14 +24,21 @@ class Journal:
     folder: Path
 
     def read(self, question_id: str, repeat: int, *, failed: bool = False) -> Entry | None:
+        return self.read_as(Entry, question_id, repeat, failed=failed)
+
+    def read_as(
+        self, kind: type[Kept], question_id: str, repeat: int, *, failed: bool = False
+    ) -> Kept | None:
         path = self._path(question_id, repeat, failed)
         try:
-            return Entry.model_validate_json(read_text(path)) if path.exists() else None
+            return kind.model_validate_json(read_text(path)) if path.exists() else None
         except ValidationError:
             # A power cut can leave an empty file. That task is run again.
             return None
 
-    def write(self, question_id: str, repeat: int, entry: Entry, *, failed: bool = False) -> None:
+    def write(
+        self, question_id: str, repeat: int, entry: BaseModel, *, failed: bool = False
+    ) -> None:
         """A task that the provider `failed` is kept apart, so that resuming runs it again."""
         self.folder.mkdir(exist_ok=True)
         write_text(self._path(question_id, repeat, failed), entry.model_dump_json())

@@ -57,6 +57,8 @@ def score_row(sample: EvalSample) -> dict[str, Any]:
             row |= score.value
         elif not isinstance(score.value, list):
             row[name] = _to_float(score.value)
+    if answer := stored.answer:
+        row |= answer.columns()
     if sample.error and not sample.scores and sample.metadata.get("checklist", {}).get("facts"):
         row |= {"status": "crashed", "failed": 1, "fact_recall": 0.0, "passed": 0}
     return row | ({"judge_usd": judge_usd} if "judge_usd" in row else {})
@@ -66,10 +68,12 @@ def graded(sample: EvalSample, question: Question, tape: Tape) -> Graded:
     said = {k: v for s in (sample.scores or {}).values() for k, v in (s.metadata or {}).items()}
     task: dict[str, Any] = {"id": question.id, "repeat": sample.epoch}
     claims = enumerate(said.get("claims", ()), start=1)
-    report = sample.store_as(Research).report
+    stored = sample.store_as(Research)
+    report = stored.report
     return Graded(
         score_row(sample),
         [ClaimRow(**task, number=number, **claim) for number, claim in claims],
         TraceRow(**task, question=question, report=report, recalled=said.get("recalled", [])),
         tape,
+        stored.answer,
     )

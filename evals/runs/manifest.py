@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from evals.judges.cards import CardStatus
+from research_system.config import Mode
 
 FORMAT_VERSION = 1
 
@@ -29,9 +30,25 @@ class JudgeInfo(_Frozen):
     settings: dict[str, Any] = {}
 
 
+class AgentInfo(_Frozen):
+    """What ran in place of the pipeline."""
+
+    kind: Literal["solver", "callable", "endpoint", "reports"]
+    name: str
+    source: str
+    """What runs it again: `file.py:name`, `module:name` or an address."""
+    hash: str = ""
+    """Of its Python files, or of the reports. An endpoint's code cannot be seen."""
+    files: int = 0
+    missing: int = 0
+    """Tasks for which `research score` was given no report."""
+
+
 class Manifest(_Frozen):
     format_version: int = FORMAT_VERSION
-    arm: Literal["auto", "single", "multi", "workflow"]
+    arm: Literal["auto", "single", "multi", "workflow", "external"]
+    agent: AgentInfo | None = None
+    """Set exactly where the arm is `external`."""
     stage: Literal["full", "triage"] = "full"
     repeats: int
     suite: SuiteInfo
@@ -50,3 +67,9 @@ class Manifest(_Frozen):
     code_hash: str
     recordings: list[str] = []
     """The hash of each recording that calls were replayed from."""
+
+    @property
+    def mode(self) -> Mode:
+        if self.arm == "external":
+            raise ValueError("Only a run of the pipeline has a mode.")
+        return self.arm

@@ -15,7 +15,8 @@ class Outage(FatalError):
 def provider_fault(report: Report) -> str | None:
     """The error of a step or agent that the provider left unanswered, retries and all."""
     errors = (span.error or "" for span in report.trace if span.kind in ("step", "agent"))
-    return next((error for error in errors if error.startswith(_TRANSPORT)), None)
+    no_web = report.trace[0].details.get("outage") if report.trace else None
+    return next((error for error in errors if error.startswith(_TRANSPORT)), no_web)
 
 
 class OutageWatch:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import pandas as pd
+
+from evals.runs.external import agent_notes, spend_known
 from evals.runs.folder import Run
 from evals.runs.manifest import Manifest
 from evals.stats import UndefinedMetricError, arm_mean
@@ -17,6 +20,7 @@ _METRICS = ("fact_recall", "passed", "citation_precision", "honesty", "route_cor
 _FAULTS = (
     "failed",
     "model_errors",
+    "web_errors",
     "hit_cap",
     "facts_unjudged",
     "claims_unjudged",
@@ -28,10 +32,13 @@ def overview(run: Run) -> dict[str, Any]:
     """Each metric's mean with its interval. `answer` holds the same as lines to print."""
     means = {}
     for metric in _METRICS:
+        if metric == "usd" and not spend_known(run):
+            continue
         with suppress(UndefinedMetricError):
             means[metric] = arm_mean(run.scores, metric)
-    faults = {column: int(run.scores[column].sum()) for column in _FAULTS}
-    notes = list(origin(run.manifest))
+    totals = {name: run.scores[name].sum(min_count=1) for name in _FAULTS if name in run.scores}
+    faults = {name: None if pd.isna(total) else int(total) for name, total in totals.items()}
+    notes = [*agent_notes(run), *origin(run.manifest)]
     lines = [
         f"{metric:<19} {mean.estimate:.3f}  "
         + (
@@ -54,6 +61,14 @@ def origin(manifest: Manifest) -> Iterator[str]:
     """What is generated, embedded or unmeasured in a run."""
     if manifest.suite.note:
         yield f'Suite "{manifest.suite.name}": {manifest.suite.note}'
+    if agent := manifest.agent:
+        if agent.missing:
+            yield (
+                f"{agent.name} has no report for {agent.missing:,} of"
+                f" {manifest.suite.questions * manifest.repeats:,} tasks. They score 0, and no gate"
+                " passes on this run."
+            )
+        yield f"Budgets were not equal: {agent.name} was not held to the cap as the pipeline is."
     if EMBEDDED_MODEL in manifest.models.values():
         yield EMBEDDED_NOTE
     for name in sorted({name for name in manifest.models.values() if "simulated" in name}):

@@ -11,7 +11,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evals.grading.trace import live_calls
 from evals.judges import load_judge
 from evals.preparation import Setup
 from evals.runs.attempt import Attempt, for_repeat
@@ -163,11 +162,11 @@ class Replayer:
             tapes = self._tapes.get(key, ())
             made = Attempt(question.question, config, resources, tapes=tapes, may_call=may_call)
             try:
-                await made.run(self._manifest.arm, triage_only=self._setup.stage == "triage")
+                await made.run(self._manifest.mode, triage_only=self._setup.stage == "triage")
             finally:
                 # A task that is interrupted has cost money too.
                 entry = made.entry()
-                paid = sum(call.usd for call in live_calls(entry.report))
+                paid = entry.report.live_usd
             return entry
 
         if (entry := self._journal.read(*key)) is None:

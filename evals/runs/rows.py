@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evals.arms.answer import Answer
 from evals.grading import Quote, grade_checklist, grade_citations
 from evals.grading.checklist import ChecklistGrade
 from evals.grading.citations import CitationGrade
@@ -29,6 +30,7 @@ class Graded:
     claims: list[ClaimRow]
     trace: TraceRow
     tape: Tape
+    answer: Answer | None = None
 
 
 def checklist_values(grade: ChecklistGrade) -> Values:
@@ -72,9 +74,14 @@ def quotes_of(report: Report) -> list[Quote]:
     ]
 
 
-def path_taken(report: Report, crash: str | None) -> dict[str, str | None]:
-    status = "crashed" if crash else report.status
-    return {"triage_route": report.triage_route, "route": report.mode, "status": status}
+def path_taken(report: Report, crash: str | None) -> dict[str, object]:
+    return {
+        "triage_route": report.triage_route,
+        "route": report.mode,
+        "status": "crashed" if crash else report.status,
+        "usd_source": "measured",
+        "searches": sum((span.kind, span.name) == ("tool", "search") for span in report.trace),
+    }
 
 
 async def grade_task(
@@ -89,7 +96,8 @@ async def grade_task(
     trace = TraceRow(id=question.id, repeat=repeat, question=question, report=report)
     if setup.stage == "triage" or setup.suite.corpus is None:
         return Graded(scores, [], trace, entry.tape)
-    markdown, pages = report.markdown, setup.suite.corpus.pages
+    markdown = report.markdown
+    pages = {page.url: page for page in report.pages} or setup.suite.corpus.pages
     facts = await grade_checklist(question, markdown, judge, pass_recall=setup.pass_recall)
     cited = await grade_citations(markdown, quotes_of(report), pages, judge)
     scores |= checklist_values(facts) | citation_values(cited)
@@ -103,11 +111,12 @@ async def grade_task(
 
 def write_rows(folder: Path, tasks: Sequence[Graded], *, record: bool) -> None:
     traces = [task.trace for task in tasks]
-    write_jsonl(folder / "reports.jsonl", (_report_row(trace).model_dump() for trace in traces))
+    write_jsonl(folder / "reports.jsonl", (_report_row(task).model_dump() for task in tasks))
     write_jsonl(folder / "claims.jsonl", (c.model_dump() for task in tasks for c in task.claims))
-    write_traces(folder, traces)
-    if record:
-        write_tapes(folder, tasks)
+    if not tasks[0].answer:
+        write_traces(folder, traces)
+        if record:
+            write_tapes(folder, tasks)
     # Last, since it marks the run as finished.
     write_scores(folder / "scores.csv", (task.scores for task in tasks))
 
@@ -117,13 +126,15 @@ def write_tapes(folder: Path, tasks: Sequence[Graded]) -> None:
     write_recording(folder, tapes)
 
 
-def _report_row(trace: TraceRow) -> ReportRow:
+def _report_row(task: Graded) -> ReportRow:
+    trace, written = task.trace, task.answer or task.trace.report
     spans = trace.report.trace if trace.report else []
     route = next((span for span in spans if (span.kind, span.name) == ("decision", "route")), None)
     return ReportRow(
         id=trace.id,
         repeat=trace.repeat,
         question=trace.question.question,
-        markdown=trace.report.markdown if trace.report else "",
+        markdown=written.markdown if written else "",
+        error=task.answer.error if task.answer else None,
         triage_steps=route.details["steps"] if route else None,
     )

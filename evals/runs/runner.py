@@ -6,14 +6,17 @@ import gc
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
 import inspect_ai
+from inspect_ai.model import Model
 from inspect_ai.solver import TaskState
 
+from evals.arms.agent import Agent
+from evals.arms.task import agent_task
 from evals.inspect_models import inspect_name
 from evals.preparation import Setup
 from evals.runs import logs
@@ -78,6 +81,10 @@ class PlannedRun:
     record: bool = True
     replay: Replay | None = None
     """None for a run that is all live, through Inspect."""
+    agent: Agent | None = None
+    """What runs in place of the pipeline."""
+    label: str = ""
+    """Its name in a comparison."""
 
     def check(self) -> None:
         """Refuse a folder that holds anything but this very run, finished or not."""
@@ -115,7 +122,7 @@ class PlannedRun:
     def execute(self, concurrency: int, on_task: Callable[[float], None]) -> Run:
         """Run what is left. `on_task` is told what each task cost."""
         if not self.finished:
-            with _rarer_collections():
+            with _rarer_collections(), self.agent.running() if self.agent else nullcontext():
                 if self.replay:
                     tasks = self._replay(self.replay, concurrency, on_task)
                 else:
@@ -138,18 +145,27 @@ class PlannedRun:
 
     def _evaluate(self, concurrency: int, on_task: Callable[[float], None]) -> Path:
         async def done(state: TaskState) -> None:
-            if report := state.store_as(Research).report:
+            stored = state.store_as(Research)
+            if report := stored.report:
                 on_task(report.cost_usd)
+            elif answer := stored.answer:
+                on_task(answer.usd or 0.0)
 
         log_dir = self.folder / "logs"
         for earlier in sorted(log_dir.glob("*.eval")):
             (log_dir / "interrupted").mkdir(exist_ok=True)
             earlier.rename(log_dir / "interrupted" / earlier.name)
-        arm = self.manifest.arm
-        task = build_task(self.setup, arm, self.manifest.repeats, self._journal.folder)
+        repeats, journal, config = self.manifest.repeats, self._journal.folder, self.setup.config
+        model: str | Model
+        if self.agent:
+            task = agent_task(self.setup, self.agent, repeats, journal)
+            model = self.agent.model(config) or "none/none"
+        else:
+            task = build_task(self.setup, self.manifest.mode, repeats, journal)
+            model = inspect_name(config.model.name)
         written = inspect_ai.eval(
-            inspect_ai.task_with(task, name=arm, cleanup=done),
-            model=inspect_name(self.setup.config.model.name),
+            inspect_ai.task_with(task, name=self.manifest.arm, cleanup=done),
+            model=model,
             log_dir=str(log_dir),
             log_format="eval",
             display="none",
@@ -176,6 +192,8 @@ class PlannedRun:
         tasks = []
         for sample in samples:
             key = (str(sample.id), sample.epoch)
-            entry = self._journal.read(*key) or self._journal.read(*key, failed=True)
+            entry = None
+            if not self.agent:
+                entry = self._journal.read(*key) or self._journal.read(*key, failed=True)
             tasks.append(logs.graded(sample, questions[key[0]], entry.tape if entry else []))
         return tasks

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from evals.runs.folder import load_manifest
 from evals.runs.packed import read_packed, write_packed
 from evals.suites.question import Question
 from research_system import InputError, Report
@@ -27,6 +28,13 @@ def has_traces(folder: Path) -> bool:
 
 def read_traces(folder: str | Path) -> Iterator[TraceRow]:
     if not has_traces(Path(folder)):
+        if (Path(folder) / "manifest.json").is_file() and (
+            own := load_manifest(Path(folder)).agent
+        ):
+            raise InputError(
+                f"{folder}: this needs traces, which only the pipeline keeps, and the run is of"
+                f" {own.name}."
+            )
         raise InputError(
             f"{folder}: it has no {NAME}. Name a finished run's folder; an accepted baseline keeps"
             " no traces."

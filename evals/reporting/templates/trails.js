@@ -24,7 +24,7 @@ async function showClaim(claim, showSpan) {
   pages ??= unpack(evidence.dataset.pages).then((texts) => new Map(Object.entries(texts)));
   const texts = await pages;
   const findings = claim.findings.map((finding) => {
-    const text = texts.get(finding.source_url);
+    const text = texts.get(finding.page);
     const at = finding.exact ? text.indexOf(finding.exact) : -1;
     const parts =
       at < 0 ? [text] : [text.slice(0, at), make("mark", {}, finding.exact), text.slice(at + finding.exact.length)];

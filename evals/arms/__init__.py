@@ -1,0 +1,5 @@
+"""Agents other than the pipeline, as arms. docs/agents.md has the contract."""
+
+from evals.arms.errors import Down
+
+__all__ = ["Down"]

@@ -1,0 +1,45 @@
+"""What every kind of agent is given, and must do."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+from inspect_ai.model import Model
+from inspect_ai.solver import Generate, TaskState
+
+from evals.arms.answer import Answer
+from evals.arms.tools import Tools
+from evals.runs.manifest import AgentInfo
+from research_system import Config
+
+
+@dataclass(frozen=True)
+class Job:
+    """One task. Of `state`, only the question may reach the user's code."""
+
+    state: TaskState
+    generate: Generate
+    config: Config
+    """With the seed of this repeat."""
+    tools: Tools
+
+    @property
+    def terms(self) -> dict[str, float]:
+        budget, seed = self.config.budget, self.config.seed
+        return {"max_usd": budget.max_usd, "max_seconds": budget.max_seconds, "seed": seed}
+
+
+class Agent(ABC):
+    info: AgentInfo
+
+    @abstractmethod
+    async def ask(self, job: Job) -> Answer:
+        """Any error but `Down`, `FatalError` and `InputError` is the agent's crash."""
+
+    def model(self, config: Config) -> Model | None:
+        """The model that Inspect offers it. Raises `InputError` for one that cannot be used."""
+        return None
+
+    def running(self) -> AbstractContextManager[object]:
+        """Held while its tasks run."""
+        return nullcontext()

@@ -1,0 +1,174 @@
+"""Importing a user's agent, and hashing the files that it is made of."""
+
+import ast
+import hashlib
+import importlib
+import importlib.util
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from evals.runs.manifest import AgentInfo
+from research_system import InputError
+from research_system.files import digest
+
+# The manifest's hash of the code covers these, and they must not be imported twice.
+_OURS = ("evals", "research_system")
+
+
+class Code:
+    """`file.py:name` or `module:name`, with the modules beside it that it imports."""
+
+    def __init__(self, where: str, attribute: str, base: Path) -> None:
+        self._attribute = attribute
+        self._modules: dict[str, ModuleType] = {}
+        self._is_file = where.endswith(".py")
+        if self._is_file:
+            self._entry = (base / Path(where).expanduser()).resolve()
+            if not self._entry.is_file():
+                raise InputError(f"{base / where}: no such file, so there is no agent to run.")
+            self._root, self._module = _place(self._entry)
+            self._where, shown = str(self._entry), self._entry.name
+        else:
+            self._root, self._module = base.resolve(), where
+            self._where = shown = where
+            top = where.partition(".")[0]
+            self._entry = next(iter(_files_of(self._root, top)), None) or _installed(top)
+        self.name = f"{shown}:{attribute}"
+        self._files = _imported(self._entry, self._root)
+        tops = {file.relative_to(self._root).parts[0] for file in self._local_files()}
+        self._own = {top.removesuffix(".py") for top in tops} - set(_OURS)
+
+    def info(self, kind: Literal["solver", "callable"]) -> AgentInfo:
+        # A checkout on Windows has other line ends, and the same code.
+        texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in self._files)
+        return AgentInfo(
+            kind=kind,
+            name=self.name,
+            source=f"{self._where}:{self._attribute}",
+            hash=digest(*sorted(hashlib.sha256(text).hexdigest() for text in texts)),
+            files=len(self._files),
+        )
+
+    def load(self) -> object:
+        try:
+            with self.importable():
+                module = self._import()
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if Path(frame.filename) in self._files]
+            place = f"{own[-1].filename}, row {own[-1].lineno}" if own else self._where
+            raise InputError(
+                f"{place}: the agent cannot be imported ({type(error).__name__}: {error})."
+            ) from error
+        try:
+            return reduce(getattr, self._attribute.split("."), module)
+        except AttributeError as error:
+            raise InputError(f"{self._where}: it defines no {self._attribute}.") from error
+
+    @contextmanager
+    def importable(self) -> Iterator[None]:
+        """Two versions of an agent have modules of the same names, and each must get its own."""
+        others, cached = self._take_modules(), sys.dont_write_bytecode
+        sys.modules.update(self._modules)
+        sys.path.insert(0, str(self._root))
+        # Cached bytecode outlives an edit that keeps the file's size and second.
+        sys.dont_write_bytecode = True
+        importlib.invalidate_caches()
+        try:
+            # What it prints must not land in the output of --json.
+            with redirect_stdout(sys.stderr):
+                yield
+        finally:
+            sys.dont_write_bytecode = cached
+            with suppress(ValueError):
+                sys.path.remove(str(self._root))
+            self._modules = self._take_modules()
+            sys.modules.update(others)
+
+    def _import(self) -> ModuleType:
+        if not self._is_file or "." in self._module:
+            return importlib.import_module(self._module)
+        spec = importlib.util.spec_from_file_location(self._module, self._entry)
+        assert spec and spec.loader
+        module = sys.modules[self._module] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    def _local_files(self) -> Iterator[Path]:
+        inside = (file for file in self._files if file.is_relative_to(self._root))
+        # An environment is often kept inside its project.
+        libraries = Path(sysconfig.get_path("purelib")).resolve()
+        return (file for file in inside if not file.is_relative_to(libraries))
+
+    def _take_modules(self) -> dict[str, ModuleType]:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in self._own]
+        return {name: sys.modules.pop(name) for name in names}
+
+
+def _place(file: Path) -> tuple[Path, str]:
+    """The folder to import a file from, and its module's name there."""
+    root, parts = file.parent, [file.stem.replace(".", "_")]
+    while (root / "__init__.py").is_file():
+        root, parts = root.parent, [root.name, *parts]
+    return root, ".".join(parts)
+
+
+def _installed(top: str) -> Path:
+    spec = importlib.util.find_spec(top) if top.isidentifier() else None
+    places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+    found = (Path(place).resolve() for place in places if place)
+    files = (file for path in found for file in _files_of(path.parent, top))
+    if (file := next(files, None)) is None:
+        raise InputError(f"{top}: no such Python module, here or installed; or name a file.py.")
+    return file
+
+
+def _files_of(root: Path, top: str) -> list[Path]:
+    """A module, or a whole package."""
+    module = root / f"{top}.py"
+    return [module] if module.is_file() else sorted((root / top).rglob("*.py"))
+
+
+def _imported(entry: Path, root: Path) -> set[Path]:
+    """Read from the source, so that an import inside a function counts too."""
+    home, module = _place(entry)
+    found = {entry, *_files_of(home, module.partition(".")[0])}
+    waiting = [file for file in found if home == root or file == entry]
+    while waiting:
+        for top in _imports(waiting.pop()) - {*_OURS, *sys.stdlib_module_names}:
+            new = set(_files_of(root, top)) - found
+            # A plain folder loses to an installed package of its name.
+            if new and not (_is_bare(root / top) and _is_elsewhere(top, root)):
+                found |= new
+                waiting += new
+    return found
+
+
+def _is_bare(folder: Path) -> bool:
+    return folder.is_dir() and not (folder / "__init__.py").is_file()
+
+
+def _is_elsewhere(top: str, root: Path) -> bool:
+    spec = importlib.util.find_spec(top)
+    return bool(spec and spec.origin and not Path(spec.origin).is_relative_to(root / top))
+
+
+def _imports(file: Path) -> set[str]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return set()
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.append(node.module)
+    return {name.partition(".")[0] for name in names}

@@ -1,0 +1,95 @@
+"""Reports that already exist, as an arm."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evals.arms.agent import Agent, Job
+from evals.arms.answer import Answer
+from evals.preparation import Setup
+from evals.reports_file import GivenReport, read_reports
+from evals.runs.folder import load_manifest
+from evals.runs.manifest import AgentInfo, Manifest
+from evals.runs.recording import TaskKey
+from evals.runs.rows import quotes_of
+from evals.runs.traces import has_traces, read_traces
+from research_system import InputError
+from research_system.files import digest
+
+MAX_REPEATS = 100
+
+
+class GivenReports(Agent):
+    """A task with no report is `missing`: it scores 0, and the manifest counts it."""
+
+    def __init__(self, path: Path, setup: Setup) -> None:
+        reports = read_reports(path)
+        if not reports:
+            raise InputError(f"{path}: the file has no reports.")
+        asked = {question.id: question.question for question in setup.suite.questions}
+        first = min(1, *(report.repeat for report in reports))
+        self._answers: dict[TaskKey, Answer] = {}
+        for report in reports:
+            _check(report, asked, setup, first)
+            self._answers[report.id, report.repeat + 1 - first] = Answer.of(report.markdown)
+        self._recall_evidence(path)
+        self.repeats = max(repeat for _, repeat in self._answers)
+        tasks = [(id, repeat) for id in asked for repeat in range(1, self.repeats + 1)]
+        self.missing = [task for task in tasks if task not in self._answers]
+        self.info = AgentInfo(
+            kind="reports",
+            name=path.resolve().name,
+            source=str(path.resolve()),
+            hash=digest(*self._contents(tasks)),
+            missing=len(self.missing),
+        )
+
+    async def ask(self, job: Job) -> Answer:
+        key = (str(job.state.sample_id), job.state.epoch)
+        return self._answers.get(key) or Answer(status="missing", error="No report was given.")
+
+    def _contents(self, tasks: Sequence[TaskKey]) -> Iterator[str]:
+        for task in tasks:
+            yield self._answers[task].model_dump_json() if task in self._answers else ""
+
+    def _recall_evidence(self, path: Path) -> None:
+        """A run of the pipeline showed the judge its quotes, and an unedited report does again."""
+        folder = _run_folder(path)
+        for row in read_traces(folder) if folder and has_traces(folder) else ():
+            answer, report = self._answers.get((row.id, row.repeat)), row.report
+            if answer and report and answer.markdown.strip() == report.markdown.strip():
+                answer.quotes, answer.pages = quotes_of(report), report.pages
+                answer.status = report.status
+
+
+def run_of(path: Path) -> Manifest | None:
+    """The run whose own reports these are."""
+    folder = _run_folder(path)
+    return load_manifest(folder) if folder else None
+
+
+def _run_folder(path: Path) -> Path | None:
+    folder = path.parent if path.name == "reports.jsonl" else path
+    marks = ("manifest.json", "scores.csv", "reports.jsonl")
+    return folder if all((folder / name).is_file() for name in marks) else None
+
+
+def _check(report: GivenReport, asked: dict[str, str], setup: Setup, first: int) -> None:
+    if report.id not in asked:
+        close = difflib.get_close_matches(report.id, asked, n=1, cutoff=0.8)
+        hint = f"did you mean {close[0]!r}?" if close else f"they are like {next(iter(asked))!r}."
+        raise InputError(
+            f"{report.place}: id {report.id!r:.80} is not among the ids of the {len(asked):,}"
+            f" questions of {setup.suite.name}; {hint}"
+        )
+    if report.repeat - first >= MAX_REPEATS:
+        raise InputError(
+            f"{report.place}: repeat is {report.repeat}; count from 1, up to {MAX_REPEATS}."
+        )
+    same = report.question.split() == asked[report.id].split()
+    other = next((id for id, text in asked.items() if text == report.question and not same), None)
+    if other:
+        raise InputError(
+            f"{report.place}: id is {report.id!r}, but the question is the suite's {other!r};"
+            " correct the id."
+        )
