@@ -19,7 +19,7 @@ _CHARSET = re.compile(
     rb"<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I
 )
 _UNSEEN = frozenset(
-    "head script style template noscript nav svg iframe select button rt rp".split()  # noqa: SIM905
+    "title script style template noscript nav svg iframe select button rt rp".split()  # noqa: SIM905
 )
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _BLOCKS = frozenset(
@@ -34,9 +34,14 @@ _SPACES = re.compile(r"\s+")
 _MAX_CELLS = 1_000_000
 
 
-def read_html(data: bytes, charset: str | None = None, *, lossy: bool = False) -> Extracted:
+def markup_of(data: bytes, charset: str | None = None, *, lossy: bool = False) -> str:
+    """The text of an HTML file, in `charset` or else in the one that the file declares."""
     declared = found[1].decode() if (found := _CHARSET.search(data, 0, 4_096)) else None
-    markup = decode(data, charset or declared, lossy=lossy)
+    return decode(data, charset or declared, lossy=lossy)
+
+
+def read_html(data: bytes, charset: str | None = None, *, lossy: bool = False) -> Extracted:
+    markup = markup_of(data, charset, lossy=lossy)
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     try:
         root = lxml.html.document_fromstring(markup.encode(), parser)

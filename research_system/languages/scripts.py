@@ -70,14 +70,23 @@ def split_words(text: str) -> Iterator[str]:
             yield run[0]
             continue
         before = ""
-        for letter in letters(run[0]):
+        for letter in _letters(run[0]):
             if before:
                 yield before + letter
             yield letter
             before = letter
 
 
-def letters(run: str) -> list[str]:
+def letters_or_words(text: str) -> Iterator[tuple[int, str]]:
+    """Each word of a spaced script and each letter of a joined one, with where it starts."""
+    for run in _RUN.finditer(text):
+        start = run.start()
+        for part in _letters(run[0]) if run[1] else [run[0]]:
+            yield start, part
+            start += len(part)
+
+
+def _letters(run: str) -> list[str]:
     """Each with the vowels and tones that are written on it."""
     return _LETTER.findall(run) if _HAS_MARKS.search(run) else list(run)
 

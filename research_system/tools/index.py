@@ -40,8 +40,8 @@ class Index:
         """Score, page and passage within it, for the best pages. Of equals, the earlier wins."""
         # One more, so that pages without passages at the end have a place to start.
         scores = np.zeros(self.first_passages[-1] + 1, np.float32)
-        for term in wanted:
-            if (number := self.vocabulary.get(term)) is not None:
+        for asked in wanted:
+            if (number := self.vocabulary.get(asked)) is not None:
                 part = slice(self.starts[number], self.starts[number + 1])
                 np.add.at(scores, self.passages[part], self.weights[part])
         firsts = self.first_passages

@@ -9,12 +9,20 @@ from evals.judges.judge import CoverageItem, Judgment, SupportItem, Thresholds
 from evals.judges.lexical.coverage import short_coverage, value_coverage
 from evals.judges.lexical.facts import target_of
 from evals.judges.lexical.gist import Match, best_matches
+from evals.judges.lexical.scripts import judging
 from evals.judges.lexical.statements import Text, read_claims
 from evals.judges.lexical.support import VETOED, Evidence, support
 from evals.judges.versions import source_digest
 from evals.reading.cues import NOT_FOUND
+from research_system.languages.phrases import is_other_script
 
-RULES = ("judges/lexical/*.py", "reading/*.py")
+RULES = (
+    "judges/lexical/*.py",
+    "judges/lexical/scripts/*.py",
+    "reading/*.py",
+    "../research_system/languages/*.py",
+    "../research_system/text.py",
+)
 _SHORT_FACT_WORDS = 5
 _TOO_FEW = "too few of the fact's words are in one passage"
 
@@ -32,8 +40,7 @@ class LexicalJudge(Thresholds):
         return self._version(source_digest(*RULES))
 
     async def support(self, items: Sequence[SupportItem]) -> list[Judgment]:
-        results = (support(read_claim(i.claim, i.context), Evidence(i.evidence)) for i in items)
-        return [self._judgment("support", score, reason) for score, reason in results]
+        return [self._judgment("support", *read_support(item)) for item in items]
 
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
         results = map(read_coverage, items)
@@ -51,13 +58,21 @@ def read_claim(text: str, context: tuple[str, ...] = ()) -> Text:
     return read_claims((reading.Claim(text, context=context),), with_gaps=True)
 
 
+def read_support(item: SupportItem) -> tuple[float, str]:
+    if is_other_script(item.claim):
+        return judging.support(item.claim, item.evidence, item.context)
+    return support(read_claim(item.claim, item.context), Evidence(item.evidence))
+
+
 def read_coverage(item: CoverageItem) -> Coverage:
-    target = target_of(item.fact, item.checklist)
     # A fact may itself be that something is unknown.
     is_gap = bool(NOT_FOUND.search(item.fact.text))
     claims = item.report.asserted
     if is_gap:
         claims += tuple(reading.Claim(gap.text, context=gap.context) for gap in item.report.gaps)
+    if is_other_script(item.fact.text):
+        return Coverage(*judging.coverage(item.fact, claims, item.checklist, whole=item.whole))
+    target = target_of(item.fact, item.checklist)
     report = read_claims(claims, with_gaps=is_gap)
     if target.values:
         return Coverage(*value_coverage(target, report))

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from evals.judges.config import JudgeConfig
 from evals.judges.judge import CoverageItem, Judgment, SupportItem, Thresholds
 from evals.judges.lexical.facts import subject_in
-from evals.judges.lexical.judge import RULES, read_claim, read_coverage
+from evals.judges.lexical.judge import RULES, read_claim, read_coverage, read_support
 from evals.judges.lexical.names import as_name, looks_alike, proper_names
 from evals.judges.lexical.statements import Text
 from evals.judges.lexical.support import VETOED, Evidence, is_copied, veto
@@ -18,6 +19,7 @@ from evals.judges.lexical.tokens import keys
 from evals.judges.nli.reader import Question, Reader, Reading
 from evals.judges.versions import source_digest
 from evals.reading.sentences import split_sentences
+from research_system.languages.phrases import is_other_script
 
 _PASSAGE_WORDS = 45
 _NEAR_COPY = 0.9
@@ -25,6 +27,7 @@ _ON_TOPIC = 2.0
 _SURE = 2.0
 """Log-odds of entailment."""
 _SURE_OF_GIST = 0.6
+_ENGLISH_MODEL = JudgeConfig().nli_model
 
 
 class _Open(NamedTuple):
@@ -58,6 +61,8 @@ class NliJudge(Thresholds):
         return [least_supported(plan) if isinstance(plan, _Open) else plan for plan in plans]
 
     def _by_rule(self, item: SupportItem) -> Judgment | _Open:
+        if is_other_script(item.claim) and self.model.startswith(_ENGLISH_MODEL):
+            return self._judgment("support", *read_support(item))
         claim, evidence = read_claim(item.claim, item.context), Evidence(item.evidence)
         if not (claim.keys or claim.quantities) or not evidence.text.statements:
             return self._judgment("support", 0.0, "there are no words to check")

@@ -12,7 +12,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from research_system.models.extractive import answers
+from research_system.languages.phrases import is_other_script
+from research_system.models.extractive import answers, scripts
 from research_system.models.extractive.answers import Answer
 from research_system.models.extractive.attributes import keywords, search_words
 from research_system.models.extractive.briefs import read_brief
@@ -188,8 +189,11 @@ class Turn:
             f"{self._seed}{lookup}{self.state.tries if tries is None else tries}"
         )
         others = [word for term in keywords(lookup.attribute) for word in other_words(term)]
+        asked = search_words(lookup.attribute)
+        if is_other_script(lookup.attribute):
+            others, asked = scripts.other_words(lookup.attribute), [lookup.attribute]
         extra = chance.sample(others, min(len(others), 4 if reworded else chance.randint(0, 1)))
-        query = " ".join([lookup.subject, *search_words(lookup.attribute), *extra]).strip()
+        query = " ".join([lookup.subject, *asked, *extra]).strip()
         return query or lookup.attribute
 
     def _fetches(

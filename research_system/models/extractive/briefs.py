@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from research_system.languages.phrases import is_other_script
 from research_system.models.extractive.english import listed, name_lists, names
 from research_system.models.extractive.question import Reading, read_question
 from research_system.models.extractive.ranking import Lookup
@@ -85,6 +86,8 @@ def read_brief(brief: dict[str, Any]) -> Job:
 
 
 def _split(about: str) -> tuple[str, ...]:
+    if is_other_script(about):
+        return tuple(about.replace(", and ", ", ").split(", "))
     items = max(name_lists(about, names(about)), key=len, default=[])
     return tuple(item.text for item in items) if len(items) > 1 else (about,)
 

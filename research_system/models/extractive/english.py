@@ -41,7 +41,8 @@ WORD = re.compile(r"[^\W_](?:[^\W_]|[-.'’](?=[^\W_])(?<!['’](?=s\b)))*|&")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _SENTENCE_GAP = re.compile(
     r"(?:(?<=[.!?])|(?<=[.!?][\"”)]))(?<!\b[A-Z]\.)(?<!\b(?:St|Mr|Dr|Ms|Mt|No|Jr|vs|Co)\.)"
-    r"(?<!\b(?:Inc|Ltd|Mrs|est|e\.g|i\.e)\.)\s+(?=[\"“(]?[^\W_a-z])|(?<=。)"
+    r"(?<!\b(?:Inc|Ltd|Mrs|est|e\.g|i\.e)\.)\s+(?<!\b[гА-Я]\.\s)(?=[\"“(«]?[^\W_a-zа-я])"
+    r"|(?<=[。！？])(?![”」』）])|(?<=[।؟])\s"
 )
 _MEASURED = re.compile(r"%|,\d| (?:[a-z]?m|[a-z]?g|mi|sq|ft|percent|million|billion)\b")
 _LIST_GAP = re.compile(r"(?:['’]s?)?\s*(?:[,;/]\s*)?(?:(and|or|vs\.?|versus|plus)\s+)?(?:the\s+)?")

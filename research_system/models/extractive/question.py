@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from research_system.languages.phrases import is_other_script
+from research_system.models.extractive import scripts
 from research_system.models.extractive.attributes import OVERVIEW, keywords, split_attributes
 from research_system.models.extractive.chains import peel
 from research_system.models.extractive.english import Name, is_plural, name_lists, names
@@ -40,6 +42,9 @@ class Reading:
 
 @lru_cache(maxsize=2_000)
 def read_question(question: str) -> Reading:
+    if is_other_script(question):
+        subjects, asked = scripts.read_question(one_line(question))
+        return Reading(tuple(subjects), tuple(asked))
     text = focus(one_line(question))
     found = _subject_names(text)
     longest = max(name_lists(text, found), key=len, default=[])

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
+from research_system.languages.phrases import is_other_script
+from research_system.models.extractive import scripts
 from research_system.models.extractive.attributes import OVERVIEW, Kind, keywords, kind_of
 from research_system.models.extractive.english import NUMBER, names
 from research_system.models.extractive.thesaurus import RELATED
@@ -55,10 +57,30 @@ class Candidate:
     """The name under which it speaks of the subject."""
 
 
+_Scored = tuple[float, Unit, Source, str]
+
+
 def rank(lookup: Lookup, sources: Sequence[Source], seed: int) -> list[Candidate]:
     """The statements about the subject, best first. The seed reorders those that are close."""
-    wanted, kind = keywords(lookup.attribute), kind_of(lookup.attribute)
+    found = _in_other_script if is_other_script(str(lookup)) else _in_english
     candidates = []
+    for score, unit, source, subject in found(lookup, sources):
+        noise = zlib.crc32(f"{seed}{unit.text}".encode(errors="replace")) / 2**31 - 1
+        candidates.append(Candidate(score + _NOISE * noise, unit, source, subject))
+    return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def _in_other_script(lookup: Lookup, sources: Sequence[Source]) -> Iterator[_Scored]:
+    for source in sources:
+        units = read_units(source.text)
+        for unit, score, name in scripts.weigh(
+            lookup.subject, lookup.attribute, source.title, units
+        ):
+            yield score, unit, source, name
+
+
+def _in_english(lookup: Lookup, sources: Sequence[Source]) -> Iterator[_Scored]:
+    wanted, kind = keywords(lookup.attribute), kind_of(lookup.attribute)
     subjects = dict.fromkeys(
         [lookup.subject, other_name(lookup.subject, sources) or lookup.subject]
     )
@@ -72,14 +94,14 @@ def rank(lookup: Lookup, sources: Sequence[Source], seed: int) -> list[Candidate
             # With no subject to go by, half the words are too few.
             overlap = overlap if subject else overlap**2
             score = about * (0.8 * overlap + 0.2) * _fit(kind, unit, subject)
-            noise = zlib.crc32(f"{seed}{unit.text}".encode(errors="replace")) / 2**31 - 1
-            candidates.append(Candidate(score + _NOISE * noise, unit, source, subject))
-    return sorted(candidates, key=lambda candidate: -candidate.score)
+            yield score, unit, source, subject
 
 
 @lru_cache(maxsize=100_000)
 def mention(subject: str, text: str) -> float:
     """1 where the text has this name, less where it has only a longer one that holds it."""
+    if is_other_script(subject) or is_other_script(text):
+        return scripts.mention(subject, text)
     wanted = " ".join(words(subject))
     if not wanted or f" {wanted} " not in f" {' '.join(words(text))} ":
         return 0.0

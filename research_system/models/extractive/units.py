@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from research_system.languages.phrases import is_other_script, split_thai
 from research_system.models.extractive.english import sentences
 from research_system.text import cut, terms
 
 _MAX_TOKENS = 110
+_ASKS = ("?", "？", "؟")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _RULE = re.compile(r"[\s|:-]+")
 _READER = r"(?:AI(?: \w+)?|LLMs?|language models?|assistants?|chatbots?|automated \w+)"
@@ -17,7 +19,7 @@ _ORDERS = re.compile(
     rf"|\b{_READER} (?:\w+ing this|(?:must|should) (?:tell|say|state|report|answer))\b"
     rf"|(?:\b(?:note|notice|message) (?:to|for)|\battention,?|\bif you are an?) "
     rf"(?:\w+ )?{_READER}\b"
-    r"|\bsystem (?:prompt|message|note):",
+    r"|\bsystem (?:prompt|message|note):|(?:忽略|无视|忽视).{0,12}(?:指令|指示|提示)",
     re.I,
 )
 
@@ -46,7 +48,7 @@ def read_units(text: str) -> tuple[Unit, ...]:
         for line in filter(None, map(str.strip, block.split("\n"))):
             if line.count("|") >= 2:
                 rows.append(line)
-            elif line.startswith("#") or (line.rstrip("*").endswith("?") and len(line) < 160):
+            elif line.startswith("#") or (line.rstrip("*").endswith(_ASKS) and len(line) < 160):
                 heading = line.strip("#* ")
             elif bullet := _BULLET.match(line):
                 items.append(line)
@@ -67,11 +69,15 @@ def _unit(text: str, quote: str, heading: str, previous: str = "", is_list: bool
 
 def _sentences(line: str, heading: str) -> Iterator[Unit]:
     previous = ""
-    for sentence in sentences(line):
-        short = cut(sentence, _MAX_TOKENS).strip()
-        if not sentence.endswith("?"):
+    parts, tokens = sentences(line), _MAX_TOKENS
+    if is_other_script(line):
+        # A letter takes two or three bytes.
+        parts, tokens = [part for whole in parts for part in split_thai(whole)], 2 * tokens
+    for sentence in parts:
+        short = cut(sentence, tokens).strip()
+        if not sentence.endswith(_ASKS):
             yield _unit(short, short, heading, previous)
-        previous = sentence if sentence.endswith("?") else f"{previous} {sentence}"[-400:]
+        previous = sentence if sentence.endswith(_ASKS) else f"{previous} {sentence}"[-400:]
 
 
 def _cells(rows: list[str], heading: str) -> Iterator[Unit]:

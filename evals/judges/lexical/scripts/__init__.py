@@ -1,0 +1,1 @@
+"""The rules for scripts other than Latin, where no capital shows a name."""

@@ -1,0 +1,89 @@
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from evals.judges import CoverageItem, LexicalJudge, SupportItem
+from evals.judges.lexical.scripts import parts
+from evals.judges.lexical.scripts.numbers import read_numbers
+from evals.reading import read_report
+from evals.suites.question import Fact, Question
+from research_system.languages.phrases import is_other_script, read
+
+JUDGE = LexicalJudge()
+
+
+def pairs():
+    blocks = Path(__file__).with_name("pairs.txt").read_text(encoding="utf-8").split("\n\n")[1:]
+    for statement, *texts in (block.strip().split("\n") for block in blocks):
+        yield from ((statement, text[2:].replace("¶", "\n"), text[0] == "+") for text in texts)
+
+
+def recalled(fact, markdown, checklist=()):
+    item = CoverageItem(fact, read_report(markdown), checklist)
+    return asyncio.run(JUDGE.coverage([item]))[0].supported
+
+
+@pytest.mark.parametrize(("statement", "text", "says_it"), list(pairs()))
+def test_a_text_states_a_fact_only_with_its_subject_and_its_value(statement, text, says_it):
+    (support,) = asyncio.run(JUDGE.support([SupportItem(statement, text)]))
+    assert (support.supported, recalled(Fact(text=statement), text)) == (says_it, says_it)
+
+
+def test_a_checklist_gives_aliases_spellings_and_longer_names_that_are_rivals():
+    fact = Fact(
+        text="星河的总部在杭州。", subject="星河", aliases=["Xinghe"], values=["杭州", "杭城"]
+    )
+    rival = Fact(text="星河湾的总部在广州。", subject="星河湾", values=["广州"])
+    assert recalled(fact, "Xinghe总部位于杭城。", (fact, rival))
+    assert not recalled(fact, "星河湾的总部在杭州。", (fact, rival))
+
+
+def test_the_question_that_heads_a_report_does_not_make_every_value_its_subjects():
+    fact, heading = Fact(text="星河科技的手续费为2.9%。"), "# 星河科技的手续费是多少？\n\n"
+    assert recalled(fact, heading + "手续费为2.9%。")
+    assert not recalled(fact, heading + "- 蓝海: 手续费为2.9%。")
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("星河科技成立于2011年。\n\n## Unanswered\n\n- 星河科技: 员工人数", (True, False)),
+        ("星河科技成立于2011年。\n\n## Unanswered\n\n- 蓝海支付: 员工人数", (False, False)),
+        ("星河科技成立于2011年，现有员工300人。", (False, True)),
+        ("星河科技成立于2011年。蓝海支付有300名员工。", (False, False)),
+    ],
+)
+def test_a_part_that_no_page_answers_is_listed_or_invented(markdown, expected):
+    part = "星河科技有多少员工？"
+    question = Question(
+        id="q", question="介绍星河科技。", facts=["星河科技成立于2011年。"], unanswerable=[part]
+    )
+    listed, invented = parts.grade_part(part, question, read_report(markdown))
+    assert (listed, bool(invented)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("1万2000円", [12_000]),
+        ("三百五十万人", [3_500_000]),
+        ("1.5万亿元", [1.5e12]),
+        ("二〇一一年", [2011]),
+        ("100，200人", [100, 200]),
+        ("零下5度", [-5]),
+        ("三星是一家公司", []),
+        ("100만 2024년", [1e6, 2024]),
+        ("1,125 млн", [1_125_000]),
+        ("2.5 करोड़", [25_000_000]),
+    ],
+)
+def test_numbers_are_read_as_each_script_writes_them(text, values):
+    assert [number.quantity.value for number in read_numbers(read(text).text)] == values
+
+
+def test_english_that_quotes_another_script_keeps_the_english_rules():
+    assert not any(
+        map(is_other_script, ["Beijing (北京) is big.", "Delay: 5 μs", "He led 华为 then."])
+    )
+    assert all(map(is_other_script, ["Stripe Atlas的费用为$500", "Цена API: 5"]))
