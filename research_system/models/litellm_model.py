@@ -154,7 +154,7 @@ class LiteLLMModel:
         if status in (401, 402, 403, 404) or _NO_ACCOUNT.search(said):
             return FatalError(f"{text.rstrip('.')}. Check the model's name, key and account.")
         if status == 429:
-            return RateLimited(text, _retry_after(error))
+            return RateLimited(text, retry_after(error))
         return Unavailable(text) if status >= 500 else Rejected(text)
 
 
@@ -215,7 +215,7 @@ def _usage(response: Any) -> Usage | None:
     return Usage(usage.prompt_tokens, max(usage.completion_tokens or 0, 0), cached)
 
 
-def _retry_after(error: Exception) -> float | None:
+def retry_after(error: Exception) -> float | None:
     """Seconds to wait. The header holds either seconds or a date."""
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}

@@ -18,7 +18,7 @@ import litellm
 from litellm.types.utils import SearchProviders
 from litellm.utils import ProviderConfigManager
 
-from research_system.models.litellm_model import _retry_after
+from research_system.models.litellm_model import retry_after
 
 warnings.filterwarnings("ignore", r"coroutine '.*async_search' was never")
 
@@ -85,7 +85,7 @@ async def ask(
         )
     except Exception as error:
         status = getattr(error, "status_code", None) or 500
-        return Answer(provider=name, failure=_failure(status), retry_after=_retry_after(error))
+        return Answer(provider=name, failure=_failure(status), retry_after=retry_after(error))
     return Answer(provider=name, found=clean_results(response.results))
 
 
