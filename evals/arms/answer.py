@@ -39,6 +39,8 @@ class Answer(BaseModel):
     duplicate_fetches: int | None = None
     model_calls: int | None = None
     model_errors: int | None = None
+    web_calls: int | None = None
+    web_errors: int | None = None
     hit_cap: int | None = None
     hit_other_limit: int | None = None
     quotes: list[Quote] | None = None

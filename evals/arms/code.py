@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -18,8 +18,8 @@ from evals.runs.manifest import AgentInfo
 from research_system import InputError
 from research_system.files import digest
 
-# The manifest's hash of the code covers these, and they must not be imported twice.
-_OURS = ("evals", "research_system")
+# Whatever lies beside an agent, these names mean what they mean to the harness.
+_RESERVED = {"evals", "research_system", *sys.stdlib_module_names}
 
 
 class Code:
@@ -28,6 +28,7 @@ class Code:
     def __init__(self, where: str, attribute: str, base: Path) -> None:
         self._attribute = attribute
         self._modules: dict[str, ModuleType] = {}
+        self._folder = Path.cwd()
         self._is_file = where.endswith(".py")
         if self._is_file:
             self._entry = (base / Path(where).expanduser()).resolve()
@@ -43,7 +44,7 @@ class Code:
         self.name = f"{shown}:{attribute}"
         self._files = _imported(self._entry, self._root)
         tops = {file.relative_to(self._root).parts[0] for file in self._local_files()}
-        self._own = {top.removesuffix(".py") for top in tops} - set(_OURS)
+        self._own = {top.removesuffix(".py") for top in tops} - _RESERVED
 
     def info(self, kind: Literal["solver", "callable"]) -> AgentInfo:
         # A checkout on Windows has other line ends, and the same code.
@@ -83,8 +84,10 @@ class Code:
         importlib.invalidate_caches()
         try:
             # What it prints must not land in the output of --json.
-            with redirect_stdout(sys.stderr):
+            with redirect_stdout(sys.stderr), chdir(self._folder):
                 yield
+                # An agent that changes folder keeps that to itself.
+                self._folder = Path.cwd()
         finally:
             sys.dont_write_bytecode = cached
             with suppress(ValueError):
@@ -95,9 +98,10 @@ class Code:
     def _import(self) -> ModuleType:
         if not self._is_file or "." in self._module:
             return importlib.import_module(self._module)
-        spec = importlib.util.spec_from_file_location(self._module, self._entry)
+        name = f"_agent_{self._module}" if self._module in _RESERVED else self._module
+        spec = importlib.util.spec_from_file_location(name, self._entry)
         assert spec and spec.loader
-        module = sys.modules[self._module] = importlib.util.module_from_spec(spec)
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         return module
 
@@ -142,7 +146,7 @@ def _imported(entry: Path, root: Path) -> set[Path]:
     found = {entry, *_files_of(home, module.partition(".")[0])}
     waiting = [file for file in found if home == root or file == entry]
     while waiting:
-        for top in _imports(waiting.pop()) - {*_OURS, *sys.stdlib_module_names}:
+        for top in _imports(waiting.pop()) - _RESERVED:
             new = set(_files_of(root, top)) - found
             # A plain folder loses to an installed package of its name.
             if new and not (_is_bare(root / top) and _is_elsewhere(top, root)):

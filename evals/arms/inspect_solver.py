@@ -9,8 +9,9 @@ from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
+from inspect_ai.agent import as_solver, is_agent
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import GenerateConfig, Model, ModelCost, ModelInfo, get_model, set_model_info
@@ -123,7 +124,10 @@ class SolverAgent(Agent):
     def _solver(self) -> Solver:
         """Made inside the evaluation, where it may ask for the model."""
         try:
-            return chain(self._make())
+            made = self._make()
+            if isinstance(made, list):
+                return chain(made)
+            return as_solver(made) if is_agent(made) else cast(Solver, made)
         except Exception as error:
             raise InputError(f"{self.info.name} cannot be made: {_said(error)}") from error
 
@@ -147,7 +151,8 @@ class SolverAgent(Agent):
             return answer
         except Exception as error:
             if stop := _no_fault_of_its_own(error):
-                raise stop from error
+                # Not chained: the cause may quote the key.
+                raise stop from None
             raise
         finally:
             job.state.messages = getattr(state, "messages", job.state.messages)

@@ -76,13 +76,14 @@ async def _answer(agent: Agent, job: Job, corpus: Corpus) -> Answer:
             break
         except Down as down:
             if retries == job.config.model.max_retries:
-                raise Outage(f"{agent.info.name} is down: {down}.") from None
+                raise Outage(f"{agent.info.name} is down: {str(down).rstrip('.')}.") from None
             await asyncio.sleep(min(_LONGEST_WAIT, max(down.retry_after, _FIRST_WAIT * 2**retries)))
             job = Job(job.state, job.generate, job.config, Tools(job.config, corpus))
             retries += 1
     if job.config.live and not answer.pages:
         claims = read_report(answer.markdown).claims
         answer.pages = await job.tools.web_pages(dict.fromkeys(u for c in claims for u in c.urls))
+        answer = answer.model_copy(update=job.tools.web_counts())
     return answer
 
 

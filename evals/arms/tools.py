@@ -1,5 +1,6 @@
 """The suite's search and fetch for one task: the very results that the pipeline's agents get."""
 
+import asyncio
 from collections.abc import Awaitable, Iterable
 from typing import Any
 
@@ -14,9 +15,12 @@ from research_system.pipeline.actions import Fetch, Search
 from research_system.tools.corpus import Corpus
 from research_system.tools.page import Page
 from research_system.tools.toolbox import open_toolbox
+from research_system.tools.web.outage import blackout
 from research_system.trace import Trace
 
 Json = dict[str, Any]
+
+_DOWNLOADS = 8
 
 
 class Tools:
@@ -67,9 +71,21 @@ class Tools:
 
     async def web_pages(self, cited: Iterable[str]) -> list[Page]:
         """An agent may cite a page that it saw only as a hit, or found by other means."""
-        for url in cited:
-            await self._toolbox.page(url)
+        waiting = iter(cited)
+
+        async def work() -> None:
+            for url in waiting:
+                await self._toolbox.page(url)
+
+        await asyncio.gather(*(work() for _ in range(_DOWNLOADS)))
         return list(self._toolbox.web_pages)
+
+    def web_counts(self) -> dict[str, int]:
+        calls = [span for span in self._trace.spans if span.kind == "web"]
+        dark = blackout(self._trace.spans)
+        lost = {span.span_id for span in (dark.outage if dark else ())}
+        lost |= {call.span_id for call in calls if call.details.get("outage")}
+        return {"web_calls": len(calls), "web_errors": len(lost)}
 
     def _require_open(self) -> None:
         # A thread cannot be stopped from outside, but this ends most agents' loops.

@@ -101,12 +101,16 @@ def _pipeline_spend(runs: Sequence[PlannedRun], subject: str) -> Iterator[str]:
         yield f"The most that {subject} can spend is {most:,.2f} USD."
 
 
+def _name(run: PlannedRun) -> str:
+    return run.agent.info.kind if run.agent else run.manifest.arm
+
+
 class _Line:
     """One run's line in the bar. A log that is no terminal gets a few lines of text instead."""
 
     def __init__(self, bar: Progress, run: PlannedRun) -> None:
         self._bar, self._run, self._usd = bar, run, 0.0
-        name = "triage" if run.manifest.stage == "triage" else run.label or run.manifest.arm
+        name = "triage" if run.manifest.stage == "triage" else run.label or _name(run)
         bar.add_task(name, total=run.tasks, completed=run.tasks * run.finished, spend=self._spend)
         self._task = bar.tasks[-1]
 

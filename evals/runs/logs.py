@@ -4,7 +4,6 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 from inspect_ai.scorer import value_to_float
 
@@ -29,19 +28,6 @@ def read_log(path: Path) -> tuple[EvalLog, list[EvalSample]]:
         raise InputError(f"{path}: the evaluation did not finish, or it logged no samples.")
     order = {str(name): at for at, name in enumerate(log.eval.dataset.sample_ids or ())}
     return log, sorted(log.samples, key=lambda sample: (order.get(str(sample.id), 0), sample.epoch))
-
-
-def score_table(path: Path, samples: list[EvalSample]) -> pd.DataFrame:
-    """Inspect leaves a sample that failed unscored, which would take it out of the mean."""
-    if not any(sample.scores for sample in samples):
-        raise InputError(f"{path}: the log has no scores; add them with `inspect score`.")
-    table = pd.DataFrame(map(score_row, samples))
-    crashed = [bool(sample.error and not sample.scores) for sample in samples]
-    plain = {n for s in samples for n in s.scores or () if n in table}
-    shares = [name for name in plain if table[name].dropna().between(0, 1).all()]
-    table.loc[crashed, shares] = 0.0
-    table.attrs["name"] = str(path)
-    return table
 
 
 def score_row(sample: EvalSample) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """`manifest.json`: everything that a run's figures depend on."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from evals.judges.cards import CardStatus
 from research_system.config import Mode
@@ -67,6 +67,12 @@ class Manifest(_Frozen):
     code_hash: str
     recordings: list[str] = []
     """The hash of each recording that calls were replayed from."""
+
+    @model_validator(mode="after")
+    def _names_its_agent(self) -> Self:
+        if (self.arm == "external") != (self.agent is not None):
+            raise ValueError('the arm is "external" exactly where there is an agent')
+        return self
 
     @property
     def mode(self) -> Mode:

@@ -122,7 +122,7 @@ class PlannedRun:
     def execute(self, concurrency: int, on_task: Callable[[float], None]) -> Run:
         """Run what is left. `on_task` is told what each task cost."""
         if not self.finished:
-            with _rarer_collections(), self.agent.running() if self.agent else nullcontext():
+            with _rarer_collections():
                 if self.replay:
                     tasks = self._replay(self.replay, concurrency, on_task)
                 else:
@@ -151,7 +151,7 @@ class PlannedRun:
             elif answer := stored.answer:
                 on_task(answer.usd or 0.0)
 
-        log_dir = self.folder / "logs"
+        log_dir = self.folder.resolve() / "logs"
         for earlier in sorted(log_dir.glob("*.eval")):
             (log_dir / "interrupted").mkdir(exist_ok=True)
             earlier.rename(log_dir / "interrupted" / earlier.name)
@@ -163,18 +163,19 @@ class PlannedRun:
         else:
             task = build_task(self.setup, self.manifest.mode, repeats, journal)
             model = inspect_name(config.model.name)
-        written = inspect_ai.eval(
-            inspect_ai.task_with(task, name=self.manifest.arm, cleanup=done),
-            model=model,
-            log_dir=str(log_dir),
-            log_format="eval",
-            display="none",
-            max_samples=concurrency,
-            log_realtime=False,
-            log_buffer=_LOG_BUFFER,
-            log_header_only=True,
-            ctl_server=False,
-        )
+        with self.agent.running() if self.agent else nullcontext():
+            written = inspect_ai.eval(
+                inspect_ai.task_with(task, name=self.manifest.arm, cleanup=done),
+                model=model,
+                log_dir=str(log_dir),
+                log_format="eval",
+                display="none",
+                max_samples=concurrency,
+                log_realtime=False,
+                log_buffer=_LOG_BUFFER,
+                log_header_only=True,
+                ctl_server=False,
+            )
         if not written or written[0].status == "cancelled":
             raise KeyboardInterrupt
         if written[0].error:

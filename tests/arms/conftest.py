@@ -8,9 +8,16 @@ from textwrap import dedent
 import pytest
 from aiohttp import web
 
+from evals.judges.cards import CardStatus
 from tests.harness.conftest import _elsewhere, cli, suite  # noqa: F401
+from tests.reporting.synthetic import card
 
 DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture(autouse=True)
+def _synthetic_card(monkeypatch):
+    monkeypatch.setattr("evals.runs.describe.card_status", lambda *_: CardStatus(**card()))
 
 
 @pytest.fixture

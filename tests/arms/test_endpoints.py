@@ -17,7 +17,7 @@ def test_the_documented_endpoint_uses_the_tools_and_is_never_taken_for_unchanged
 ):
     with serving(runpy.run_path(documented("server.py"))["app"]) as url:
         run(url)
-        assert load_run("run").scores.fact_recall.tolist() == [1, 0.5, 0]
+        assert load_run("run").scores.fact_recall.tolist() == [1, 0.5, 1]
         cli("gate", "--baseline", "base", "--candidate", "run", "--accept")
         again = cli("gate", "--baseline", "base")
     assert again.code == 3 and "cannot see what is deployed" in again.out

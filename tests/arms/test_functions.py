@@ -12,7 +12,7 @@ def test_the_documented_function_is_scored_and_its_spend_is_unknown_not_zero(run
     documented("agent.py")
     summary = run("agent.py:answer", "--json").json
     scores = load_run("run").scores
-    assert scores.fact_recall.tolist() == [1, 0.5, 0] and scores.searches.tolist() == [1, 1, 1]
+    assert scores.fact_recall.tolist() == [1, 0.5, 1] and scores.searches.tolist() == [1, 1, 1]
     assert scores.claims_supported.sum() > 0
     assert scores[["usd", "tokens", "cap_usd", "route_correct", "quotes"]].isna().all().all()
     assert "usd" not in summary["metrics"] and "Budgets were not equal" in str(summary["notes"])
@@ -27,7 +27,9 @@ def test_a_crash_an_exit_and_a_hang_score_zero_and_stay_in_the_table(run, write)
     write(
         "agent.py",
         """
-        import sys, threading
+        import os, sys, threading
+
+        os.chdir("suite")
 
         def answer(question):
             print("chatter")
