@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
@@ -25,7 +25,7 @@ from research_system.models.protocol import (
     Transient,
     Unavailable,
 )
-from research_system.models.schemas import Output, parse, schema_of
+from research_system.models.schemas import Output, parse, parse_start, schema_of
 from research_system.prompts import Prompts
 from research_system.recording.tape import Player
 from research_system.text import BYTES_PER_TOKEN, cut, encodable, to_json
@@ -110,14 +110,26 @@ class Caller:
     def cost(self, role: Role, input_tokens: int, output_tokens: int) -> Amount:
         return self.endpoints[role].price.of(Usage(input_tokens, output_tokens))
 
-    async def structured(self, request: Request, output: type[Output], ledger: Ledger) -> Output:
-        """A reply of the given type. Raises `ModelError` or `BudgetExhausted`."""
+    async def structured(
+        self,
+        request: Request,
+        output: type[Output],
+        ledger: Ledger,
+        enough: Callable[[Output], bool] = lambda start: False,
+    ) -> Output:
+        """A reply of the given type. Raises `ModelError` or `BudgetExhausted`.
+
+        A small model may run on until it is cut off, and again when it is asked to write less.
+        `enough` says whether the start of such a reply will do.
+        """
         request = attempt = replace(request, output=schema_of(output, request.step))
         repairs = self.endpoints[request.role].config.max_repairs
         while True:
             reply = await self.send(attempt, ledger)
             try:
                 if reply.truncated:
+                    if (start := parse_start(reply.message.content, output)) and enough(start):
+                        return start
                     raise InvalidOutput(CUT_OFF)
                 return parse(reply.message.content, output)
             except InvalidOutput as problem:

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from research_system.errors import describe
 from research_system.models.protocol import InvalidOutput, Schema
@@ -39,3 +40,13 @@ def parse(text: str, output: type[Output]) -> Output:
         return output.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1])
     except ValidationError as error:
         raise InvalidOutput(describe(error)) from error
+
+
+def parse_start(text: str, output: type[Output]) -> Output | None:
+    """A reply that was cut off in a list, without the entry that it was writing."""
+    try:
+        said = from_json(text[max(text.find("{"), 0) :], allow_partial=True)
+        *_, (name, entries) = said.items()
+        return output.model_validate(said | {name: entries[:-1]})
+    except (ValueError, AttributeError, TypeError, KeyError):
+        return None

@@ -1,8 +1,8 @@
-"""What an agent can do, and the two ways in which a model can say so."""
+"""What an agent can do, and how a model says so with tool calls."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, Protocol
+from typing import Protocol
 
 from pydantic import BaseModel, Field
 
@@ -89,37 +89,3 @@ class ToolCalls:
     def answer(self, reply: Reply, results: Sequence[object]) -> list[Message]:
         pairs = zip(reply.message.tool_calls, results, strict=True)
         return [Message("tool", to_json(result), tool_call_id=call.id) for call, result in pairs]
-
-
-class _JsonAction(BaseModel):
-    findings: list[NewFinding] = Field(default_factory=list)
-    action: Literal["search", "fetch", "finish"]
-    query: str = ""
-    url: str = ""
-    offset: int = 0
-    answer: list[str] = Field(default_factory=list)
-    gaps: list[str] = Field(default_factory=list)
-
-
-class _LastJsonAction(_JsonAction):
-    action: Literal["finish"]
-
-
-class JsonActions:
-    """One schema-constrained object a step, for models without dependable tool calls."""
-
-    def offer(self, request: Request, *, last: bool) -> Request:
-        return replace(
-            request, output=schema_of(_LastJsonAction if last else _JsonAction, "action")
-        )
-
-    def read(self, reply: Reply) -> list[Action]:
-        if reply.truncated:
-            raise InvalidOutput(CUT_OFF)
-        said = parse(reply.message.content, _JsonAction)
-        kinds: dict[str, type[Action]] = {"search": Search, "fetch": Fetch, "finish": Finish}
-        action: Action = parse(said.model_dump_json(), kinds[said.action])
-        return [Note(findings=said.findings), action] if said.findings else [action]
-
-    def answer(self, reply: Reply, results: Sequence[object]) -> list[Message]:
-        return [Message("user", to_json({"results": results}))]

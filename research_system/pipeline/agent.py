@@ -11,13 +11,13 @@ from research_system.pipeline.actions import (
     Dialect,
     Fetch,
     Finish,
-    JsonActions,
     NewFinding,
     Note,
     Search,
     ToolCalls,
 )
 from research_system.pipeline.conversation import Conversation
+from research_system.pipeline.json_actions import JsonActions
 from research_system.pipeline.plan import notes
 from research_system.pipeline.task import Task, contained, why_stopped
 from research_system.text import count_tokens, cut, one_line, take
@@ -247,7 +247,7 @@ class _Agent:
     async def _look(self, action: Search | Fetch) -> dict[str, Any]:
         if isinstance(action, Search):
             self._searched.append(action.query)
-            result = await self._task.tools.search(action.query)
+            result = await self._task.tools.search(action.query, self._assignment.ledger)
             self._seen_urls.update(hit["url"] for hit in result["hits"])
             return result
         self._read.append(action.url)

@@ -43,7 +43,14 @@ async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
             "known": notes(known, task.config.workers.return_tokens),
         }
         request = task.caller.request("lead", "plan", payload, _MAX_TOKENS)
-        steps = (await task.caller.structured(request, Plan, task.research_ledger())).steps
+        written = await task.caller.structured(
+            request,
+            Plan,
+            task.research_ledger(),
+            # The steps past the limit are not run, and the report then says that it is partial.
+            lambda start: len(start.steps) > limits.max_subquestions,
+        )
+        steps = written.steps
         await task.trace.decision("plan", steps=[step.model_dump() for step in steps])
         return steps
     # Not validated: a user's question may itself hold "{item}".

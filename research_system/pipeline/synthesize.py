@@ -56,7 +56,10 @@ async def synthesize(task: Task, outcomes: Sequence[Outcome]) -> tuple[list[Clai
                 disputed=written.disputed,
             )
         )
-    return claims, list(dict.fromkeys(filter(None, gaps + list(map(one_line, draft.unanswered)))))
+    # A small model copies the topics that it has just answered into `unanswered`.
+    answered = {findings[name].topic for claim in claims for name in claim.finding_ids}
+    left = [part for part in map(one_line, draft.unanswered) if part not in answered]
+    return claims, list(dict.fromkeys(filter(None, gaps + left)))
 
 
 async def _write(task: Task, by_agent: list[list[Finding]], gaps: list[str]) -> Draft:

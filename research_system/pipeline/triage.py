@@ -10,6 +10,8 @@ from research_system.pipeline.steps import Step, count, dependency_waves, in_ord
 from research_system.pipeline.task import Task
 
 _MAX_TOKENS = 1_000
+# So many steps show a question's shape. Not a setting, so that no threshold changes what is asked.
+_RUNAWAY = 8
 
 
 class Outline(BaseModel):
@@ -29,7 +31,10 @@ async def triage(task: Task) -> Route | None:
     """The route that suits the question, or None when the model could not say."""
     async with task.step("triage", task.deadline(lead_shares=1)):
         request = task.caller.request("triage", "triage", {"question": task.question}, _MAX_TOKENS)
-        steps = (await task.caller.structured(request, Outline, task.research_ledger())).steps
+        outline = await task.caller.structured(
+            request, Outline, task.research_ledger(), lambda start: len(start.steps) >= _RUNAWAY
+        )
+        steps = outline.steps
         route = choose_route(steps, min_subquestions=task.config.triage.min_subquestions)
         await task.trace.decision(
             "route", route=route, width=width(steps), steps=[step.model_dump() for step in steps]
