@@ -9,7 +9,7 @@ from pydantic import ValidationError, field_validator
 
 from evals.judges.judge import Task
 from evals.judges.pairs import Pair
-from evals.tables import read_table, split_cell
+from evals.tables import label_key, read_table, split_cell
 from research_system.errors import InputError, describe
 
 _YES = ("yes", "y", "true", "1", "1.0", "supported", "support", "completely support", "covered",
@@ -26,10 +26,15 @@ class Labelled(Pair):
     @field_validator("label", mode="before")
     @classmethod
     def _known(cls, label: object) -> str:
-        name = " ".join(re.split(r"[\s_-]+", str(label).strip().lower()))
+        name = " ".join(re.split(r"[\s_-]+", label_key(str(label)).removesuffix(".")))
         if name not in (*_YES, *_PARTLY, *_NO) or str(label).strip().startswith("-"):
             raise ValueError("use yes, no or partial")
         return name
+
+    @field_validator("aliases", "values", mode="before")
+    @classmethod
+    def _listed(cls, cell: object) -> object:
+        return split_cell(cell) if isinstance(cell, str) else cell
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,9 @@ def read_labels(
 
 
 def _rows(path: Path) -> Iterator[Labelled]:
-    for row, cells in read_table(path, _COLUMNS, optional=Labelled.model_fields).records():
+    table = read_table(path, _COLUMNS, optional=Labelled.model_fields, typed=True)
+    for row, cells in table.records():
         given = {name: cell for name, cell in cells.items() if cell or name in _COLUMNS}
-        for name in ("aliases", "values"):
-            if isinstance(given.get(name), str):
-                given[name] = split_cell(given[name])
         try:
             yield Labelled.model_validate(given)
         except ValidationError as error:

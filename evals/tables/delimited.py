@@ -27,7 +27,7 @@ def read_delimited(wanted: Wanted, lines: Iterator[str]) -> Table:
     separator = max(found, key=lambda separator: filled(found[separator][-1]))
     head = found[separator]
     below = chain(first[heads[separator][1][len(head) - 1] :], lines)
-    return from_grid(wanted, head, _body(wanted.file, below, separator, len(head)), separator)
+    return from_grid(wanted, head, _body(wanted, below, separator, head), separator)
 
 
 def _head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -41,14 +41,31 @@ def _head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]
     return rows, ends
 
 
-def _body(file: str, lines: Iterable[str], separator: str, number: int) -> Iterator[list[str]]:
+def _body(
+    wanted: Wanted, lines: Iterable[str], separator: str, head: list[list[str]]
+) -> Iterator[list[str]]:
+    number, width, line = len(head), filled(head[-1]), "\n"
+    short: list[int] = []
+
+    def watched() -> Iterator[str]:
+        nonlocal line
+        for line in lines:  # noqa: UP028
+            yield line
+
     # Strict, because an unclosed quote would otherwise swallow the rows below it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(watched(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             number += 1
+            if len(cells) < width and not short and filled(cells):
+                short.append(number)
             yield cells
     except csv.Error as error:
         raise InputError(
-            f"{file}, row {number + 1}: not valid CSV ({error}); check the row's quotes."
+            f"{wanted.file}, row {number + 1}: not valid CSV ({error}); check the row's quotes."
         ) from error
+    if short == [number] and not line.endswith("\n") and not wanted.typed:
+        raise InputError(
+            f"{wanted.file}, row {number}: the file stops in the middle of this row, so it may be"
+            " cut short; export it again, or end the row with a line break."
+        )

@@ -28,7 +28,7 @@ def from_grid(
     if _holds_data(above, filled(header)):
         raise InputError(f"{place}: rows of data stand above this header; move it to the top.")
     positions = wanted.positions(header, place)
-    rows = _data_rows(wanted, header, positions[wanted.needs[0]], enumerate(body, len(head) + 1))
+    rows = _data_rows(wanted, header, positions, enumerate(body, len(head) + 1))
     columns, numbers = _collect(wanted.file, positions, rows)
     return Table(wanted.file, columns, numbers, separator=separator)
 
@@ -73,10 +73,15 @@ def as_column(file: str, cells: Sequence[str], numbers: Column) -> Column:
 
 
 def _data_rows(
-    wanted: Wanted, header: list[str], key: int, rows: Rows
+    wanted: Wanted, header: list[str], positions: Mapping[str, int], rows: Rows
 ) -> Iterator[tuple[int, list[str]]]:
     names = [wanted.rename(cell) for cell in header]
     width = max(at for at, name in enumerate(names) if name) + 1
+    key = positions[wanted.needs[0]]
+    # One cell alone is more likely a note below the table than a row of it.
+    fewest = (
+        0 if wanted.short_rows else min(width, max(2, *(positions[n] + 1 for n in wanted.needs)))
+    )
     suspect = {"", *names, *map(str.strip, header)}
     last: tuple[int, list[str]] = (0, [])
     before = last
@@ -92,7 +97,7 @@ def _data_rows(
             count = f"{place}: {len(cells)} cells, but the header has {width}"
             if len(cells) != len(header) and filled(cells[width:]):
                 raise InputError(f"{count}; put quotes around a cell that holds the separator.")
-            if len(cells) < width and not wanted.short_rows:
+            if len(cells) < fewest:
                 raise InputError(f"{count}; complete the row, or delete it.")
             cells += [""] * (width - len(cells))
         before, last = last, (number, cells)

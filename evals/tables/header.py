@@ -31,6 +31,7 @@ class Wanted:
     optional: Collection[str] | None
     rename: Callable[[str], str]
     short_rows: bool
+    typed: bool
 
     def keeps(self, name: str) -> bool:
         return name in self.needs or (

@@ -12,6 +12,7 @@ _SPACES = " \u00a0\u202f"
 _END = rf"([eE][+-]?\d+)?[{_SPACES}]?%?"
 _WITH_COMMA = re.compile(rf"[+-]?([1-9]\d{{0,2}}([.{_SPACES}]\d{{3}})+|\d*)(,\d+)?{_END}")
 _WITH_POINT = re.compile(rf"[+-]?([1-9]\d{{0,2}}(,\d{{3}})+|\d*)(\.\d+)?{_END}")
+_SPACED = re.compile(rf"[+-]?[1-9]\d{{0,2}}([{_SPACES}]\d{{3}})+([.,]\d+)?")
 _TO_POINT = str.maketrans(",", ".", "." + _SPACES)
 
 
@@ -39,6 +40,21 @@ def with_points(cells: NDArray[Any]) -> NDArray[Any]:
             return cells
         rewritten.append(cell)
     return np.array(rewritten, dtype=cells.dtype)
+
+
+def without_commas(cells: NDArray[Any]) -> NDArray[Any]:
+    """A column whose commas mark thousands. One that also has a 1.200 is left as it is."""
+    return cells if (np.strings.find(cells, ".") >= 0).any() else np.strings.replace(cells, ",", "")
+
+
+def without_spaces(cells: NDArray[Any]) -> NDArray[Any]:
+    """1 200 can only be read one way."""
+    spaced = np.flatnonzero(np.any([np.strings.find(cells, gap) >= 0 for gap in _SPACES], axis=0))
+    if not len(spaced) or not all(_SPACED.fullmatch(cell) for cell in cells[spaced]):
+        return cells
+    cells = cells.copy()
+    cells[spaced] = ["".join(cell.split()) for cell in cells[spaced].tolist()]
+    return cells
 
 
 def _each_marked(cells: NDArray[Any]) -> Iterator[str]:

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evals.tables import marks
+from evals.tables.dates import local_days
 from evals.tables.header import column_name
 from research_system.errors import InputError
 
@@ -93,7 +94,7 @@ class Table:
 
     def number_text(self, column: str) -> Column:
         """The cells, with points for decimal commas. The other columns settle what 1.200 means."""
-        cells = self.text(column)
+        cells = marks.without_spaces(self.text(column))
         mark = marks.decimal_mark(cells)
         if mark is None and len(unsure := marks.marked(cells)):
             if not all(map(marks.EITHER.fullmatch, cells[unsure].tolist())):
@@ -102,6 +103,8 @@ class Table:
             shown = set(map(marks.decimal_mark, texts)) - {None}
             if shown == {","}:
                 mark = ","
+            elif shown == {"."} and self.separator == ",":
+                return marks.without_commas(cells)
             elif "," in shown or (self.separator == ";" and not shown):
                 cause = "its point may mark decimals or thousands, so write it with no thousands"
                 self.refuse(np.strings.find(cells, ".") >= 0, column, cause)
@@ -122,8 +125,10 @@ class Table:
         return values
 
     def days(self, column: str) -> NDArray[np.datetime64]:
-        """Dates or times with the year first, as days in UTC. 01/02/2026 is refused."""
+        """Dates or times, as days in UTC. Those that can be read in two ways are refused."""
         codes, found = pd.factorize(self.text(column).astype(object))
+        if not _YEAR_FIRST.match(found[0]) and (local := local_days(found.tolist())) is not None:
+            return np.asarray(local.to_numpy(), dtype="datetime64[D]")[codes]
         text = [cell.removesuffix(" UTC") if _YEAR_FIRST.match(cell) else "" for cell in found]
         times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
         unread = np.asarray(times.isna())[codes]
@@ -161,8 +166,3 @@ def label_key(label: str, *, any_case: bool = True) -> str:
     if any_case:
         return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return unicodedata.normalize("NFC", label)
-
-
-def split_cell(cell: str) -> list[str]:
-    """The items of a cell that holds a list: one a line, or with | between them."""
-    return [item.strip() for item in re.split(r"[\n|]", cell) if item.strip()]

@@ -11,6 +11,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import openpyxl
+from openpyxl.utils.escape import unescape
 
 from evals.tables.grid import from_grid
 from evals.tables.header import HEAD_ROWS, Wanted
@@ -116,6 +117,9 @@ def _cells(sheet: Any) -> Any:
 
 def _text(cell: Any) -> str:
     value = cell.value
+    if isinstance(value, str):
+        # Excel stores a carriage return as _x000D_, and openpyxl leaves it so.
+        return unescape(value).replace("\r\n", "\n").replace("\r", "\n")
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         value = int(value)
     if type(value) is int and _ZERO_PADDED.fullmatch(cell.number_format or ""):

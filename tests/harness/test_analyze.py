@@ -38,7 +38,7 @@ def test_the_difference_is_candidate_minus_baseline_however_it_was_saved(cli, sa
     ("broken", "cause"),
     [
         (NEW.replace("0.5", "half"), "new.csv, row 4"),
-        (NEW + "9,1\n", "new.csv, row 5"),
+        (NEW + "9,1", "new.csv, row 5"),
         (NEW + "7,1,0,0\n", "new.csv"),
         (NEW.replace("question_id", "id"), "no question_id column"),
         (NEW.replace("fact_recall", "recall"), "fact_recall"),

@@ -27,6 +27,8 @@ def table(tmp_path):
         (["x;y", "1.200;0,5"], [1200]),
         (["x;y", "1,200;0,5"], [1.2]),
         (["x;y", "1.200;0.5"], [1.2]),
+        (["x,y", '"1,200",0.5'], [1200]),
+        (["x,y", "1\u00a0200,a", "12 000.5,a", "7,a"], [1200, 12000.5, 7]),
     ],
 )
 def test_numbers_are_read_as_the_table_writes_them(table, lines, numbers):
@@ -114,3 +116,54 @@ def test_an_unusable_frame_is_refused(columns, cause):
 
 def test_a_cell_lists_its_items_by_line_or_bar():
     assert split_cell("a, b | c\nd|") == ["a, b", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "- a b\n- c",
+        "'- a b\r\n\r\n* c",
+        "•a b • c",
+        "\uf0b7\ta b\x0b\uf0b7\tc",
+        "-a b\n-c",
+        "1. a b\n2. c",
+        "(1) a b | (2) c",
+        "a) a b\nb) c",
+        '["a b", "c"]',
+        "['a b', 'c']",
+    ],
+)
+def test_bullets_numbers_and_brackets_are_no_part_of_an_item(cell):
+    assert split_cell(cell) == ["a b", "c"]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [["-5% growth", "-3% margin"], ["1.5 m", "2.5 m"], ["3. Liga", "2. Liga"], ["[EU] only [sic]"]],
+)
+def test_what_only_looks_like_a_bullet_is_kept(items):
+    assert split_cell("\n".join(items)) == items
+
+
+def test_a_list_as_numpy_prints_it_is_not_read_as_one_item():
+    with pytest.raises(ValueError, match="one item a line"):
+        split_cell("['a' 'b']")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["01/02/2026", "13/02/2026"],
+        ["2/1/2026 9:30 AM", "2/13/2026 11:00 PM"],
+        ["1.2.2026", "13.02.2026 23:59"],
+        ["1 Feb 2026", "13 Feb 2026"],
+    ],
+)
+def test_a_local_date_is_read_where_the_column_shows_its_order(table, cells):
+    assert table("x", *cells).days("x").astype(str).tolist() == ["2026-02-01", "2026-02-13"]
+
+
+@pytest.mark.parametrize("cells", [["01/02/2026", "02/02/2026"], ["13/02/2026", "02/13/2026"]])
+def test_dates_whose_order_is_in_doubt_are_refused(table, cells):
+    with pytest.raises(InputError, match="write it as 2026-01-31"):
+        table("x", *cells).days("x")

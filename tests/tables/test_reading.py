@@ -30,6 +30,8 @@ def save(tmp_path):
         ("t.csv", "sep=;\n" + CSV.replace(",", ";").replace(".", ",")),
         ("t.csv", "Scores by id\nExported,2026\n\n" + CSV.replace("id,score", " ID , Score")),
         ("t.csv", CSV.replace("NA", "\n\ufeffid,score\nNA")),
+        ("t.txt", CSV.replace(",", "\t").replace("\n", "\r\n").encode("utf-16")),
+        ("t.jsonl", json.dumps(ROWS, indent=1)),
         ("t.tsv", CSV.replace(",", "\t")),
         ("t.txt", CSV.replace(",", "|")),
         ("t.jsonl", LINES),
@@ -60,7 +62,7 @@ def test_every_format_gives_the_same_cells(save, name, content):
         ("t.csv", "a,1\n" + CSV, "row 2: rows of data stand above"),
         ("t.csv", "a,yes\nb,no\n" + CSV, "row 3: rows of data stand above"),
         ("t.csv", (CSV + "é,1").encode("cp1252"), "row 5: the text is not UTF-8"),
-        ("t.csv", CSV.encode("utf-16"), "not UTF-8"),
+        ("t.csv", CSV.encode("utf-16")[:-1], "not UTF-8"),
         ("t.jsonl", LINES + '{"id": ', "row 4: not valid JSON"),
         ("t.jsonl", LINES + '{"score": 1}', "row 4: id is missing"),
         ("t.json", "[1]", "row 1: write each row as a JSON object"),
@@ -97,11 +99,26 @@ def test_a_key_that_first_appears_late_is_empty_before(save):
     assert table.text("id")[-1] == str(2**63 + 1)
 
 
-def test_a_row_that_lost_a_cell_is_refused_even_if_its_columns_are_optional(save):
-    file = save("id,usd,seconds\na,30\n")
+def test_a_row_may_end_before_its_optional_cells_but_not_before_a_needed_one(save):
+    file = save("id,usd,seconds\na,30\nb,1,2\n")
+    assert read_table(file, ["id"]).text("seconds").tolist() == ["", "2"]
     with pytest.raises(InputError, match="row 2: 2 cells"):
-        read_table(file, ["id"], optional=["usd"])
-    assert read_table(file, ["id"], short_rows=True).text("seconds").tolist() == [""]
+        read_table(file, ["id", "seconds"])
+
+
+def test_an_export_that_stops_in_its_last_row_is_refused(save):
+    with pytest.raises(InputError, match="row 3: the file stops in the middle"):
+        read_table(save("id,usd,seconds\nb,1,2\na,3"), ["id"])
+    assert len(read_table(save("id,usd,seconds\nb,1\na,3"), ["id"])) == 2
+
+
+def test_labels_may_leave_out_their_last_optional_cells(save):
+    file = save("claim,evidence,label,subject,values\na,b,Yes.,Jo,5|five\nc,d,no")
+    rows = read_labels(file, "coverage").rows
+    assert [(r.label, r.subject, r.values) for r in rows] == [
+        ("yes", "Jo", ("5", "five")),
+        ("no", None, None),
+    ]
 
 
 def test_evidence_in_json_keeps_its_indent_and_its_parts(save):
