@@ -162,8 +162,9 @@ def export(folder: Folder) -> None:
 def _open(
     folder: Path, seed: int | None = None, size: int | None = None, *, need_labels: bool = False
 ) -> tuple["Sample", "Labels"]:
-    from evals.labels.sample import COMPARED, load_runs, open_sample
+    from evals.labels.sample import load_runs, open_sample
     from evals.labels.store import read_labels
+    from evals.runs.folder import compared
     from research_system.errors import InputError
 
     sample = open_sample(folder, load_runs(folder), seed=seed, size=size)
@@ -174,7 +175,7 @@ def _open(
         command = shlex.join(["research", "label", str(folder)])
         raise InputError(f"{folder}: it has no labels yet; run: {command}")
     parent = folder.resolve().parent
-    if folder.resolve().name in COMPARED and (parent / "summary.json").is_file():
+    if folder.resolve().name in compared(parent) and (parent / "summary.json").is_file():
         tell(f"This is one arm. The comparison's report uses only labels given to {parent}.")
     return sample, labels
 
@@ -192,7 +193,6 @@ def _labeller(labels: "Labels", by: str | None, by_model: str | None) -> "Labell
 
 def _report(sample: "Sample", as_json: bool) -> None:
     from evals.labels.figures import label_figures
-    from evals.labels.sample import COMPARED
     from evals.labels.store import read_labels
     from evals.reporting import write_comparison
     from evals.reporting.judge import label_blocks
@@ -203,6 +203,6 @@ def _report(sample: "Sample", as_json: bool) -> None:
         show_json(figures)
     else:
         show(plain_text(label_blocks(figures)))
-    if tuple(sample.runs) == COMPARED:
+    if len(sample.runs) == 2:
         write_comparison(sample.folder, *sample.runs.values())
         tell(f"\nRewrote {sample.folder / 'report.html'}")

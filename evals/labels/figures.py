@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evals.labels.sample import COMPARED, Sample
+from evals.labels.sample import Sample
 from evals.labels.store import Labels, consensus
 from evals.stats import (
     UndefinedMetricError,
@@ -28,7 +28,7 @@ Json = dict[str, Any]
 
 
 def label_figures(sample: Sample, labels: Labels) -> Json | None:
-    """Plain JSON values, or None where there is no label. A difference is multi minus single."""
+    """Plain JSON values, or None without a label. A difference is candidate minus baseline."""
     if not labels:
         return None
     counted, shares = consensus(labels)
@@ -55,7 +55,7 @@ def label_figures(sample: Sample, labels: Labels) -> Json | None:
         }
         for arm, table in tables.items()
     }
-    if tuple(tables) == COMPARED:
+    if len(tables) == 2:
         scores = [run.scores for run in sample.runs.values()]
         precision["difference"] = {
             "raw": _defined(paired_difference, *scores, METRIC),

@@ -10,12 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evals.labels.order import draw_order
 from evals.reading.cues import split_attribution
-from evals.runs.folder import ClaimRow, Run, load_run
+from evals.runs.folder import ClaimRow, Run, compared, load_run
 from research_system.errors import InputError, describe
 from research_system.files import digest, read_text, write_text
 
 SIZE = 100
-COMPARED = ("single", "multi")
 
 
 class Draw(BaseModel):
@@ -98,8 +97,8 @@ def load_runs(folder: Path) -> dict[str, Run]:
     if (folder / "manifest.json").is_file():
         run = load_run(folder)
         return {run.manifest.arm: run}
-    if any((folder / arm).is_dir() for arm in COMPARED):
-        return {arm: load_run(folder / arm) for arm in COMPARED}
+    if arms := compared(folder):
+        return {arm: load_run(folder / arm) for arm in arms}
     raise InputError(f"{folder}: not a folder that `research run` or `research compare` made.")
 
 

@@ -50,7 +50,9 @@ def read_aggregates(
         for side in pair:
             if (len(days) - 1, code, side) not in summaries:
                 when = f" on {days[-1]}" if days[-1] else ""
-                raise InputError(f"{table.name}: {arms[side]} has no row for {name}{when}; add it.")
+                raise InputError(
+                    f"{table.name}: {arms[side]} has no row for {name!r:.60}{when}; add it."
+                )
     looks = []
     for at, label in enumerate(days):
         metrics = {
