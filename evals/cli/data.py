@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from evals.cli.options import AsJson
+from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets, given_settings
 from evals.cli.output import show, show_json, tell
 
-_LINES_SHOWN = 10
+_LINES_SHOWN = {"Problem": 200, "Note": 10}
 
 app = typer.Typer(
     help="Generate, list, download and check suites and public data.", no_args_is_help=True
@@ -101,20 +101,26 @@ def check(
             help="Public sets, suites or suite folders; else all that is here.",
         ),
     ] = None,
+    judge: JudgeName = None,
+    config: ConfigFile = None,
+    sets: Sets = None,
     as_json: AsJson = False,
 ) -> None:
-    """Verify checksums and suites, without downloading. Exits 1 when it finds a problem."""
+    """Find duplicate ids, unreadable files, facts that no page supports, and wrong checksums.
+
+    It downloads no data, and exits 1 when it finds a problem.
+    """
     from evals.suites.check import check_data
 
-    results = check_data(names or [])
+    results = check_data(names or [], given_settings(config, sets, judge=judge))
     if as_json:
         show_json([vars(result) | {"ok": not result.problems} for result in results])
     for result in () if as_json else results:
         show(f"{result.name}: {result.summary}")
         for label, lines in (("Problem", result.problems), ("Note", result.notes)):
-            for line in lines[:_LINES_SHOWN]:
+            for line in lines[: _LINES_SHOWN[label]]:
                 show(f"  {label}: {line}")
-            if len(lines) > _LINES_SHOWN:
-                show(f"  And {len(lines) - _LINES_SHOWN:,} more; --json has them all.")
+            if rest := lines[_LINES_SHOWN[label] :]:
+                show(f"  And {len(rest):,} more; --json has them all.")
     if any(result.problems for result in results):
         raise typer.Exit(1)

@@ -1,13 +1,22 @@
 """What is wrong with a public set or a suite, found before a run pays for it."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from evals.judges import Judge, judge_config, load_judge
+from evals.preparation import pipeline_config
 from evals.suites.catalog import BUNDLED, load_suite
+from evals.suites.folder import open_folder
 from evals.suites.public import PUBLIC_SETS, data_folder, files_of, is_intact, set_state
+from evals.suites.sheet import Sheet
 from evals.suites.suite import Suite
+from evals.suites.support import find_support
+from research_system.settings import Settings
 from research_system.text import words
+from research_system.tools.corpus import Corpus, load_corpus
 
 
 @dataclass(frozen=True)
@@ -19,10 +28,17 @@ class Checked:
     """What may be meant, but would lower or blank a score."""
 
 
-def check_data(names: Sequence[str]) -> list[Checked]:
-    """With no names, all that is here. Raises `InputError` for a suite that cannot be read."""
+def check_data(names: Sequence[str], settings: Settings | None = None) -> list[Checked]:
+    """With no names, all that is here. Raises `InputError` for a suite that cannot be read.
+
+    `settings` may name the judge of a folder's facts, and other pages than its own.
+    """
     if names:
-        return [_check(name) for name in dict.fromkeys(names)]
+        known = {*BUNDLED, *PUBLIC_SETS}
+        return [
+            _check(name) if name in known else _check_folder(name, settings or [])
+            for name in dict.fromkeys(names)
+        ]
     absent = {name for name in PUBLIC_SETS if set_state(name) == "absent"}
     return [
         Checked(name, "not downloaded", [], [])
@@ -55,6 +71,49 @@ def _check(name: str) -> Checked:
     return Checked(name, _summary(suite), list(_lost_sources(suite)), list(_notes(suite)))
 
 
+def _check_folder(name: str, settings: Settings) -> Checked:
+    folder = open_folder(Path(name).expanduser(), name)
+    sheet, other_pages = folder.sheet, pipeline_config(settings).corpus
+    judge = load_judge(judge_config(settings))
+    suite = folder.suite(name, [question for _, question in sheet.rows], warn=False)
+    if other_pages:
+        suite = replace(suite, corpus=load_corpus(other_pages, warn=False))
+    problems = [
+        f"{sheet.path}, rows {', '.join(map(str, rows))}: duplicate id {id!r}; give each question"
+        " one row and an id of its own."
+        for id, rows in sheet.duplicates().items()
+    ]
+    notes = list(_notes(suite))
+    if sheet.unread:
+        notes.append(f"columns that are not read: {_some(sheet.unread)}.")
+    if suite.corpus:
+        problems += [*map(str, suite.corpus.unread), *_lost_sources(suite)]
+        unsupported, doubts = asyncio.run(_unsupported(sheet, suite.corpus, judge))
+        problems += unsupported
+        notes += doubts
+    return Checked(name, _summary(suite), problems, notes)
+
+
+async def _unsupported(sheet: Sheet, corpus: Corpus, judge: Judge) -> tuple[list[str], list[str]]:
+    """The problems and the notes about facts."""
+    problems, notes = [], []
+    for row, question in sheet.rows:
+        supports = await find_support(question.facts, corpus, judge)
+        for fact, found in zip(question.facts, supports, strict=True):
+            place = f"{sheet.path}, row {row}, question {question.id}"
+            near = "; ".join(filter(None, [found.url and f"see {found.url}", found.reason]))
+            if found.standing == "unsupported":
+                problems.append(f'{place}: no page supports "{fact.text}" ({near}).')
+            elif found.standing == "unjudged":
+                problems.append(f'{place}: the judge failed on "{fact.text}" ({near}).')
+            elif found.standing == "unsure":
+                notes.append(
+                    f'{place}: {found.url} has the subject and value of "{fact.text}", but the'
+                    " judge is not sure that it says this."
+                )
+    return problems, notes
+
+
 def _summary(suite: Suite) -> str:
     kinds = Counter(question.kind for question in suite.questions)
     facts = sum(len(question.facts) for question in suite.questions)
@@ -68,7 +127,7 @@ def _summary(suite: Suite) -> str:
 def _lost_sources(suite: Suite) -> Iterator[str]:
     for question in suite.questions:
         for url in dict.fromkeys(url for fact in question.facts for url in fact.sources):
-            if suite.corpus and url not in suite.corpus.pages:
+            if suite.corpus and not suite.corpus.find(url):
                 yield f"question {question.id}: the source {url} is not in the corpus."
 
 
@@ -84,7 +143,9 @@ def _notes(suite: Suite) -> Iterator[str]:
         return
     if factless := [question.id for question in suite.questions if not question.facts]:
         yield f"no facts, so no recall: {_some(factless)}."
-    texts = {url: _spaced(f"{page.title} {page.text}") for url, page in suite.corpus.pages.items()}
+    pages = suite.corpus.pages
+    cited = {url for q in suite.questions for fact in q.facts for url in fact.sources}
+    texts = {url: _spaced(f"{pages[url].title} {pages[url].text}") for url in cited & pages.keys()}
     for question in suite.questions:
         for fact in question.facts:
             sources = [texts[url] for url in fact.sources if url in texts]

@@ -1,4 +1,4 @@
-"""One row of `questions.jsonl`: a question and its checklist."""
+"""One row of a suite: a question and its checklist."""
 
 import difflib
 from typing import Annotated, Any, Literal
@@ -79,4 +79,4 @@ class Question(_Row):
     @field_validator("kind", mode="before")
     @classmethod
     def _any_case(cls, kind: object) -> object:
-        return kind.strip().lower() if isinstance(kind, str) else kind
+        return kind.strip().lower().removesuffix(".") if isinstance(kind, str) else kind

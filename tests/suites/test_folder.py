@@ -52,7 +52,7 @@ def test_the_hash_follows_the_content_and_not_the_layout(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"questions": None}, r"questions\.jsonl: No such file"),
+        ({"questions": None}, r"it has no questions\.csv"),
         ({"questions": "\n"}, r"questions\.jsonl: the file has no rows"),
         ({"questions": FIRST * 2}, r"questions\.jsonl, row 2: id 'q1' is also on row 1"),
         ({"questions": FIRST + '{"id": 2}'}, r"questions\.jsonl, row 2: question is missing"),
@@ -67,6 +67,7 @@ def test_the_hash_follows_the_content_and_not_the_layout(tmp_path):
         ({"about": "[setting]"}, r"suite\.toml: setting is not a known key"),
         ({"about": "settings.budget.max_us = 1"}, r"suite\.toml: .*did you mean budget\.max_usd"),
         ({"about": "settings.corpus = 'x'"}, r"suite\.toml: a suite cannot set corpus"),
+        ({"about": "settings.web.allow = []"}, r"suite\.toml: a suite cannot set web\.allow"),
         ({"about": "settings.model.name = 'x'"}, r"suite\.toml: a suite cannot set model\.name"),
     ],
 )

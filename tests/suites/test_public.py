@@ -129,5 +129,7 @@ def test_check_finds_a_lost_source_and_a_value_that_its_source_lacks(tmp_path):
     (tmp_path / "corpus.jsonl").write_text('{"url": "a", "text": "B is 15."}')
     code, (checked,) = data("check", ".")
     assert code == 1
-    assert checked["problems"] == ["question q1: the source gone is not in the corpus."]
+    lost, first, second = checked["problems"]
+    assert lost == "question q1: the source gone is not in the corpus."
+    assert 'no page supports "A is 5."' in first and 'no page supports "C is 1."' in second
     assert checked["notes"] == ['question q1: no source spells out "5".']

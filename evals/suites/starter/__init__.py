@@ -1,0 +1,45 @@
+"""The files with which a new user starts: an invented suite, settings and a gate policy."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from research_system.errors import InputError
+
+_FILES = Path(__file__).with_name("files")
+_SETTINGS = ("research.toml", "gate.toml")
+_SUITE = ("questions", "documents", "corpus", "suite")
+
+
+def lay_out(folder: Path) -> Iterator[tuple[str, bool]]:
+    """Write what the folder lacks. Gives each name, and whether it was written or only kept.
+
+    No invented question or page is put beside the user's own.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: this is a file; name a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if own := sorted(path.name for path in folder.iterdir() if _is_of_suite(path)):
+        yield from ((name, False) for name in own)
+    else:
+        for name in ("questions.csv", "documents", "suite.toml"):
+            yield name, _copy(_FILES / name, folder / name)
+    for name in _SETTINGS:
+        yield name, _copy(_FILES / name, folder / name)
+
+
+def _is_of_suite(path: Path) -> bool:
+    return path.stem.lower() in _SUITE and path.suffix != ".py"
+
+
+def _copy(source: Path, target: Path) -> bool:
+    try:
+        if source.is_dir():
+            target.mkdir()
+            for file in source.iterdir():
+                _copy(file, target / file.name)
+        else:
+            with target.open("xb") as new:
+                new.write(source.read_bytes())
+    except FileExistsError:
+        return False
+    return True
