@@ -7,7 +7,23 @@ import threading
 import dotenv
 import typer
 
-from evals.cli import ab, analyze, ask, data, diagnose, experiment, gate, judge, label, plan, run
+from evals.cli import (
+    ab,
+    analyze,
+    ask,
+    claims,
+    data,
+    diagnose,
+    experiment,
+    freeze,
+    gate,
+    init,
+    judge,
+    label,
+    plan,
+    run,
+    score,
+)
 
 __all__ = ["main"]
 
@@ -18,9 +34,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(init.init)
 app.command()(run.compare)
 app.command()(run.run)
 app.command()(ask.ask)
+app.command()(score.score)
+app.command()(claims.claims)
+app.command()(freeze.freeze)
 app.command()(analyze.analyze)
 app.command()(gate.gate)
 app.command()(diagnose.diagnose)
