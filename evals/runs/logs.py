@@ -1,10 +1,11 @@
 """From an Inspect log to the rows of a run folder."""
 
 import zipfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalSample, read_eval_log
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_samples_by_id
 from inspect_ai.scorer import value_to_float
 
 from evals.runs.folder import ClaimRow
@@ -12,22 +13,34 @@ from evals.runs.rows import Graded, path_taken
 from evals.runs.traces import TraceRow
 from evals.solver import Research
 from evals.suites.question import Question
-from research_system import InputError
+from research_system import FatalError, InputError
 from research_system.recording.tape import Tape
 
 _to_float = value_to_float()
+_TRANSCRIPT = {"events", "events_data", "attachments"}
+_SAMPLES_AT_ONCE = 50
 
 
 def read_log(path: Path) -> tuple[EvalLog, list[EvalSample]]:
     """A log and its samples, without their transcripts."""
     try:
-        log = read_eval_log(path, exclude_fields={"events", "events_data", "attachments"})
+        log = read_eval_log(path, exclude_fields=_TRANSCRIPT)
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: not an Inspect log ({str(error).splitlines()[0]}).") from error
     if log.status != "success" or not log.samples:
         raise InputError(f"{path}: the evaluation did not finish, or it logged no samples.")
     order = {str(name): at for at, name in enumerate(log.eval.dataset.sample_ids or ())}
     return log, sorted(log.samples, key=lambda sample: (order.get(str(sample.id), 0), sample.epoch))
+
+
+def each_sample(path: Path, keys: Sequence[tuple[str, int]]) -> Iterator[EvalSample]:
+    """The samples with these ids and repeats, read a few at a time and without transcripts."""
+    for start in range(0, len(keys), _SAMPLES_AT_ONCE):
+        some = keys[start : start + _SAMPLES_AT_ONCE]
+        try:
+            yield from read_eval_log_samples_by_id(path, some, exclude_fields=_TRANSCRIPT)
+        except IndexError as lacking:
+            raise FatalError(f"{lacking}; repeat the command to resume.") from lacking
 
 
 def score_row(sample: EvalSample) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import json
 import lzma
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,13 +16,28 @@ Row = TypeVar("Row", bound=BaseModel)
 _HEADER = {"format_version": 1}
 
 
-def write_packed(path: Path, rows: Iterable[str], preset: int = 1) -> None:
-    """The first line is the format's version. A kill leaves the old file or the new one."""
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Where to write `path`, so that a kill leaves the old file or the new one."""
     draft = path.with_name(f".{path.name}.tmp")
-    with lzma.open(draft, "wt", preset=preset, encoding="utf-8", newline="\n") as file:
-        file.write(json.dumps(_HEADER) + "\n")
-        file.writelines(row + "\n" for row in rows)
+    yield draft
     draft.replace(path)
+
+
+@contextmanager
+def packing(path: Path, preset: int = 1) -> Iterator[TextIO]:
+    """A file to write rows to, one a line. Its first line is the format's version."""
+    with (
+        drafted(path) as draft,
+        lzma.open(draft, "wt", preset=preset, encoding="utf-8", newline="\n") as file,
+    ):
+        file.write(json.dumps(_HEADER) + "\n")
+        yield file
+
+
+def write_packed(path: Path, rows: Iterable[str], preset: int = 1) -> None:
+    with packing(path, preset) as file:
+        file.writelines(row + "\n" for row in rows)
 
 
 def read_packed(path: Path, model: type[Row]) -> Iterator[Row]:

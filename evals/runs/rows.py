@@ -1,7 +1,10 @@
 """What one task adds to the files of its run folder."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +18,13 @@ from evals.preparation import Setup
 from evals.runs.columns import CHECKLIST_COLUMNS, CITATION_COLUMNS
 from evals.runs.folder import ClaimRow, ReportRow
 from evals.runs.journal import Entry
+from evals.runs.packed import drafted, packing
 from evals.runs.recording import TapeRow, write_recording
 from evals.runs.table import write_scores
-from evals.runs.traces import TraceRow, write_traces
+from evals.runs.traces import NAME as TRACES
+from evals.runs.traces import TraceRow
 from evals.suites.question import Question
 from research_system import Report
-from research_system.files import write_jsonl
 from research_system.recording.tape import Tape
 
 
@@ -109,19 +113,40 @@ async def grade_task(
     return Graded(scores, claims, trace, entry.tape)
 
 
-def write_rows(folder: Path, tasks: Sequence[Graded], *, record: bool) -> None:
-    traces = [task.trace for task in tasks]
-    write_jsonl(folder / "reports.jsonl", (_report_row(task).model_dump() for task in tasks))
-    write_jsonl(folder / "claims.jsonl", (c.model_dump() for task in tasks for c in task.claims))
-    if not tasks[0].answer:
-        write_traces(folder, traces)
-        if record:
-            write_tapes(folder, tasks)
+def write_rows(folder: Path, tasks: Iterable[Graded], *, record: bool) -> None:
+    """In one pass, so that memory holds one task's trace however many tasks a run has."""
+    rest, scores = iter(tasks), []
+    first = next(rest)
+    with ExitStack() as files:
+        reports, claims = (
+            files.enter_context(draft.open("w", encoding="utf-8", newline=""))
+            for name in ("reports.jsonl", "claims.jsonl")
+            for draft in [files.enter_context(drafted(folder / name))]
+        )
+        traces = None if first.answer else files.enter_context(packing(folder / TRACES))
+
+        def written(task: Graded) -> Graded:
+            scores.append(task.scores)
+            reports.write(_line(_report_row(task)))
+            claims.writelines(map(_line, task.claims))
+            if traces:
+                traces.write(task.trace.model_dump_json() + "\n")
+            return task
+
+        if record and traces:
+            write_tapes(folder, map(written, chain([first], rest)))
+        else:
+            for task in chain([first], rest):
+                written(task)
     # Last, since it marks the run as finished.
-    write_scores(folder / "scores.csv", (task.scores for task in tasks))
+    write_scores(folder / "scores.csv", scores)
 
 
-def write_tapes(folder: Path, tasks: Sequence[Graded]) -> None:
+def _line(row: ReportRow | ClaimRow) -> str:
+    return json.dumps(row.model_dump(), ensure_ascii=False) + "\n"
+
+
+def write_tapes(folder: Path, tasks: Iterable[Graded]) -> None:
     tapes = (TapeRow(id=t.trace.id, repeat=t.trace.repeat, calls=t.tape) for t in tasks)
     write_recording(folder, tapes)
 

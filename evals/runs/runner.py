@@ -5,9 +5,10 @@ import asyncio
 import gc
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import filelock
@@ -123,6 +124,7 @@ class PlannedRun:
         """Run what is left. `on_task` is told what each task cost."""
         if not self.finished:
             with _rarer_collections():
+                tasks: Iterable[Graded]
                 if self.replay:
                     tasks = self._replay(self.replay, concurrency, on_task)
                 else:
@@ -182,19 +184,14 @@ class PlannedRun:
             raise _stopped(written[0].error.message)
         return Path(written[0].location)
 
-    def _read(self, log: Path) -> list[Graded]:
-        _, samples = logs.read_log(log)
-        if len(samples) != self.tasks:
-            raise FatalError(f"{log}: it has {len(samples)} of {self.tasks} tasks. {_RESUME}")
-        if not self._journal.count() and (report := samples[0].store_as(Research).report):
-            fault = provider_fault(report)
-            raise Outage(f"The provider is down: every task failed. {fault}")
+    def _read(self, log: Path) -> Iterator[Graded]:
         questions = {question.id: question for question in self.setup.suite.questions}
-        tasks = []
-        for sample in samples:
-            key = (str(sample.id), sample.epoch)
+        keys = list(product(questions, range(1, self.manifest.repeats + 1)))
+        all_failed = not self._journal.count()
+        for key, sample in zip(keys, logs.each_sample(log, keys), strict=True):
+            if all_failed and (report := sample.store_as(Research).report):
+                raise Outage(f"The provider is down: every task failed. {provider_fault(report)}")
             entry = None
             if not self.agent:
                 entry = self._journal.read(*key) or self._journal.read(*key, failed=True)
-            tasks.append(logs.graded(sample, questions[key[0]], entry.tape if entry else []))
-        return tasks
+            yield logs.graded(sample, questions[key[0]], entry.tape if entry else [])
