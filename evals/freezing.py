@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evals.preparation import LIVE_WEB
+from evals.preparation import LIVE_NOTE, LIVE_WEB
 from evals.runs.folder import compared, load_manifest
-from evals.runs.traces import TraceRow, read_traces
+from evals.runs.traces import read_traces
 from evals.stats.tables import count
 from evals.suites.folder import FORMAT_VERSION
 from evals.suites.question import Question
-from research_system.errors import InputError
+from research_system import InputError, Report
 from research_system.files import write_jsonl, write_text
 from research_system.tools.page import Page
 
@@ -30,7 +30,7 @@ class Frozen:
     changed: list[str]
     """Pages that tasks fetched with different texts."""
     unreadable: list[str]
-    """Addresses that were tried, and never gave a page."""
+    """Addresses that the pipeline tried, and that never gave a page."""
     never_fetched: int
     """Pages that were seen only as search results."""
 
@@ -58,21 +58,24 @@ def freeze_runs(runs: Sequence[Path], out: Path) -> Frozen:
     versions: defaultdict[str, Counter[Page]] = defaultdict(Counter)
     tried: set[str] = set()
     listed: set[str] = set()
-    for folder, row in _tasks(runs):
-        if questions.setdefault(row.id, row.question) != row.question and not _is_file(out):
-            raise InputError(
-                f"{folder}: {row.id} is another question than in an earlier run. Freeze runs of one"
-                " suite, or only their pages, with --out FILE.jsonl."
-            )
-        if report := row.report:
-            quoted = Counter(finding.page_hash for finding in report.findings)
-            for page in report.pages:
+    folders = _live_folders(runs)
+    for folder in folders:
+        for question, fetched, report in _tasks(folder):
+            first = questions.setdefault(question.id, question)
+            same = (first.question, first.facts) == (question.question, question.facts)
+            if not (same or _is_file(out)):
+                raise InputError(
+                    f"{folder}: {question.id} is another question than in an earlier run. Freeze"
+                    " runs of one suite, or only their pages, with --out FILE.jsonl."
+                )
+            quoted = Counter(finding.page_hash for finding in (report.findings if report else ()))
+            for page in fetched:
                 url = _address(page.url)
                 versions[url][page.model_copy(update={"url": url})] += quoted[page.hash]
-            tried |= {
-                s.details["url"] for s in report.trace if s.kind == "web" and s.name == "fetch"
-            }
-            listed |= {url for span in report.trace for url in span.details.get("urls", ())}
+            for span in report.trace if report else ():
+                listed.update(span.details.get("urls", ()))
+                if (span.kind, span.name) == ("web", "fetch"):
+                    tried.add(span.details["url"])
     if not versions:
         raise InputError(f"{runs[0]}: no task fetched a page, so there is nothing to freeze.")
 
@@ -81,7 +84,10 @@ def freeze_runs(runs: Sequence[Path], out: Path) -> Frozen:
     corpus.parent.mkdir(parents=True, exist_ok=True)
     write_jsonl(corpus, (page.model_dump(exclude_defaults=True) for page in pages))
     if not _is_file(out):
-        about = f"format_version = {FORMAT_VERSION}\nnote = {json.dumps(_NOTE)}\n"
+        note = " ".join(filter(None, [*dict.fromkeys(folders.values()), _NOTE]))
+        about = (
+            f"format_version = {FORMAT_VERSION}\nnote = {json.dumps(note, ensure_ascii=False)}\n"
+        )
         write_text(out / "suite.toml", about)
         asked = (q.model_dump(mode="json", exclude_defaults=True) for q in questions.values())
         write_jsonl(out / "questions.jsonl", asked)
@@ -90,16 +96,37 @@ def freeze_runs(runs: Sequence[Path], out: Path) -> Frozen:
         questions=len(questions),
         changed=[url for url in sorted(versions) if len({p.hash for p in versions[url]}) > 1],
         unreadable=sorted(tried - set(versions)),
-        never_fetched=len(set(map(_address, listed)) - tried),
+        never_fetched=len(set(map(_address, listed)) - tried - set(versions)),
     )
 
 
-def _tasks(runs: Sequence[Path]) -> Iterator[tuple[Path, TraceRow]]:
+def _live_folders(runs: Sequence[Path]) -> dict[Path, str]:
+    """Each run's folder, with what is said of where its questions come from."""
+    notes = {}
     for run in runs:
         for folder in [run / arm for arm in compared(run)] or [run]:
-            if load_manifest(folder).suite.corpus_hash != LIVE_WEB.hash:
+            suite = load_manifest(folder).suite
+            if suite.corpus_hash != LIVE_WEB.hash:
                 raise InputError(f"{folder}: this run was not made on the live web.")
-            yield from ((folder, row) for row in read_traces(folder))
+            notes[folder] = suite.note.replace(LIVE_NOTE, "").strip()
+    return notes
+
+
+def _tasks(folder: Path) -> Iterator[tuple[Question, list[Page], Report | None]]:
+    """A user's agent leaves no trace, and its pages are in the log."""
+    logs = sorted(folder.glob("logs/*.eval"))
+    if not (logs and load_manifest(folder).agent):
+        for row in read_traces(folder):
+            yield row.question, row.report.pages if row.report else [], row.report
+        return
+    from evals.runs.logs import read_log
+    from evals.solver import Research
+
+    for sample in read_log(logs[-1])[1]:
+        about = {key: sample.metadata[key] for key in ("kind", "group")}
+        about |= sample.metadata["checklist"] | {"id": str(sample.id), "question": sample.input}
+        answer = sample.store_as(Research).answer
+        yield Question.model_validate(about), answer.pages if answer else [], None
 
 
 def _is_file(out: Path) -> bool:

@@ -23,6 +23,7 @@ _recent: dict[str, Suite] = {}
 LIVE_WEB = Corpus([])
 """A live run's corpus. Its pages are in each task's report."""
 LIVE_WEB.hash = "live web"
+LIVE_NOTE = "Run on the live web, which changes from run to run."
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def prepare(
         corpus.within(config.sources)
     if config.live:
         check_web(config, keyless=True)
-        corpus, note = LIVE_WEB, f"{note} Run on the live web, which changes from run to run."
+        corpus, note = LIVE_WEB, f"{note} {LIVE_NOTE}"
     if corpus is None and stage == "full":
         raise InputError(
             f"The suite {suite} has no pages, so a full run needs live search, such as"

@@ -53,7 +53,7 @@ def read_html(data: bytes, charset: str | None = None, *, lossy: bool = False) -
         return Extracted("", "")
     except RecursionError:
         raise Unreadable("its elements are nested too deeply; save it as text") from None
-    titles = (one_line(e.text_content()) for e in root.xpath("/html/head/title | (//h1)[1]"))
+    titles = (_line(e) for path in ("head/title", ".//h1") if (e := root.find(path)) is not None)
     said = {
         (e.get("property") or e.get("name") or e.get("itemprop") or "").lower(): e.get(
             "content", ""

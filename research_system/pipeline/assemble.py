@@ -12,7 +12,7 @@ _EMBEDDED = (
     f"Made with {EMBEDDED_MODEL}, which copies sentences and reads no instructions:"
     " this is no evidence about prompts or LLMs."
 )
-_GENERATED = "The bundled corpus is generated: its names and figures are invented."
+_GENERATED = "The corpus is generated: its names and figures are invented."
 _NO_ANSWER = {
     "insufficient_evidence": "No evidence was found, so there is no answer.",
     "failed": "The research failed, so there is no answer.",
@@ -29,10 +29,13 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
         for span in dark.outage:
             span.details["outage"] = True
             task.trace.spans[0].details["outage"] = dark.note
+    outage = any(span.details.get("outage") for span in task.trace.spans)
+    if outage and not dark:
+        notes.append("Some web searches went unanswered.")
     origin = [_EMBEDDED] if any(e.embedded for e in task.caller.endpoints.values()) else []
     origin += [_GENERATED] if task.generated else []
     status = _status(task, claims, notes)
-    if status == "insufficient_evidence" and dark and dark.unanswered:
+    if status == "insufficient_evidence" and (outage or (dark and dark.unanswered)):
         status = "failed"
     origin += [_NO_ANSWER[status]] if status in _NO_ANSWER else []
     limit = task.config.report.max_tokens

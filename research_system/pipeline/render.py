@@ -15,7 +15,8 @@ _SPECIAL = re.compile(r"[\\`*_\[\]<>|~]|&(?=#?\w+;)|^[#+=-]|#$|(?<=\d)[.)](?=\s|
 # These would drive a terminal, or reverse the text around them.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LIST_NUMBER = re.compile(r"\d+[.)]")
-_HOST = re.compile(r"\w+://(?:[^/@]*@)?([^/?#]+)")
+# Without its port, which would read as a figure that the claim states.
+_HOST = re.compile(r"\w+://(?:[^/@]*@)?([^/?#]+?)(?::\d*)?(?:[/?#]|$)")
 _ENTRY_TOKENS = 100
 _NOTES_TOKENS = 300
 _UNANSWERED_TOKENS = 500

@@ -22,6 +22,8 @@ class Call(BaseModel):
     """A hash of the request, which is not kept."""
     step: str
     max_tokens: int = 0
+    max_seconds: float = 0.0
+    """The time limit of a call to the web."""
     seconds: float = Field(0.0, ge=0, allow_inf_nan=False)
     end: float = Field(0.0, ge=0, allow_inf_nan=False)
     """When it ended, in seconds since the task began."""

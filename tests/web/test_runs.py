@@ -6,11 +6,18 @@ import pytest
 
 from evals.runs import load_run
 from evals.runs.traces import read_traces
+from evals.suites import load_suite
 from research_system.files import write_jsonl
+from tests.support.scripted import investigate
 from tests.support.web_server import Reply, html, results
+from tests.support.world import CONFLICT, PAGES, write_corpus
 
 FEES = {"Alder": "2.9%", "Birch": "1.4%", "Cedar": "3.5%", "Dogwood": "2.0%", "Elm": "4.4%"}
 SAME = ["question_id", "status", "fact_recall", "claims_cited", "claims_supported", "usd"]
+
+
+def listed(names):
+    return " and ".join(", ".join(names).rsplit(", ", 1))
 
 
 @pytest.fixture
@@ -33,7 +40,7 @@ def web(tmp_path, engine, site, home):
         (
             {
                 "id": name,
-                "question": f"What is the fee of {' and '.join(', '.join(subjects).rsplit(', ', 1))}?",
+                "question": f"What is the fee of {listed(subjects)}?",
                 "facts": [{"text": pages[s], "subject": s, "values": [FEES[s]]} for s in subjects],
             }
             for name, subjects in asked.items()
@@ -116,3 +123,36 @@ def test_a_gate_does_not_block_on_a_search_outage(cli, web, engine):
     engine.routes["/search"] = lambda r: search(r) if "Alder" in r.query["q"][0] else Reply("", 503)
     gated = cli("gate", "--baseline", "live", "--calls", "record", "--out", "new", "--json")
     assert (gated.code, "live web failed" in gated.out) == (3, True), gated
+
+
+def test_a_port_is_not_read_as_a_figure_of_a_disputed_claim():
+    pages = [
+        page.model_copy(update={"url": f"http://wiki:8080/{n}"}) for n, page in enumerate(PAGES)
+    ]
+    assert "According to wiki (2021-05-09)" in investigate(CONFLICT, pages=pages).markdown
+
+
+def test_a_fact_outside_the_sources_is_not_blamed_on_search(cli, web, tmp_path):
+    write_corpus(tmp_path / "suite")
+    made = cli(
+        "run", "--suite", "suite", "--limit", 1, "--set", "sources=birch.example", "--out", "r"
+    )
+    assert made.code == 0, made.err
+    causes = cli("diagnose", "r", "--json").json["causes"]
+    assert [cause["cause"] for cause in causes] == ["outside_sources"]
+    assert "no page is in" in cli("run", "--suite", "suite", "--set", "sources=elm.example").err
+
+
+def test_a_users_agent_is_held_to_the_pages_it_cites_and_they_are_frozen(cli, web, home, tmp_path):
+    (tmp_path / "hasty.py").write_text(
+        "def answer(question):\n"
+        f"    return 'The fee of Alder is 2.9% ([a]({home}/Alder#fee)).'"
+        f" ' The fee of Oak is 1% ([b]({home}/Oak)).'"
+    )
+    made = cli("run", *web, "--limit", 1, "--arm", "hasty.py:answer", "--out", "own")
+    assert made.code == 0, made.err
+    run = load_run("own")
+    assert (run.scores.claims_cited[0], run.scores.claims_supported[0]) == (2, 1)
+    assert cli("freeze", "own", "--out", "frozen").code == 0
+    frozen = load_suite("frozen")
+    assert (frozen.hash, list(frozen.corpus.pages)) == (run.manifest.suite.hash, [f"{home}/Alder"])

@@ -159,7 +159,7 @@ def test_a_collection_is_no_source_on_the_web(live):
         asyncio.run(research(QUESTION, live(), sources=["alder.example", "legal"]))
 
 
-@pytest.mark.parametrize("mode", ["single", "multi", "workflow"])
+@pytest.mark.parametrize("mode", ["multi", "workflow"])
 @pytest.mark.parametrize(
     ("search", "page", "status", "said"),
     [

@@ -44,11 +44,14 @@ class _Job:
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, request: object) -> Text | str:
+        # Not ended while it starts: on a busy machine, none might ever get that far.
+        process = _take()
+        assert process.stdin and process.stdout
         with self._lock:
             if self._stopped:
+                _idle.put(process)
                 return "it was cancelled"
-            process = self._process = _take()
-        assert process.stdin and process.stdout
+            self._process = process
         try:
             pickle.dump(request, process.stdin)
             process.stdin.flush()
@@ -69,19 +72,23 @@ class _Job:
 
 
 def _take() -> "subprocess.Popen[bytes]":
+    """One that is ready for a request, or that has crashed."""
     with suppress(queue.Empty):
         # Ctrl-C in a notebook ends the idle ones too.
         while (idle := _idle.get_nowait()).poll() is not None:
             _end(idle)
         return idle
     # Not multiprocessing, which would run the user's own script again.
-    return subprocess.Popen(
+    process = subprocess.Popen(
         [sys.executable, "-P", "-m", "research_system.tools.web.reader"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
     )
+    assert process.stdout
+    process.stdout.read(1)
+    return process
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

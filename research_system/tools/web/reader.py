@@ -8,8 +8,8 @@ import trafilatura
 from lxml.html import builder
 
 from research_system.documents import kinds
-from research_system.documents.extracted import Extracted, Unreadable, decode
-from research_system.documents.html import _CHARSET, read_html
+from research_system.documents.extracted import Extracted, Unreadable
+from research_system.documents.html import markup_of, read_html
 
 # On less, trafilatura gives up on the page's structure, and runs its tables into one line.
 _MAIN_TEXT_CHARS = 500
@@ -21,8 +21,7 @@ def read(body: bytes, kind: kinds.Kind, charset: str | None) -> Extracted:
     whole = kinds.extract(body, kind, charset, lossy=True)
     if kind != "html":
         return whole
-    declared = found[1].decode() if (found := _CHARSET.search(body, 0, 4_096)) else None
-    markup = decode(body, charset or declared, lossy=True)
+    markup = markup_of(body, charset, lossy=True)
     page = lxml.html.document_fromstring(markup.encode(), lxml.html.HTMLParser(encoding="utf-8"))
     _unmerge_cells(page)
     main = trafilatura.extract(
@@ -51,6 +50,8 @@ def _unmerge_cells(page: lxml.html.HtmlElement) -> None:
 
 def serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    answers.write(b".")  # Ready.
+    answers.flush()
     while True:
         request = pickle.load(sys.stdin.buffer)
         answer: object

@@ -15,8 +15,6 @@ from research_system.trace import Span
 class Result(BaseModel):
     """What is kept of a call. A failure is a result too."""
 
-    limit: float = 0.0
-    """The seconds that it was allowed."""
     timed_out: bool = False
 
 
@@ -36,15 +34,15 @@ async def call(
     async def live() -> Kept:
         try:
             async with asyncio.timeout(seconds):
-                return (await make()).model_copy(update={"limit": seconds})
+                return await make()
         except TimeoutError:
-            return late.model_copy(update={"limit": seconds, "timed_out": True})
+            return late.model_copy(update={"timed_out": True})
 
     def holds(recorded: Call) -> bool:
         """Under another limit, the call may end otherwise."""
-        kept = recorded.result or {}
-        in_time = recorded.seconds <= seconds and not kept.get("timed_out")
-        return in_time or kept.get("limit") == seconds
+        in_time = recorded.seconds <= seconds and not (recorded.result or {}).get("timed_out")
+        # On a busy machine a call can outlast the very limit that it had.
+        return in_time or recorded.max_seconds == seconds
 
     if player is None:
         return await on_real_loop(live())
@@ -54,7 +52,7 @@ async def call(
             return late.model_validate(await player.play(found))
         except ValidationError as error:
             raise FatalError(f"The recording is damaged: {describe(error)}.") from error
-    made = Call(key=key, step=span.name)
+    made = Call(key=key, step=span.name, max_seconds=seconds)
     async with player.live(made):
         result = await on_real_loop(live())
         made.result = result.model_dump(mode="json", exclude_defaults=True)
