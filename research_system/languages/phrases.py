@@ -23,7 +23,9 @@ _ENDINGS = re.compile(
     rf"|하고|하며|된|에서는?|에는|으로|부터|까지|보다|[은는이가을를의에와과도로])(?![{HANGUL}])"
 )
 _FOUNDED_BY = re.compile(r"[谁由][^,。\d]{0,12}?(创[立办建])|(由)[^,。]{0,24}?创[立办建]")
-_OPENING_DATE = re.compile(r"\W*(?:截至|[在于])?\d{4} ?[年년](?: ?\d\d? ?[月월日일]){0,2}[底初末]?")
+_OPENING_DATE = re.compile(
+    r"\W*(?:截至|[在于](?=[\d年月日]+,))?\d{4} ?[年년](?: ?\d\d? ?[月월日일]){0,2}[底初末]?"
+)
 _WIDE = str.maketrans({"，": ", ", "：": ": ", "；": "; "})
 _IDEOGRAPH = re.compile(f"[{HAN}{HANGUL}]")
 _BRACKETED = re.compile(r"\([^()]*\)")
@@ -32,6 +34,8 @@ _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _CASED = re.compile("[\u0386-\u052f]")
 _THAI_GAP = re.compile(rf"(?<=[{THAI}%]) +(?=[{THAI}A-Z])")
 _THAI_SENTENCE_CHARS = 24
+_ADJECTIVES = ("ый", "ий", "ой", "ая", "яя", "ое", "ые")
+_NAME_PIECES = 16
 _QUOTES = " \"'«»“”「」『』《》"
 
 
@@ -76,6 +80,16 @@ class Phrase:
             if key == wanted[0] and keys[at : at + len(wanted)] == wanted
         ]
 
+    def starts(self) -> Iterator["Phrase"]:
+        """What a name may be where its end was guessed too late, the longest first."""
+        for count in range(min(len(self.pieces) - 1, _NAME_PIECES), 0, -1):
+            yield read(self.text[: self.pieces[count - 1].end])
+
+    @property
+    def may_be_a_name(self) -> bool:
+        """北京 is too little of 北京大学."""
+        return weight(self.pieces) >= 1.5 or any(piece.weight == 1 for piece in self.pieces)
+
     def names(self, span: Span | None = None) -> list[Span]:
         """What a clause seems to be about: one name, or each of a list."""
         start, stop = span or self.whole
@@ -100,7 +114,7 @@ class Phrase:
                 continue
             if _CASED.search(self.text):
                 if self.text[piece.start].isupper() and not _ends(vocabulary.PREPOSITIONS, before):
-                    return at
+                    return self._after_common_nouns(pieces) if at == 0 else at
             elif _ends(vocabulary.OWNERS, before):
                 return at
             elif not any(earlier.weight for earlier in pieces[:at]):
@@ -109,6 +123,16 @@ class Phrase:
             elif "\u0600" <= piece.key[0] <= "\u06ff" and pieces[at - 1].meaning:
                 return at  # Arabic has the verb, or the thing owned, before the name.
         return None
+
+    def _after_common_nouns(self, pieces: Sequence[Piece]) -> int:
+        """In "Глубина озера Байкал" the first word has its capital from the sentence."""
+        for at, (before, piece) in enumerate(pairwise(pieces[:4]), start=1):
+            if not piece.weight or piece.meaning or self.text[before.end : piece.start] != " ":
+                break
+            if self.text[piece.start].isupper():
+                is_one_name = at == 1 and self.text.endswith(_ADJECTIVES, 0, before.end)
+                return 0 if is_one_name else at
+        return 0
 
     def _name_end(self, pieces: Sequence[Piece], at: int) -> int:
         end = at + 1

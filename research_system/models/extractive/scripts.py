@@ -6,7 +6,9 @@ from functools import lru_cache
 
 from research_system.languages import phrases, vocabulary
 from research_system.languages.phrases import Phrase, Piece
+from research_system.languages.scripts import HAN
 from research_system.languages.vocabulary import any_of
+from research_system.models.extractive.attributes import OVERVIEW
 from research_system.models.extractive.units import Unit
 
 _PARTS = re.compile(
@@ -18,6 +20,7 @@ _NUMBER = re.compile(
     r"\d|[一二两三四五六七八九十百千万][十百千万亿年名人元个天]|免费|無料|무료|ฟรี|бесплатн"
 )
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)|\d ?[月월]|[〇一二三四五六七八九]{4}年")
+_WHICH = re.compile(f"哪[个個家些][{HAN}]{{2}}")
 _SCATTERED = 0.7
 
 
@@ -30,8 +33,9 @@ def read_question(question: str) -> tuple[list[str], list[str]]:
     start, end = (names[0][0], names[-1][1]) if names else (0, 0)
     rest = phrases.read(f"{phrase.text[:start]} {phrase.text[end:]}")
     parts = [part for text in _PARTS.split(rest.text) if (part := _trimmed(text))]
-    if not (names and parts):
+    if not names or _WHICH.search(phrase.text, max(start - 2, 0), start + 2):
         return [], [question]
+    parts = parts or [rest.text.strip(" ?.。") or OVERVIEW]
     return [_name(phrase.text[start:end], at) for at, (start, end) in enumerate(names)], parts
 
 
@@ -45,8 +49,15 @@ def _trimmed(text: str) -> str:
     if not (content := phrase.content()):
         return ""
     asking = any_of(f"{vocabulary.ASKS_NUMBER} {vocabulary.ASKS_DATE}").finditer(phrase.text)
-    edges = [content[0].start, content[-1].end, *(at for word in asking for at in word.span())]
+    last = [piece for piece in phrase.pieces if _is_noun(phrase, piece)][-1]
+    edges = [content[0].start, last.end, *(at for word in asking for at in word.span())]
     return phrase.text[min(edges) : max(edges)]
+
+
+def _is_noun(phrase: Phrase, piece: Piece) -> bool:
+    """Such as 时间 in 开放时间, which says little and yet belongs to what is asked."""
+    light = any_of(vocabulary.LIGHT).finditer(phrase.text)
+    return bool(piece.weight) or any(word.start() <= piece.start < word.end() for word in light)
 
 
 @lru_cache(maxsize=100_000)
@@ -74,25 +85,41 @@ def weigh(
     subject: str, attribute: str, title: str, units: Sequence[Unit]
 ) -> Iterator[tuple[Unit, float, str]]:
     """The statements that may answer, each with its score and the name that it is put down to."""
-    asked = phrases.read(attribute)
-    wanted, name = asked.content(), phrases.read(subject)
+    asked = phrases.read(
+        "" if attribute == OVERVIEW else attribute if subject else _WHICH.sub(" ", attribute)
+    )
+    wanted, whole = asked.content(), phrases.read(subject)
+    # The end of the subject was a guess, and what follows the name is then asked about too.
+    names = [whole, *(s for s in whole.starts() if s.may_be_a_name or s.text == title)]
     for unit in units:
         said, heading = phrases.read(unit.text), phrases.read(unit.heading)
-        setting = said.keys | heading.keys | phrases.read(title).keys
-        own = phrases.share(wanted, said.keys)
+        near = said.keys | heading.keys
+        setting = near | phrases.read(title).keys
+        own = phrases.share(wanted, said.keys) if wanted else _bare_overlap(asked, said)
+        name = whole
         if not subject:
             # Nothing shows which of the words is the subject, so nearly all must be there.
-            near = phrases.share(wanted, said.keys | heading.keys)
-            overlap = phrases.share(wanted, setting) ** 3 * (0.8 + 0.2 * own) if near else 0.0
-            about = 1.0
+            share = phrases.share(wanted, setting) if wanted and phrases.share(wanted, near) else 0
+            about, overlap = 1.0, share**3 * (0.8 + 0.2 * own)
+        elif phrases.lacking(whole.content(), setting | phrases.read(unit.previous).keys):
+            continue
         else:
-            overlap = max(own, 0.8 * phrases.share(wanted, said.keys | heading.keys))
-            about = _about(name, said, unit, title)
-            if not about and not phrases.lacking(name.content(), setting):
-                about = _SCATTERED
-        if about and overlap:
+            abouts = ((_about(name, said, unit, title), name) for name in names)
+            about, name = next((pair for pair in abouts if pair[0]), (_SCATTERED, phrases.read("")))
+            rest = whole.content((len(name.text), len(whole.text))) if name.text else []
+            overlap = max(own, 0.8 * phrases.share(wanted, near) if wanted else 0.0)
+            if rest:
+                overlap = (overlap + 2 * phrases.share(rest, near)) / 3
+        if overlap and unit.text != title:
             score = about * (0.8 * overlap + 0.2) * _fit(asked, wanted, said, name)
-            yield unit, score, "" if about == _SCATTERED else subject
+            yield unit, score * (0.7 if unit.is_list else 1.0), name.text
+
+
+def _bare_overlap(asked: Phrase, said: Phrase) -> float:
+    """A question with no word of its own asks where something is, or what."""
+    if any_of(vocabulary.ASKS_PLACE).search(asked.text):
+        return float(bool(any_of(vocabulary.PLACES).search(said.text)))
+    return 0.8 if said.names() else 0.0
 
 
 def _about(name: Phrase, said: Phrase, unit: Unit, title: str) -> float:

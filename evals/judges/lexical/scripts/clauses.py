@@ -108,7 +108,8 @@ def _read(
 def split_clauses(sentence: str) -> list[Clause]:
     phrase = phrases.read(sentence)
     text, numbers = phrase.text, read_numbers(phrase.text)
-    labels, start = [], 0
+    labels: list[Span] = []
+    start = 0
     for colon in _LABEL_END.finditer(text):
         label = text[start : colon.start()]
         is_value = labels and re.search(r";|\d\W*,", label)
@@ -124,7 +125,7 @@ def split_clauses(sentence: str) -> list[Clause]:
         is_cut = any(one.end <= cut < other.start for cut in cuts)
         if one.quantity.kind == other.quantity.kind and is_apart and not is_cut:
             cuts.add(one.end)
-    clauses = []
+    clauses: list[Clause] = []
     for end in sorted({*cuts, len(text)}):
         clause = Clause(phrase, (start, end), tuple(labels))
         # "A, B and C charge 2%" is one clause, and so is "In 2020, A charged 2%".

@@ -17,8 +17,6 @@ from research_system.languages import phrases
 from research_system.languages.phrases import Phrase, Span
 
 _LONG_FACT_WORDS = 14
-_NAME_PIECES = 16
-_LEAST_NAME_WORDS = 1.5
 _MAIN_PART = 0.6
 _NO_WORDS = 0.0, "the claim has no words to check"
 
@@ -177,14 +175,10 @@ def _find(wanted: Wanted, text: Sequence[Clause]) -> Result:
 
 
 def _starts(name: Phrase, text: Sequence[Clause]) -> Iterator[Phrase]:
-    """The longest first. 北京 is too little of 北京大学, unless the text has it as a whole name."""
+    """A short one counts only where the text has it as a whole name."""
     whole = {clause.phrase.text[start:end] for clause in text for start, end in clause.names}
     whole.update(heading for clause in text for heading in clause.headings)
-    for count in range(min(len(name.pieces) - 1, _NAME_PIECES), 0, -1):
-        start = name.text[: name.pieces[count - 1].end]
-        is_enough = phrases.weight(name.pieces[:count]) >= _LEAST_NAME_WORDS
-        if is_enough or name.pieces[0].weight == 1 or start in whole:
-            yield phrases.read(start)
+    return (start for start in name.starts() if start.may_be_a_name or start.text in whole)
 
 
 def _is_copied(claim: Clause, text: Sequence[Clause]) -> bool:
