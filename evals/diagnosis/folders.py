@@ -13,6 +13,7 @@ from evals.runs.traces import TraceRow, read_traces
 from evals.stats import UndefinedMetricError
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
+from evals.suites.folder import find_pages
 from research_system.errors import InputError
 from research_system.tools.corpus import Corpus, load_corpus
 
@@ -97,4 +98,6 @@ def _is_there(place: str) -> bool:
 
 
 def _load(place: str) -> Corpus:
-    return load_corpus(Path(place).expanduser())
+    path = Path(place).expanduser()
+    is_suite = path.is_dir() and any(p.stem.lower() == "questions" for p in path.iterdir())
+    return load_corpus((find_pages(path) if is_suite else None) or path, warn=False)
