@@ -54,7 +54,9 @@ class _Side:
             return self.log.metrics
         cells = self.scores.drop(columns=list(_NO_METRICS), errors="ignore")
         # TRUE and 75% are numbers too.
-        return [name for name in cells if cells[name].astype("string").str.match(_NUMBER).any()]
+        return [
+            name for name in cells.columns if cells[name].astype("string").str.match(_NUMBER).any()
+        ]
 
     def has(self, metric: str) -> bool:
         is_ratio = metric in RATIOS and RATIOS[metric].is_in(self.scores)

@@ -1,6 +1,6 @@
 """The pipeline's requests and replies in Inspect's types."""
 
-from functools import cache
+from functools import cache, lru_cache
 from weakref import WeakKeyDictionary
 
 from inspect_ai.model import (
@@ -52,7 +52,8 @@ def tool_info(tool: Schema) -> ToolInfo:
     return ToolInfo(name=tool.name, description=tool.description, parameters=parameters)
 
 
-@cache
+# JSON actions make a new schema at each step.
+@lru_cache(maxsize=32)
 def _response_schema(output: Schema) -> ResponseSchema:
     schema = JSONSchema.model_validate(output.json_schema)
     return ResponseSchema(name=output.name, json_schema=schema, strict=True)

@@ -151,7 +151,7 @@ def _differing(manifest: Manifest, defaults: Mapping[str, Any]) -> list[str]:
 
 
 def _from_compare(manifest: Manifest, key: str) -> bool:
-    return manifest.arm != "auto" and (key, settings_of(manifest).get(key)) in _COMPARE.items()
+    return (key, settings_of(manifest).get(key)) in _COMPARE.items()
 
 
 def _likely_given(manifest: Manifest, defaults: Mapping[str, Any]) -> Iterator[str]:

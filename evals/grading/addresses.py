@@ -49,8 +49,8 @@ class Addresses:
             if urls := self._by_key.get(key):
                 return Found(_parts(cited, urls))
         for name in () if _WEB.match(cited) else _endings(_key(cited), " "):
-            if key := next(filter(self._by_key.__contains__, _endings(name, "/")), None):
-                return Found(_parts(cited, self._by_key[key]))
+            if urls := next(filter(None, map(self._by_key.get, _endings(name, "/"))), None):
+                return Found(_parts(cited, urls))
             if keys := self._by_ending.get(name.casefold()):
                 if len(keys) > 1:
                     return Found(fault=f"{cited} could be any of {len(keys)} documents")

@@ -198,7 +198,8 @@ def _with_links(
     runs: Sequence[str], addresses: Sequence[str]
 ) -> tuple[str, list[tuple[Citation, ...]]]:
     """A line's text with a `LINK` for each link that cites, and their citations."""
-    parts, links = [runs[0]], []
+    parts = [runs[0]]
+    links: list[tuple[Citation, ...]] = []
     near, aside = runs[0][-_NEAR_CHARS:], False
     for url, text, after in zip(addresses, runs[1::2], runs[2::2], strict=True):
         labels = labels_of(text)

@@ -42,7 +42,7 @@ def notices(figures: Json, of_agents: Sequence[str] = ()) -> list[dict[str, str]
         *_embedded_model(manifests),
         *(note for m in manifests for note in card_note(m["judge"])),
         *label_note(figures["labels"]),
-        *_budget(figures["arms"], figures["slices"]),
+        *_budget(figures["arms"], figures["slices"], figures["match"]["equal_budget"]),
         *_left_out(figures["differences"]["overall"]["fact_recall"]),
     ]
     return [
@@ -115,7 +115,7 @@ def _faults(figures: Json) -> Iterator[str]:
             yield f"In the {name} arm {count(over, 'run')} spent more than the cap."
 
 
-def _budget(arms: Json, slices: list[str]) -> Iterator[str]:
+def _budget(arms: Json, slices: list[str], equal: bool) -> Iterator[str]:
     # One cap serves both kinds, so a mean over both describes neither.
     used = {
         kind: {name: arm["spend"][kind]["used"] for name, arm in arms.items()}
@@ -123,17 +123,15 @@ def _budget(arms: Json, slices: list[str]) -> Iterator[str]:
     }
     shares = [
         ("" if kind == "overall" else f"on {kind} questions ")
-        + " and ".join(
-            f"{n} spent {percent(part)}" for n, part in by_arm.items() if part is not None
-        )
+        + " and ".join(f"{name} spent {percent(share)}" for name, share in by_arm.items())
         for kind, by_arm in used.items()
         if any(share is not None and share < MUCH_UNUSED for share in by_arm.values())
     ]
-    if shares:
+    if shares and equal:
         yield f"Much of the cap went unused: {'; '.join(shares)}. An equal cap is not equal spend."
     spends = {name: arm["spend"]["overall"] for name, arm in arms.items()}
     for name, spend in spends.items():
-        if (spend["hit_other_limit"] or 0) >= COMMON:
+        if spend["cap_usd"] and (spend["hit_other_limit"] or 0) >= COMMON:
             yield (
                 f"A step or time limit stopped an agent in {percent(spend['hit_other_limit'])} of "
                 f"the {name} arm's runs, so that arm was not always free to use its cap."

@@ -83,6 +83,12 @@ def agent_notes(run: Run, name: str | None = None) -> Iterator[str]:
         return
     name = name or agent.name
     yield spend_note(run, name)
+    counts = run.scores.reindex(columns=["claims_cited", "claims_uncited", "failed"])
+    if unread := int((counts == 0).all(axis="columns").sum()):
+        yield (
+            f"No claim could be read in {unread:,} of the {len(counts):,} reports of {name};"
+            " `research claims` shows what is read."
+        )
     if agent.kind == "reports":
         return
     if errors := Counter(report.error for report in run.reports if report.error):

@@ -102,7 +102,8 @@ def plan_comparison(
             )
     default = labels == DEFAULT_ARMS
     folder = out or _default_folder("compare", *(run.manifest for run in runs[: 2 - default]))
-    if not (kept := compared(folder)):
+    kept = compared(folder)
+    if not any((folder / own).is_file() for own in ("comparison.json", "single/manifest.json")):
         require_unused(folder)
     elif kept != labels:
         raise InputError(
