@@ -16,7 +16,7 @@ from research_system.tools.web import check_web
 
 Stage = Literal["full", "triage"]
 
-_PASS_RECALL = 0.8
+PASS_RECALL = 0.8
 # Solver and scorers are given a suite by name, and must not each read and index it again.
 _recent: dict[str, Suite] = {}
 
@@ -73,7 +73,7 @@ def pipeline_config(settings: Settings) -> Config:
 
 
 def _pass_recall(settings: Settings) -> float:
-    value = _PASS_RECALL
+    value = PASS_RECALL
     for where, key, given in settings:
         if key[0] == "pass_recall":
             if len(key) > 1 or type(given) not in (int, float) or not 0 < given <= 1:
