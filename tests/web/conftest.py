@@ -8,6 +8,9 @@ from research_system.tools.web import download
 from tests.harness.conftest import _elsewhere, cli  # noqa: F401
 from tests.support.web_server import WebServer
 
+# So that a busy machine does not pass for a slow site.
+PATIENT = {"max_retries": 0, "search_seconds": 120.0, "fetch_seconds": 120.0}
+
 
 @pytest.fixture
 def site():
@@ -69,7 +72,7 @@ def live(engine):
 
     def config(*, web=(), **settings):
         own = {"search": ["searxng"], "api_base": {"searxng": engine.url}, "allow": ["site.test"]}
-        return Config(web=own | {"max_retries": 0} | dict(web), **settings)
+        return Config(web=own | PATIENT | dict(web), **settings)
 
     return config
 

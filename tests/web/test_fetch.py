@@ -173,6 +173,37 @@ def test_the_main_text_keeps_its_tables_and_numbers(prose):
     )
 
 
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        (
+            '<p>It opened on <time class="date"><b>2 May</b> 1999</time> with'
+            " <math><mn>42</mn></math> staff<time hidden>never</time>.</p>",
+            "It opened on 2 May 1999 with 42 staff.",
+        ),
+        (
+            "<table><caption>Sales in USD</caption><tr><th>Shop</th><th>Town</th></tr>"
+            + '<tr><td><a href="/a">Alder and Sons</a></td><td><a href="/z">Zürich</a></td></tr>'
+            * 20
+            + "</table>",
+            "Sales in USD\n\n| Shop | Town |\n| --- | --- |\n| Alder and Sons | Zürich |",
+        ),
+        ('<ul><li><a href="/a">Alder</a><li><a href="/b">Birch</a></ul>', "- Alder\n- Birch"),
+        ('<ol start="3"><li>Alder<li>Birch<ul><li>Elm</ul></ol>', "3. Alder\n4. Birch\n  - Elm"),
+        ("<dl><dt>Opened<dd>1999<dt>Staff<dd>&lt;5 &amp; 6</dl>", "Opened: 1999\nStaff: <5 & 6"),
+        ("<ul><li>Alder\x08<li hidden>never<li>Birch</ul>", "\n- Birch"),
+        ('<ul style="display: none"><li>never</ul>', "fine things.\n\nThat is all"),
+    ],
+    ids=["inline", "linked table", "linked list", "numbers", "terms", "control", "hidden"],
+)
+def test_the_main_text_is_not_reworded(markup, text):
+    menu = '<div><ul><li><a href="/c">Careers</a><li><a href="/p">Press</a></ul></div>'
+    page = f"{menu}<main>{PROSE}{markup}<p>That is all there is.</p></main><footer>Legal</footer>"
+    found = read(f"<html><body>{page}</body></html>".encode(), "html", None).text
+    assert text in found
+    assert not any(word in found for word in ["Careers", "Legal", "never"])
+
+
 @pytest.mark.parametrize("cancelled", [(), (0,), (1,), (0, 1)])
 def test_two_workers_share_one_fetch_whoever_is_cancelled(live, site, home, cancelled):
     reply = site.routes["/"] = html("Alder", "The fee is 2.9%.")
@@ -221,7 +252,7 @@ def test_a_recorded_fetch_holds_only_where_it_would_end_the_same_way(live, site,
         assert (await fetch("/slow", slow, fetch_seconds=0.1))[0] == late
         assert (await fetch("/slow", slow))[0] is Unrecorded
         assert (await fetch("/slow", cut_off))[0] is Unrecorded
-        stalled = [cut_off[0].model_copy(update={"seconds": 20.0})]
+        stalled = [cut_off[0].model_copy(update={"seconds": 200.0})]
         assert (await fetch("/slow", stalled, deadline=0.1))[0] is TimeoutError
 
     asyncio.run(main())

@@ -1,8 +1,10 @@
 """The process that turns downloads into text. It answers requests until its input ends."""
 
 import pickle
+import re
 import sys
 
+import lxml.etree
 import lxml.html
 import trafilatura
 from lxml.html import builder
@@ -14,6 +16,10 @@ from research_system.documents.html import markup_of, read_html
 # On less, trafilatura gives up on the page's structure, and runs its tables into one line.
 _MAIN_TEXT_CHARS = 500
 _UNSEEN = "//*[@hidden] | //*[contains(translate(@style, ' ', ''), 'display:none')]"
+# Those that hold no heading or table, and so do not lay the page out.
+_STRUCTURES = "(//table | //dl | //ol | //ul)[not(.//table | .//h1 | .//h2)]"
+# A parsed page may hold these, and lxml refuses to be given them.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 def read(body: bytes, kind: kinds.Kind, charset: str | None) -> Extracted:
@@ -23,7 +29,7 @@ def read(body: bytes, kind: kinds.Kind, charset: str | None) -> Extracted:
         return whole
     markup = markup_of(body, charset, lossy=True)
     page = lxml.html.document_fromstring(markup.encode(), lxml.html.HTMLParser(encoding="utf-8"))
-    _unmerge_cells(page)
+    _shield(page)
     main = trafilatura.extract(
         page,
         output_format="html",
@@ -35,17 +41,29 @@ def read(body: bytes, kind: kinds.Kind, charset: str | None) -> Extracted:
     return whole._replace(text=text) if len(text) >= _MAIN_TEXT_CHARS and "\n" in text else whole
 
 
-def _unmerge_cells(page: lxml.html.HtmlElement) -> None:
-    """Trafilatura leaves blanks under a merged cell, and so rows without their subject."""
-    for table in page.xpath("//table[not(.//table)][.//*[@rowspan > 1 or @colspan > 1]]"):
-        lines = read_html(lxml.html.tostring(table, with_tail=False)).text.split("\n")
-        if rows := [line[1:-1].split("|") for line in lines if line.startswith("|")]:
-            header, _rule, *body = rows
-            table[:] = [
-                *table.findall("caption"),
-                builder.TR(*map(builder.TH, header)),
-                *(builder.TR(*map(builder.TD, cells)) for cells in body),
-            ]
+def _shield(page: lxml.html.HtmlElement) -> None:
+    """Leave trafilatura to choose the parts of a page, and keep it from rewording them.
+
+    It takes dates out of sentences, numbers lists anew, leaves blanks under a merged cell, and
+    takes a table or list of linked names for a menu.
+    """
+    for inline in page.xpath("//time | //output | //math | //p//label"):
+        lxml.etree.strip_tags(inline, "*")
+        inline.tag = "span"
+        inline.attrib.pop("class", None)
+    for block in page.xpath(_STRUCTURES):
+        # One inside another has left the page with it.
+        if page in block.iterancestors() and not _may_be_a_menu(block):
+            text = read_html(lxml.html.tostring(block, with_tail=False)).text
+            block.tag, block.text = "div", None
+            block[:] = [builder.PRE(builder.CODE(_UNPRINTABLE.sub(" ", text)))]
+
+
+def _may_be_a_menu(block: lxml.html.HtmlElement) -> bool:
+    if block.xpath("ancestor::main | ancestor::article | ancestor::*[@role = 'main'] | .//th"):
+        return False
+    linked = "".join(block.xpath(".//a//text()"))
+    return 2 * len("".join(linked.split())) > len("".join(block.text_content().split()))
 
 
 def serve() -> None:
