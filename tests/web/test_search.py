@@ -78,6 +78,13 @@ def test_a_provider_gets_the_key_and_the_domains_and_is_paid_once_a_query(live, 
     assert done.ledger.spent.usd == done.calls[0].usd == check_web(config)["tavily"] > 0
 
 
+def test_a_provider_is_given_no_domains_that_would_leave_out_a_source(live, tavily):
+    tavily.routes["/search"] = results(("http://wiki/fees", "", ""))
+    done = Searching(live(web={"search": ["tavily"]}, sources=["a.example", "http://wiki"]), "fee")
+    assert "include_domains" not in json.loads(tavily.requests[0].body)
+    assert done.urls == ["http://wiki/fees"]
+
+
 def test_a_search_that_the_budget_cannot_cover_is_not_sent(live, engine):
     engine.routes["/search"] = results(HIT)
     done = Searching(live(web={"search_usd": {"searxng": 0.4}}), "a", "b", "c")
@@ -128,6 +135,13 @@ def test_pauses_grow_and_one_of_an_hour_is_not_waited_for(live, engine, monkeypa
     done = Searching(live(web={"max_retries": 5}), "fee")
     first, second = filter(None, pauses)
     assert (0.5 <= first <= 1, second, type(done.error)) == (True, 2 * first, Unavailable)
+
+
+def test_a_provider_is_not_asked_before_its_time_while_another_is_retried(live, engine, tavily):
+    tavily.routes["/search"] = Reply("", 429, {"Retry-After": "20"})
+    engine.routes["/search"] = [BUSY, BUSY, results(HIT)]
+    done = Searching(live(web={"search": ["tavily", "searxng"], "max_retries": 2}), "fee")
+    assert (done.urls, len(tavily.requests)) == ([HIT[0]], 1)
 
 
 def test_a_refused_key_ends_the_run_and_a_rejected_query_does_not(live, engine):

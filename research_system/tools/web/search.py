@@ -84,6 +84,7 @@ class Searcher:
                 if pause > _LONGEST_PAUSE:
                     break
                 await asyncio.sleep(pause)
+                hopeful = [name for name in hopeful if (failures[name].retry_after or 0) <= pause]
             untried = set(hopeful)
             for _ in hopeful:
                 answer = await self._attempt(query, untried, ledger, spans)
@@ -138,7 +139,7 @@ class Searcher:
 
 def _domains(sources: Sequence[str]) -> list[str]:
     """For the provider's own filter. None where that would leave out one of the sources."""
-    matches = [_DOMAIN.fullmatch(source) for source in sources if "." in source]
+    matches = [_DOMAIN.fullmatch(source) for source in sources]
     return [match[1] for match in matches if match] if all(matches) else []
 
 
