@@ -36,12 +36,14 @@ def test_another_threshold_makes_the_card_stale_and_hides_its_figures():
 
 
 def test_a_changed_rule_makes_the_card_stale_but_other_line_ends_do_not(tmp_path, monkeypatch):
-    copy = shutil.copytree(versions._EVALS, tmp_path / "evals")
+    copy, compiled = tmp_path / "evals", shutil.ignore_patterns("__pycache__")
+    for package in ("evals", "research_system"):
+        shutil.copytree(versions._EVALS.with_name(package), tmp_path / package, ignore=compiled)
     monkeypatch.setattr(versions, "_EVALS", copy)
     monkeypatch.setattr(
         "evals.judges.lexical.judge.source_digest", versions.source_digest.__wrapped__
     )
-    for file in copy.rglob("*.py"):
+    for file in tmp_path.rglob("*.py"):
         file.write_text(file.read_text("utf-8"), "utf-8", newline="\r\n")
     assert status().state == "current"
     with (copy / "reading" / "cues.py").open("a") as file:

@@ -1,4 +1,5 @@
 import asyncio
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,8 @@ from research_system.languages.phrases import is_other_script, read
 JUDGE = LexicalJudge()
 
 
-def pairs():
-    blocks = Path(__file__).with_name("pairs.txt").read_text(encoding="utf-8").split("\n\n")[1:]
+def pairs(name):
+    blocks = Path(__file__).with_name(name).read_text(encoding="utf-8").split("\n\n")[1:]
     for statement, *texts in (block.strip().split("\n") for block in blocks):
         yield from ((statement, text[2:].replace("¶", "\n"), text[0] == "+") for text in texts)
 
@@ -24,10 +25,18 @@ def recalled(fact, markdown, checklist=()):
     return asyncio.run(JUDGE.coverage([item]))[0].supported
 
 
-@pytest.mark.parametrize(("statement", "text", "says_it"), list(pairs()))
+@pytest.mark.parametrize(("statement", "text", "says_it"), list(pairs("pairs.txt")))
 def test_a_text_states_a_fact_only_with_its_subject_and_its_value(statement, text, says_it):
     (support,) = asyncio.run(JUDGE.support([SupportItem(statement, text)]))
     assert (support.supported, recalled(Fact(text=statement), text)) == (says_it, says_it)
+
+
+def test_unseen_pairs_are_judged_as_the_docs_say():
+    accepted = Counter()
+    for statement, text, says_it in pairs("unseen.txt"):
+        (support,) = asyncio.run(JUDGE.support([SupportItem(statement, text)]))
+        accepted[says_it, support.supported, recalled(Fact(text=statement), text)] += 1
+    assert accepted == {(True, True, True): 18, (True, False, False): 5, (False, False, False): 28}
 
 
 def test_a_checklist_gives_aliases_spellings_and_longer_names_that_are_rivals():
