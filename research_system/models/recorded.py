@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from research_system import text
+from research_system import languages, text
 from research_system.budget import Usage
 from research_system.errors import FatalError, describe
 from research_system.files import digest, read_text
@@ -111,5 +111,6 @@ def _reply(result: _Result, endpoint: Endpoint) -> Reply:
 @cache
 def _embedded_version() -> str:
     """Its rules are its weights."""
-    rules = sorted(Path(extractive.__file__).parent.glob("*.py"))
+    folders = (Path(package.__file__ or "").parent for package in (extractive, languages))
+    rules = [file for folder in folders for file in sorted(folder.glob("*.py"))]
     return digest(*map(read_text, [*rules, Path(text.__file__)]))
