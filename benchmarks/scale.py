@@ -1,10 +1,11 @@
 """Time and memory of a run on 150 and on 1,500 generated questions. Exits 1 on a missed target.
 
-./run python benchmarks/scale.py
+./run python benchmarks/scale.py [--questions 150]
 
 The larger suite has a larger corpus as well. On a busy machine, go by the processor time.
 """
 
+import argparse
 import os
 import sys
 import tempfile
@@ -14,7 +15,6 @@ from subprocess import Popen
 from typing import NamedTuple
 
 RESEARCH = str(Path(sys.executable).with_name("research"))
-SMALL, LARGE = 150, 1_500
 
 
 class Cost(NamedTuple):
@@ -49,8 +49,11 @@ def cost_of(questions: int) -> Cost:
 
 
 def main() -> None:
-    small, large = cost_of(SMALL), cost_of(LARGE)
-    print(f"{'questions':<18} {SMALL:>8,} {LARGE:>8,}   ratio")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--questions", type=int, default=150, help="and then ten times as many")
+    size = parser.parse_args().questions
+    small, large = cost_of(size), cost_of(10 * size)
+    print(f"{'questions':<18} {size:>8,} {10 * size:>8,}   ratio")
     missed = False
     for name, few, many, target in zip(Cost._fields, small, large, MAX_RATIOS, strict=True):
         ratio = many / few
