@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from evals.runs.columns import NUMBER_COLUMNS, TEXT_COLUMNS
-from evals.tables import read_table
+from evals.tables import Table, read_table
 from research_system.files import write_text
 
 _LEADING = ("question_id", "repeat")
@@ -44,9 +44,20 @@ def read_scores(path: Path) -> pd.DataFrame:
         name: (given.text if name in TEXT_COLUMNS else given.number_text)(name).tolist()
         for name in given.columns
     }
+    if "kind" in given:
+        cells["kind"] = _kinds(given)
     table = pd.DataFrame({name: _column(name, column) for name, column in cells.items()})
     table.attrs["name"] = str(path)
     return table.set_axis(pd.Index(given.rows, name="row"))
+
+
+def _kinds(given: Table) -> list[str]:
+    """One for each question, or its repeats would fall into different slices."""
+    kinds = pd.Series(given.text("kind").tolist(), dtype="string").replace("", None)
+    first = kinds.groupby(given.text("question_id").astype(object)).transform("first")
+    other = (kinds.str.lower() != first.str.lower()).to_numpy(bool, na_value=False)
+    given.refuse(other, "kind", "an earlier row of this question has another, so write all alike")
+    return first.fillna("").tolist()
 
 
 def _column(name: str, cells: list[str]) -> "pd.Series[float] | pd.Series[str]":

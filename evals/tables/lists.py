@@ -29,7 +29,7 @@ def split_cell(cell: str) -> list[Any]:
 
 
 def _items(line: str) -> list[str]:
-    parts = re.split(r"[|•]" if line.startswith("•") else r"\|", line)
+    parts = re.split("[|｜•]" if line.startswith("•") else "[|｜]", line)
     bare = (
         part[m.end() :] if (m := _BULLET.match(part)) else part for part in map(str.strip, parts)
     )

@@ -128,6 +128,7 @@ def test_a_cell_lists_its_items_by_line_or_bar():
         "-a b\n-c",
         "1. a b\n2. c",
         "(1) a b | (2) c",
+        "1、a b｜2、c",
         "a) a b\nb) c",
         '["a b", "c"]',
         "['a b', 'c']",

@@ -5,6 +5,8 @@ from inspect_ai.dataset import Sample
 from inspect_ai.scorer import includes
 
 from evals.analysis import analyze
+from evals.runs.table import read_scores
+from research_system.errors import InputError
 
 OLD = pd.DataFrame({"question_id": ["007", "7", "NA"], "score": [0.5, 0.25, 1]})
 NEW = OLD.assign(score=[1, 1, 0.5], eval=[{"name": "new"}] * 3)
@@ -33,3 +35,13 @@ def test_an_inspect_log_in_json_is_still_a_log(tmp_path, monkeypatch):
     [log] = inspect_ai.eval(task, None, display="none", log_dir=str(tmp_path), log_format="json")
     file = tmp_path / log.location
     assert file.suffix == ".json" and analyze(file, file, "includes").difference.n_questions == 3
+
+
+def test_the_repeats_of_a_question_have_one_kind(tmp_path):
+    file = tmp_path / "scores.csv"
+    rows = "question_id,repeat,kind\na,1,\na,2,broad\na,3,Broad\nb,1,\nc,1,narrow\n"
+    file.write_text(rows)
+    assert read_scores(file)["kind"].fillna("").tolist() == [*["broad"] * 3, "", "narrow"]
+    file.write_text(rows + "c,2,narow\n")
+    with pytest.raises(InputError, match="row 7: kind is 'narow'; an earlier row"):
+        read_scores(file)
