@@ -11,6 +11,8 @@ _FIELD = re.compile(r"^(title|date|updated):[ \t]*(?![>|])(.+)\n?", re.M | re.I)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))([^\n|#`]{1,120})\n(={3,}|-{3,})[ \t]*$", re.M)
 _FENCED = re.compile(r"(^```.*?(?:^```|\Z))", re.M | re.S)
+# Inline code may show a comment, and one that is never closed is no comment.
+_COMMENT = re.compile(r"`[^`\n]*`|<!--.*?(?:(-->)|\Z)", re.S)
 _HEADING = re.compile(r"^# +(.+)", re.M)
 _OPENS = re.compile(r"\s*(?:[#>|•●▪]|[-*+–] |\d{1,3}[.)、] ?\D|[^\s:：][^:：]{0,30}(?:: |：))")
 _ENDS = re.compile(r"[.!?:。！？：।؟][\"”’)）」]?$")
@@ -26,11 +28,16 @@ def read_plain(text: str) -> Extracted:
         # Its other lines may be facts too.
         text = f"{_FIELD.sub('', front[1])}\n\n{text[front.end() :]}"
     parts = _FENCED.split(text.strip())
-    parts[::2] = [unwrap(_UNDERLINED.sub(_as_heading, prose)) for prose in parts[::2]]
+    parts[::2] = map(_prose, parts[::2])
     heading = _HEADING.search("\n".join(parts[::2]))
-    text = "".join(parts)
+    text = "".join(parts).strip()
     title = fields.get("title") or (heading[1].strip("#* ") if heading else opening_title(text))
     return Extracted(title, text, iso_date(fields.get("updated") or fields.get("date", "")))
+
+
+def _prose(text: str) -> str:
+    seen = _COMMENT.sub(lambda found: "" if found[1] else found[0], text)
+    return unwrap(_UNDERLINED.sub(_as_heading, seen))
 
 
 def iso_date(text: str) -> str:

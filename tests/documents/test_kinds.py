@@ -46,6 +46,12 @@ def test_front_matter_gives_the_title_and_the_date():
     assert found[:3] == ("Fees", "owner: Jo\n\n# Plans", "2026-03-01")
 
 
+def test_a_comment_in_markdown_is_no_part_of_the_page():
+    shown = "Write `<!-- a -->`.\n\n```\n<!-- b -->\n```\n\nAn arrow: <!-- c"
+    note = f"<!--\n# Draft\n\nThe fee is 9%.\n-->\n# Fees\n\nIt is 2%.<!-- 3%? -->\n\n{shown}"
+    assert extract(note.encode(), "text")[:2] == ("Fees", f"# Fees\n\nIt is 2%.\n\n{shown}")
+
+
 def test_wrapped_prose_is_joined_and_lists_labels_and_code_are_not():
     kept = "- one item that is long enough to be taken for a wrapped line\n- two\n\n"
     kept += "Founder: somebody with a name that fills the whole of a line\nSeat: Oslo\n\n"
