@@ -7,20 +7,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evals.preparation import LIVE_NOTE, LIVE_WEB
+from evals.preparation import LIVE_NOTE, LIVE_WEB, PASS_RECALL
 from evals.runs.folder import compared, load_manifest
+from evals.runs.manifest import Manifest
 from evals.runs.traces import read_traces
 from evals.stats.tables import count
 from evals.suites.folder import FORMAT_VERSION
 from evals.suites.question import Question
-from research_system import InputError, Report
+from research_system import Config, InputError, Report
 from research_system.files import write_jsonl, write_text
+from research_system.settings import flatten
 from research_system.tools.page import Page
 
 _NOTE = (
     "Its pages were frozen from the live web. They are only those that a run fetched, so scores on"
     " them are not scores on the web."
 )
+_CAPS = ("budget.max_usd", "budget.ceiling_usd", "budget.max_tokens", "budget.max_seconds")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Frozen:
     """Addresses that the pipeline tried, and that never gave a page."""
     never_fetched: int
     """Pages that were seen only as search results."""
+    settings_left_out: list[str]
+    """Those in which a live run differed from an offline one that is given none."""
 
     def summary(self, out: Path) -> str:
         lines = [f"Froze {count(self.pages, 'page')} of {count(self.questions, 'question')}."]
@@ -46,6 +51,8 @@ class Frozen:
                 f"Left out: {count(len(self.unreadable), 'page')} that could not be read, and"
                 f" {count(self.never_fetched, 'search result')} that no task fetched."
             )
+        if self.settings_left_out:
+            lines.append(f"Give these settings again: {', '.join(self.settings_left_out)}.")
         use = "--suite SUITE --set corpus=" if _is_file(out) else "--suite "
         return "\n".join([*lines, f"Run offline with: research run {use}{shlex.quote(str(out))}"])
 
@@ -62,7 +69,8 @@ def freeze_runs(runs: Sequence[Path], out: Path) -> Frozen:
     for folder in folders:
         for question, fetched, report in _tasks(folder):
             first = questions.setdefault(question.id, question)
-            same = (first.question, first.facts) == (question.question, question.facts)
+            # An agent's log has no human steps.
+            same = first.model_copy(update={"human_steps": question.human_steps}) == question
             if not (same or _is_file(out)):
                 raise InputError(
                     f"{folder}: {question.id} is another question than in an earlier run. Freeze"
@@ -81,14 +89,17 @@ def freeze_runs(runs: Sequence[Path], out: Path) -> Frozen:
 
     pages = [versions[url].most_common(1)[0][0] for url in sorted(versions)]
     corpus = out if _is_file(out) else out / "corpus.jsonl"
+    given = [_settings(manifest) for manifest in folders.values()]
+    caps = {} if _is_file(out) else _shared_caps(given)
     corpus.parent.mkdir(parents=True, exist_ok=True)
     write_jsonl(corpus, (page.model_dump(exclude_defaults=True) for page in pages))
     if not _is_file(out):
-        note = " ".join(filter(None, [*dict.fromkeys(folders.values()), _NOTE]))
-        about = (
-            f"format_version = {FORMAT_VERSION}\nnote = {json.dumps(note, ensure_ascii=False)}\n"
-        )
-        write_text(out / "suite.toml", about)
+        notes = (run.suite.note.replace(LIVE_NOTE, "").strip() for run in folders.values())
+        note = " ".join(filter(None, [*dict.fromkeys(notes), _NOTE]))
+        about: dict[str, object] = {"format_version": FORMAT_VERSION, "note": note}
+        about |= {f"settings.{key}": value for key, value in caps.items()}
+        lines = (f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in about.items())
+        write_text(out / "suite.toml", "".join(lines))
         asked = (q.model_dump(mode="json", exclude_defaults=True) for q in questions.values())
         write_jsonl(out / "questions.jsonl", asked)
     return Frozen(
@@ -97,19 +108,38 @@ def freeze_runs(runs: Sequence[Path], out: Path) -> Frozen:
         changed=[url for url in sorted(versions) if len({p.hash for p in versions[url]}) > 1],
         unreadable=sorted(tried - set(versions)),
         never_fetched=len(set(map(_address, listed)) - tried - set(versions)),
+        settings_left_out=sorted({key for settings in given for key in settings} - set(caps)),
     )
 
 
-def _live_folders(runs: Sequence[Path]) -> dict[Path, str]:
-    """Each run's folder, with what is said of where its questions come from."""
-    notes = {}
+def _live_folders(runs: Sequence[Path]) -> dict[Path, Manifest]:
+    manifests = {}
     for run in runs:
         for folder in [run / arm for arm in compared(run)] or [run]:
-            suite = load_manifest(folder).suite
-            if suite.corpus_hash != LIVE_WEB.hash:
+            manifests[folder] = load_manifest(folder)
+            if manifests[folder].suite.corpus_hash != LIVE_WEB.hash:
                 raise InputError(f"{folder}: this run was not made on the live web.")
-            notes[folder] = suite.note.replace(LIVE_NOTE, "").strip()
-    return notes
+    return manifests
+
+
+def _settings(manifest: Manifest) -> dict[str, object]:
+    """Those that are not defaults, and that still matter offline."""
+    usual = Config().model_dump(mode="json") | {"pass_recall": PASS_RECALL}
+    defaults = {key: value for _, key, value in flatten("", usual)}
+    return {
+        ".".join(key): value
+        for _, key, value in flatten("", manifest.config | {"pass_recall": manifest.pass_recall})
+        if key[0] not in ("web", "sources") and value != defaults.get(key)
+    }
+
+
+def _shared_caps(given: Sequence[dict[str, object]]) -> dict[str, object]:
+    """Only these are kept: any other setting may be the very change that is on trial."""
+    return {
+        key: value
+        for key, value in given[0].items()
+        if key in _CAPS and all(g.get(key) == value for g in given)
+    }
 
 
 def _tasks(folder: Path) -> Iterator[tuple[Question, list[Page], Report | None]]:

@@ -1,6 +1,8 @@
 """Whole runs on a loopback search server and site."""
 
 import json
+import lzma
+import zipfile
 
 import pytest
 
@@ -18,6 +20,13 @@ SAME = ["question_id", "status", "fact_recall", "claims_cited", "claims_supporte
 
 def listed(names):
     return " and ".join(", ".join(names).rsplit(", ", 1))
+
+
+def unpacked(path):
+    if path.suffix == ".eval":
+        with zipfile.ZipFile(path) as log:
+            return b"".join(map(log.read, log.namelist()))
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
 
 
 @pytest.fixture
@@ -48,13 +57,15 @@ def web(tmp_path, engine, site, home):
     )
     (tmp_path / "web.toml").write_text(
         f'[web]\nsearch = ["searxng"]\napi_base.searxng = "{engine.url}"\nallow = ["site.test"]\n'
-        "search_usd.searxng = 0.01\nmax_retries = 0\n"
+        "search_usd.searxng = 0.01\nmax_retries = 0\nsearch_seconds = 120\nfetch_seconds = 120\n"
     )
     return ["--suite", "suite", "--config", "web.toml", "--repeats", 1]
 
 
 def test_a_live_run_is_scored_diagnosed_replayed_and_frozen(cli, web, engine, site, tmp_path):
-    made = cli("run", *web, "--out", "live")
+    terms = "[settings]\nbudget.max_usd = 0.75\ntools.hits = 4\n"
+    (tmp_path / "suite/suite.toml").write_text(terms)
+    made = cli("run", *web, "--set", "pass_recall=0.5", "--out", "live")
     assert made.code == 0, made.err
     live = load_run("live").scores
     assert list(live.fact_recall) == [1, 1, 0]
@@ -83,12 +94,37 @@ def test_a_live_run_is_scored_diagnosed_replayed_and_frozen(cli, web, engine, si
     offline = load_run("offline")
     assert offline.scores[SAME[:1] + SAME[2:5]].equals(live[SAME[:1] + SAME[2:5]])
     assert offline.manifest.suite.hash == load_run("live").manifest.suite.hash
+    assert offline.manifest.max_usd == 0.75
+    assert frozen["settings_left_out"] == ["pass_recall", "tools.hits"]
     assert "frozen from the live web" in offline.manifest.suite.note
     assert (engine.requests, site.requests) == ([], [])
 
     assert "exists already" in cli("freeze", "live", "--out", "frozen").err
     assert "not made on the live web" in cli("freeze", "offline", "--out", "x.jsonl").err
     assert not (tmp_path / "x.jsonl").exists()
+
+
+def test_a_run_keeps_no_key_or_header_and_replays_without_them(
+    cli, web, engine, site, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TAVILY_API_KEY", "tvly-SECRET")
+    monkeypatch.setenv("TAVILY_API_BASE", engine.url)
+    search = engine.routes["/search"]
+    engine.routes["/search"] = lambda r: Reply("bad tvly-SECRET", 500) if r.body else search(r)
+    site.routes["/Alder"].headers = {"Set-Cookie": "id=SECRET"}
+    flags = [*web, "--limit", 1, "--set", "web.search=tavily,searxng"]
+    made = cli("run", *flags, "--out", "live")
+    assert made.code == 0, made.err
+    assert engine.requests[0].headers["Authorization"] == "Bearer tvly-SECRET"
+    kept = b"".join(unpacked(path) for path in (tmp_path / "live").rglob("*.*"))
+    assert b"Welcome. The fee of Alder" in kept
+    assert b"SECRET" not in kept + (made.out + made.err).encode()
+
+    monkeypatch.delenv("TAVILY_API_KEY")
+    engine.requests.clear(), site.requests.clear()
+    gated = json.loads(cli("gate", "--baseline", "live", "--out", "again", "--json").out)
+    assert (gated["model_calls"]["live"], engine.requests, site.requests) == (0, [], [])
+    assert load_run("again").scores[SAME].equals(load_run("live").scores[SAME])
 
 
 def test_a_comparison_on_pages_that_change_cites_what_each_task_fetched(
