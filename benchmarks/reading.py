@@ -21,6 +21,7 @@ _REPEATED = (
     *("<a ", "<sup>", "<tr>", "<ol>", "<!--", "- a [1]\n", "[1]\n\n", "[1] a\n", "# a\n", "A. "),
     *(f"[1] {_URL} ", f"1. {_URL}\n", "[^a]: ", "[S1] ", "Source: [1]\n\n", "a [1]\nB", "a:"),
     *("not found; ", "no a ", "source ", "2020 ", "(unverified) "),
+    *("<img ", "<div a=", "(Source 1, ", f"[a][1]\n[1]: {_URL}\n"),
 )
 _PLACES = {
     "body": "{}",

@@ -26,7 +26,9 @@ from evals.reading.markers import (
 from evals.reading.sentences import UNSPACED
 
 _URL = re.compile(URL)
-_NOT_PROSE = re.compile(rf"\S+://\S+|www\.\S+|(?:{SOURCE_WORD}|(?i:link)|链接|原文) ?\d{{0,3}}|\W*")
+_NOT_PROSE = re.compile(
+    rf"\S+://\S+|www\.\S+|(?:{SOURCE_WORD}|(?i:link)|链接|原文) ?\d{{0,3}}|{SOURCE_WORD}[:：].*|\W*"
+)
 _NAME_OF_PAGE = re.compile(rf"[\w.-]{{1,100}}\.[a-z]{{2,12}}|.{{1,200}}{FILE}")
 _OPENS_ASIDE = re.compile(rf"(?:[(（\[【]|{SOURCE_WORD}[:：])$")
 _CLOSES_ASIDE = re.compile(r"$| ?[)）\]】,;，；、]|[.。]? ?$")

@@ -1,7 +1,9 @@
 """What models write in place of Markdown, put into the form that a parser knows."""
 
 import re
+from collections import Counter
 
+from evals.reading.cues import UNVERIFIED
 from evals.reading.markers import FILE, SOURCE_WORD
 
 _BULLET = re.compile(r"^( {0,12})[•●▪◦‣–] ?(?=\S)", re.M)
@@ -14,6 +16,16 @@ _HTML_LINK = re.compile(
 _HREF = re.compile(r"""\bhref=["']([^"'\n]+)["']""", re.I)
 _HTML_ITEM = re.compile(r"[ \t]{0,12}<li\b[^<>]{0,200}>", re.I)
 _HTML_LIST = re.compile(r"</?(?:ol|ul|li|details|summary)\b[^<>]{0,200}>", re.I)
+_HTML_UNSEEN = re.compile(
+    r"(?<![\\`])<(?:img\s[^<>]{0,2000}>|span style=.display: ?none;?.>[^<]{0,5000}</span>)", re.I
+)
+_HTML_STYLE = re.compile(r"(?<![\\`])(<(?:div|span|p|sup))\s+\w+=[^<>]{0,300}>", re.I)
+_NUMBERED_ADDRESS = re.compile(r"^ {0,3}\[(\d{1,4})\]: *<?(https?://[^\s<>]+)", re.M)
+_REFERENCE_LINK = re.compile(r"(?<!\\)(\[[^\[\]\n^]{1,300}\])\[(\d{1,4})\](?![(:])")
+_LABEL = re.compile(rf"\[(?:{SOURCE_WORD}[:：]? ?|[A-Za-z])?[\d\W]*\]")
+_WORDED = rf"{SOURCE_WORD} ?\d{{1,3}}(?:[,;，、] ?(?:{SOURCE_WORD} ?)?\d{{1,3}}){{0,60}}"
+_WORDED_IN_BRACKETS = re.compile(rf"(?<!\\)\[{_WORDED}\](?!\()")
+_WORDED_IN_PARENTHESES = re.compile(rf"(?<=[^\n\]])[(（](?=(?i:source|ref)|来源){_WORDED}[)）]")
 _SPACED_LINK = re.compile(
     r"\]\((https?://[^\s()<>\[\]]{1,2000}(?: [^\s()<>\[\]\"']{1,200}){1,30}"
     rf"|[^\n()<>\[\]\"]{{1,200}}{FILE})\)"
@@ -41,8 +53,13 @@ def as_markdown(text: str) -> str:
     text = _BULLET.sub(r"\1- ", _without_comments(_unfenced(text)))
     if "](" in text:
         text = _TEXT_FRAGMENT.sub(_unbalanced, _SPACED_LINK.sub(r"](<\1>)", text))
+    if "<" in text:
+        text = _HTML_STYLE.sub(r"\1>", _HTML_UNSEEN.sub("", text))
     if "</" in text:
         text = _html_lists(_HTML_LINK.sub(_link, _SUP.sub(r"[\1]", text)))
+    text = _WORDED_IN_BRACKETS.sub(_numbers_alone, _inline_links(text))
+    if not _MARKER.search(text):
+        text = _WORDED_IN_PARENTHESES.sub(_numbers_alone, text)
     if not text.isascii() and not _MARKER.search(text):
         text = _RAISED_NUMBER.sub(lambda found: f"[{found[1].translate(_RAISED)}]", text)
     if _ESCAPED_ENTRY.search(text):
@@ -74,6 +91,25 @@ def _unbalanced(link: re.Match[str]) -> str:
 def _link(anchor: re.Match[str]) -> str:
     href = _HREF.search(anchor[1])
     return f"[{anchor[2]}](<{href[1]}>)" if href else anchor[2]
+
+
+def _inline_links(text: str) -> str:
+    """With "[1]: URL" below it, "[Tea Board][1]" is one link. "[2][1]" stays two markers."""
+    defined = _NUMBERED_ADDRESS.findall(text)
+    times = Counter(number for number, _ in defined)
+    urls = {number: url for number, url in defined if times[number] == 1}
+
+    def inline(found: re.Match[str]) -> str:
+        name, number = found.groups()
+        is_link = number in urls and not (_LABEL.fullmatch(name) or UNVERIFIED.match(name))
+        return f"{name}(<{urls[number]}>)" if is_link else found[0]
+
+    return _REFERENCE_LINK.sub(inline, text) if urls else text
+
+
+def _numbers_alone(marker: re.Match[str]) -> str:
+    numbers = re.findall(r"\d+", marker[0])
+    return f"[{', '.join(numbers)}]"
 
 
 def _html_lists(text: str) -> str:

@@ -24,6 +24,10 @@ def claims(markdown):
         ("Tea is hot [1 and 3].", (A, C)),
         ("Tea is hot [2, p. 14].", (B,)),
         ("Tea is hot [Sources 1, 2].", (A, B)),
+        ("Tea is hot [Source 1, Source 3].", (A, C)),
+        ("Tea is hot (Source 2).", (B,)),
+        (f"Tea is hot [citation:All about tea]({A}).", (A,)),
+        ('Tea is hot.<sup class="note">2</sup>', (B,)),
         ("Tea is hot [cite: 1, 2].", (A, B)),
         ("Tea is hot[citation:3].", (C,)),
         ("Tea is hot[^1^].", (A,)),
@@ -168,6 +172,28 @@ def test_labels_may_be_names_raised_digits_or_start_at_zero():
 def test_these_are_no_citations(text):
     [claim] = read_report(text + SOURCES).claims
     assert not claim.cited
+
+
+def test_a_reference_link_after_a_stop_belongs_to_the_sentence_before():
+    markdown = (
+        "Tea is hot. ([Tea Board][1]) Ice is cold ([Ice Co][2], [Wiki][3]). Gin is dry [2][1]."
+        f' Rum is sweet [unverified][3].\n\n[1]: {A} "Tea | Board"\n[2]: {B}\n[3]: <{C}>'
+    )
+    assert claims(markdown)[:3] == [
+        ("Tea is hot.", (A,)),
+        ("Ice is cold.", (B, C)),
+        ("Gin is dry.", (B, A)),
+    ]
+    assert read_report(markdown).claims[3].unverified
+
+
+def test_a_logo_and_hidden_markers_are_no_claims_and_no_citations():
+    markdown = (
+        f'<img src="{C}" style="height:64px"/>\n\nTea is hot.[^1_1] Ice is cold.\n'
+        '<span style="display:none">[^1_2]</span>\n\n<div align="center">⁂</div>\n\n'
+        f"[^1_1]: {A}\n\n[^1_2]: {B}"
+    )
+    assert claims(markdown) == [("Tea is hot.", (A,)), ("Ice is cold.", ())]
 
 
 def test_a_code_block_cites_nothing():
