@@ -1,6 +1,7 @@
 """What is wrong with a public set or a suite, found before a run pays for it."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from evals.suites.support import find_support
 from research_system.settings import Settings
 from research_system.text import words
 from research_system.tools.corpus import Corpus, load_corpus
+
+_ISO = re.compile(r"\d{4}(-\d\d|$)")
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,8 @@ def _notes(suite: Suite) -> Iterator[str]:
     if factless := [question.id for question in suite.questions if not question.facts]:
         yield f"no facts, so no recall: {_some(factless)}."
     pages = suite.corpus.pages
+    if odd := [url for url, page in pages.items() if page.date and not _ISO.match(page.date)]:
+        yield f"a date not written as 2026-03-01, so the newer page cannot be told: {_some(odd)}."
     cited = {url for q in suite.questions for fact in q.facts for url in fact.sources}
     texts = {url: _spaced(f"{pages[url].title} {pages[url].text}") for url in cited & pages.keys()}
     for question in suite.questions:

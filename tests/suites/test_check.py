@@ -78,3 +78,16 @@ def test_every_problem_is_named_with_its_place(research):
     assert "questions.csv, rows 3, 5: duplicate id 'b'" in second
     assert unread.startswith("s/documents/scan.pdf: ")
     assert 'row 3, question b: no page supports "Norvale charges 9% per card payment."' in fact
+
+
+def test_pages_from_a_spreadsheet_keep_their_keys_and_a_local_date_is_noted(research):
+    Path("s").mkdir()
+    Path("s/questions.csv").write_text("id,question,kind,facts\nq,Where?,narrow,Acme is in Oslo.")
+    pages = [
+        {"URL": url, "Title": "Acme", "Text": "Acme is in Oslo.", "Date": date}
+        for url, date in (("iso", "2026-03-01"), ("local", "01/03/2026"), ("undated", ""))
+    ]
+    Path("s/corpus.jsonl").write_text("\n".join(map(json.dumps, pages)))
+    code, out, _ = research("data", "check", "s", "--json")
+    [note] = json.loads(out)[0]["notes"]
+    assert code == 0 and note.startswith("a date not written") and note.endswith(": local.")
