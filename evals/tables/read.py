@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from io import TextIOWrapper
 from itertools import chain, islice
+from math import ceil
 from pathlib import Path
 
 from evals.tables.delimited import read_delimited
@@ -52,7 +53,7 @@ def read_table(
         if (size := path.stat().st_size) > limit:
             fix = "export fewer rows or columns" if limit == max_bytes else "use .csv or .jsonl"
             raise InputError(
-                f"{path}: {size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB; {fix}."
+                f"{path}: {ceil(size / 1e6):,} MB, and the limit is {limit / 1e6:,.0f} MB; {fix}."
             )
         if suffix in _WORKBOOKS:
             from evals.tables.workbook import read_workbook

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from io import BytesIO
 from itertools import chain, compress, islice
+from math import ceil
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -35,7 +36,7 @@ def read_workbook(wanted: Wanted, content: bytes) -> Table:
         size = sum(part.file_size for part in ZipFile(BytesIO(content)).infolist())
         if size > MAX_UNPACKED_BYTES:
             raise InputError(
-                f"{wanted.file}: it unpacks to {size / 1e6:,.0f} MB, and the limit is"
+                f"{wanted.file}: it unpacks to {ceil(size / 1e6):,} MB, and the limit is"
                 f" {MAX_UNPACKED_BYTES / 1e6:,.0f} MB; save it as CSV UTF-8."
             )
         with warnings.catch_warnings():
