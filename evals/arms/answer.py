@@ -47,6 +47,8 @@ class Answer(BaseModel):
     """Only a run of the pipeline that is scored again has them."""
     pages: list[Page] = []
     """What the report's citations are held to on the live web."""
+    reached_web: bool = False
+    """Whether any site answered, if only to say that it has no such page."""
 
     @classmethod
     def of(cls, reply: object) -> "Answer":
@@ -74,5 +76,5 @@ class Answer(BaseModel):
 
     def columns(self) -> dict[str, object]:
         failed = self.status in ("failed", "crashed", "missing")
-        own = self.model_dump(exclude={"markdown", "error", "quotes", "pages"})
+        own = self.model_dump(exclude={"markdown", "error", "quotes", "pages", "reached_web"})
         return own | {"failed": int(failed)}

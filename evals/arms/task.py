@@ -83,6 +83,7 @@ async def _answer(agent: Agent, job: Job, corpus: Corpus) -> Answer:
     if job.config.live and not answer.pages:
         claims = read_report(answer.markdown).claims
         answer.pages = await job.tools.web_pages(dict.fromkeys(u for c in claims for u in c.urls))
+        answer.reached_web = job.tools.reached_web
         answer = answer.model_copy(update=job.tools.web_counts())
     return answer
 

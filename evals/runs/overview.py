@@ -40,11 +40,11 @@ def overview(run: Run) -> dict[str, Any]:
     faults = {name: None if pd.isna(total) else int(total) for name, total in totals.items()}
     notes = [*agent_notes(run), *origin(run.manifest)]
     lines = [
-        f"{metric:<19} {mean.estimate:.3f}  "
+        f"{metric:<19} {_shown(metric, mean.estimate)}  "
         + (
             f"(no reliable interval: {mean.doubts[0]})"
             if mean.doubts
-            else f"(95% interval {mean.low:.3f} to {mean.high:.3f})"
+            else f"(95% interval {_shown(metric, mean.low)} to {_shown(metric, mean.high)})"
         )
         for metric, mean in means.items()
     ]
@@ -55,6 +55,11 @@ def overview(run: Run) -> dict[str, Any]:
         "totals": faults,
         "notes": notes,
     }
+
+
+def _shown(metric: str, value: float) -> str:
+    """A task can cost less than 0.0005 USD, which must not read as nothing."""
+    return f"{value:.6f}" if metric == "usd" and 0 < abs(value) < 0.01 else f"{value:.3f}"
 
 
 def origin(manifest: Manifest) -> Iterator[str]:

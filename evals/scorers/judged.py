@@ -44,8 +44,9 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
         if state.metadata.get("corpus_hash") != LIVE_WEB.hash:
             pages = _corpus(state).pages or None
         else:
-            # An agent that fetched nothing through our tools may have read the web by its own.
-            pages = {page.url: page for page in fetched} if fetched or stored.report else None
+            # Where no site could be reached, nothing says that an agent's citations are wrong.
+            is_known = fetched or stored.report or (stored.answer and stored.answer.reached_web)
+            pages = {page.url: page for page in fetched} if is_known else None
         grade = await grade_citations(state.output.completion, quotes, pages, loaded)
         return Score(value=citation_values(grade), metadata={"claims": judged_claims(grade)})
 

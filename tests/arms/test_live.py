@@ -31,3 +31,23 @@ def test_an_agent_on_the_web_is_held_to_the_pages_it_cites(run, write, engine, s
     [row] = load_run("run").scores.to_dict("records")
     assert (row["claims_supported"], row["fetches"], row["web_errors"]) == (1, 0, 0)
     assert row["usd"] == pytest.approx(0.51)
+
+
+@pytest.mark.parametrize(("reply", "unjudged"), [(Reply(status=404), 0), (None, 1)])
+def test_a_report_that_cites_only_missing_pages_is_wrong_unless_no_site_answered(
+    run,
+    write,
+    engine,  # noqa: F811
+    site,  # noqa: F811
+    home,  # noqa: F811
+    reply,
+    unjudged,
+):
+    write("agent.py", f"def answer(question): return 'The fee of Alder is 2.9% ({home}/alder).'")
+    settings = f'search = ["searxng"]\napi_base.searxng = "{engine.url}"\nallow = ["site.test"]'
+    write("web.toml", f"[web]\n{settings}\nmax_retries = 0\n")
+    site.routes["/alder"] = reply
+    run("agent.py:answer", "--config", "web.toml", "--limit", 1)
+    [row] = load_run("run").scores.to_dict("records")
+    assert (row["claims_cited"], row["claims_supported"]) == (1, 0)
+    assert row["claims_unjudged"] == unjudged

@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -43,6 +44,7 @@ def test_a_solver_gets_the_tools_and_its_spend_is_measured(
     monkeypatch.setenv("MINE", "key-of-the-model")
     done = run(arm, "--limit", 1, *flags(server, api_key_env="MINE"))
     assert "was measured" in done.out, done.err
+    assert re.search(r"^usd +0\.000600 ", done.out, re.M)
     [row] = load_run("run").scores.to_dict("records")
     assert row["fact_recall"] == pytest.approx(1 / 3) and row["citation_precision"] == 1
     assert (row["model_calls"], row["tokens"], row["usd_source"]) == (3, 360, "measured")
