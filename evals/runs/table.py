@@ -53,9 +53,10 @@ def read_scores(path: Path) -> pd.DataFrame:
 
 def _kinds(given: Table) -> list[str]:
     """One for each question, or its repeats would fall into different slices."""
-    kinds = pd.Series(given.text("kind").tolist(), dtype="string").replace("", None)
+    codes, names = given.labels("kind", any_case=True)
+    kinds = pd.Series([names[code] or None for code in codes], dtype="string")
     first = kinds.groupby(given.text("question_id").astype(object)).transform("first")
-    other = (kinds.str.lower() != first.str.lower()).to_numpy(bool, na_value=False)
+    other = (kinds != first).to_numpy(bool, na_value=False)
     given.refuse(other, "kind", "an earlier row of this question has another, so write all alike")
     return first.fillna("").tolist()
 

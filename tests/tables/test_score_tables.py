@@ -39,9 +39,9 @@ def test_an_inspect_log_in_json_is_still_a_log(tmp_path, monkeypatch):
 
 def test_the_repeats_of_a_question_have_one_kind(tmp_path):
     file = tmp_path / "scores.csv"
-    rows = "question_id,repeat,kind\na,1,\na,2,broad\na,3,Broad\nb,1,\nc,1,narrow\n"
-    file.write_text(rows)
+    rows = "question_id,repeat,kind\na,1,\na,2,broad\na,3,Ｂroad\nb,1,\nc,1,narrow\n"
+    file.write_text(rows, "utf-8")
     assert read_scores(file)["kind"].fillna("").tolist() == [*["broad"] * 3, "", "narrow"]
-    file.write_text(rows + "c,2,narow\n")
+    file.write_text(rows + "c,2,narow\n", "utf-8")
     with pytest.raises(InputError, match="row 7: kind is 'narow'; an earlier row"):
         read_scores(file)
