@@ -57,6 +57,13 @@ class _Shelf:
         self._index: Index | None = None
         self._lock = Lock()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A long comparison sends its suite to a second process, and a lock cannot go."""
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _lock=Lock())
+
     @property
     def index(self) -> Index:
         with self._lock:

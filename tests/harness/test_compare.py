@@ -149,10 +149,10 @@ def test_arms_in_two_processes_score_as_they_do_in_one(cli, suite, monkeypatch):
     assert one.equals(two)
 
 
-def test_a_json_array_of_questions_is_refused_with_the_form_to_use(cli, suite):
+def test_a_json_array_of_questions_is_read_whatever_its_ending(cli, suite):
     (suite / "questions.jsonl").write_text('[\n{"id": "q1", "question": "Why?"}\n]\n')
-    result = cli("compare", "--suite", suite)
-    assert result.code == 2 and "row 1" in result.err and "one JSON object a line" in result.err
+    assert cli("run", "--suite", suite, "--repeats", 1, "--out", "out").code == 0
+    assert [report.question for report in load_run("out").reports] == ["Why?"]
 
 
 def test_tasks_that_an_outage_caught_midway_are_run_again(cli, suite, server, paid):
