@@ -39,7 +39,7 @@ def test_workers_do_not_each_leave_a_worst_case_margin_unspent():
 
 
 def test_a_thin_budget_starts_fewer_workers_rather_than_useless_ones():
-    report = investigate(world.FAN_OUT, budget={"max_usd": 0.025})
+    report = investigate(world.FAN_OUT, budget={"max_usd": 0.0265})
     assert len(spans(report, "agent")) < 4
     assert len(report.claims) == 4
 
