@@ -56,6 +56,7 @@ def test_the_page_pairs_the_reports_of_every_repeat(folder):
 
 def test_the_markdown_links_its_plots_and_lists_few_questions(folder):
     text = read(folder, "report.md")
+    assert text.startswith("# Single against multi at equal budget\n\n")
     plots = re.findall(r"\]\((plots/.*?)\)", text)
     assert len(plots) == 3
     assert all((folder / plot).read_bytes().startswith(b"\x89PNG") for plot in plots)
