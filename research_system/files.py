@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -89,11 +90,17 @@ def read_unique(
     return records
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write a file so that a kill leaves the old one or the new one, never half of either."""
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Where to write `path`, so that a kill leaves the old file or the new one, never a part."""
     draft = path.with_name(f".{path.name}.tmp")
-    draft.write_text(text, encoding="utf-8", newline="")
+    yield draft
     draft.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with drafted(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
 
 
 def write_jsonl(path: Path, rows: Iterable[dict[str, Any]]) -> None:

@@ -10,18 +10,11 @@ from typing import TextIO, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from research_system.errors import InputError, describe
+from research_system.files import drafted
 
 Row = TypeVar("Row", bound=BaseModel)
 
 _HEADER = {"format_version": 1}
-
-
-@contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """Where to write `path`, so that a kill leaves the old file or the new one."""
-    draft = path.with_name(f".{path.name}.tmp")
-    yield draft
-    draft.replace(path)
 
 
 @contextmanager

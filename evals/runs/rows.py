@@ -18,13 +18,14 @@ from evals.preparation import Setup
 from evals.runs.columns import CHECKLIST_COLUMNS, CITATION_COLUMNS
 from evals.runs.folder import ClaimRow, ReportRow
 from evals.runs.journal import Entry
-from evals.runs.packed import drafted, packing
+from evals.runs.packed import packing
 from evals.runs.recording import TapeRow, write_recording
 from evals.runs.table import write_scores
 from evals.runs.traces import NAME as TRACES
 from evals.runs.traces import TraceRow
 from evals.suites.question import Question
 from research_system import Report
+from research_system.files import drafted
 from research_system.recording.tape import Tape
 
 
