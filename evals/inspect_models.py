@@ -22,7 +22,7 @@ from evals.inspect_messages import chat_message, generate_config, model_output, 
 from research_system.config import EMBEDDED_MODEL, Config, ModelConfig, Role
 from research_system.errors import FatalError, InputError
 from research_system.models import protocol
-from research_system.models.catalog import Endpoint, open_endpoint
+from research_system.models.catalog import Endpoint, open_endpoint, open_fallback
 
 _PREFIX = "litellm/"
 _NO_MODEL = "none/none"
@@ -125,11 +125,14 @@ def role_endpoint(config: Config, role: Role) -> Endpoint:
     section = f"roles.{role}" if role in config.roles else "model"
     evaluated = get_model()
     named = role in config.roles or str(evaluated) == _NO_MODEL
-    model = get_model(role=role, default=inspect_name(own.name) if named else evaluated)
+    usual = inspect_name(own.name) if named else evaluated
+    model = get_model(role=role, default=usual)
     name = str(model).removeprefix(_PREFIX)
     if own.name not in (name, EMBEDDED_MODEL):
-        # Another model must not inherit this one's price, address or key.
+        # Another model must not inherit this one's price, address, key or fallback.
         own = ModelConfig()
+    elif own.name != name and str(model) != str(usual):
+        own = own.model_copy(update={"fallback": None})
     own = own.model_copy(update={"name": name})
     if isinstance(model.api, PipelineAPI):
         own = own.model_copy(update={"api_base": model.api.base_url or own.api_base})
@@ -137,8 +140,13 @@ def role_endpoint(config: Config, role: Role) -> Endpoint:
         endpoint = replace(endpoint, model=_ThroughInspect(model, own, endpoint.model))
     else:
         endpoint = open_endpoint(_priced(own), section, _ThroughInspect(model, own, None))
+    if fallback := open_fallback(endpoint, role, section):
+        other = get_model(inspect_name(fallback.config.name))
+        fallback = replace(fallback, model=_ThroughInspect(other, fallback.config, fallback.model))
+        _share_price(str(other), fallback)
+    # Last, since Inspect knows one price a name, and the two may share theirs.
     _share_price(str(model), endpoint)
-    return endpoint
+    return replace(endpoint, fallback=fallback)
 
 
 def _priced(config: ModelConfig) -> ModelConfig:

@@ -6,7 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 EMBEDDED_MODEL = "builtin/extractive"
 
@@ -81,6 +91,33 @@ class ModelConfig(_Section):
     timeout_seconds: Positive = 60.0
     max_retries: Tries = 3
     max_repairs: Tries = 2
+    fallback: "ModelConfig | None" = None
+    """Answers in this model's place during an outage. It inherits nothing from it."""
+
+    @field_validator("fallback", mode="before")
+    @classmethod
+    def _by_name(cls, given: Any) -> Any:
+        return _given(given)
+
+    @field_validator("fallback")
+    @classmethod
+    def _can_stand_in(cls, fallback: "ModelConfig | None") -> "ModelConfig | None":
+        if fallback and fallback.name == EMBEDDED_MODEL:
+            raise ValueError(
+                f"a fallback needs a name, and not {EMBEDDED_MODEL}, which cannot take over"
+                " another model's conversation"
+            )
+        if fallback and fallback.fallback:
+            raise ValueError("a fallback cannot have a fallback of its own")
+        return fallback
+
+    @model_serializer(mode="wrap")
+    def _without_unset_fallback(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Manifests, and the folders that are named after them, stay as they are without one."""
+        dumped: dict[str, Any] = dump(self)
+        if self.fallback is None and "fallback" not in self.model_fields_set:
+            dumped.pop("fallback", None)
+        return dumped
 
 
 class BudgetConfig(_Section):
@@ -203,19 +240,25 @@ class Config(_Section):
             data = {**data, "model": _given(data["model"])}
         if not isinstance(data, dict) or not isinstance(data.get("roles"), dict):
             return data
-        shared = _given(data.get("model", {}))
-        roles = {}
-        for role, section in data["roles"].items():
-            own = _given(section)
-            if isinstance(own, dict) and isinstance(shared, dict):
-                # Another model must not inherit this one's price, address or key.
-                name = shared.get("name", EMBEDDED_MODEL)
-                own = shared | own if own.get("name", name) == name else own
-            roles[role] = own
+        shared = data.get("model", {})
+        roles = {role: _inherit(shared, own) for role, own in data["roles"].items()}
         return {**data, "roles": roles}
 
     def model_for(self, role: Role) -> ModelConfig:
         return self.roles.get(role, self.model)
+
+
+def _inherit(shared: Any, own: Any) -> Any:
+    shared, own = _given(shared), _given(own)
+    if not (isinstance(own, dict) and isinstance(shared, dict)):
+        return own
+    name = shared.get("name", EMBEDDED_MODEL)
+    if own.get("name", name) != name:
+        # Another model must not inherit this one's price, address, key or fallback.
+        return own
+    if "fallback" in own:
+        own = own | {"fallback": _inherit(shared.get("fallback"), own["fallback"])}
+    return shared | own
 
 
 def _given(section: Any) -> Any:

@@ -86,10 +86,16 @@ def build_config(settings: Settings) -> Config:
         for name in key[:-1]:
             section = section.setdefault(name, {})
         if key[-1] == "name" and section.get("name", value) != value:
-            # A model chosen later must not be charged the price that came with the earlier one.
+            # A model chosen later must not get the price or fallback that came with the earlier.
             for fact in _OF_ONE_MODEL:
                 if places.get((*key[:-1], fact)) == places[key]:
                     del section[fact], places[(*key[:-1], fact)]
+            fallback = (*key[:-1], "fallback")
+            if places.get((*fallback, "name")) == places[key]:
+                for own in [k for k in places if k[:-1] == fallback and places[k] == places[key]]:
+                    del section["fallback"][own[-1]], places[own]
+                if not section["fallback"]:
+                    del section["fallback"]
         section[key[-1]] = value
         places[key] = where
     try:
@@ -107,6 +113,8 @@ def _keys(section: type[BaseModel], prefix: tuple[str, ...] = ()) -> Iterator[tu
         if name == "roles":
             for role in ROLES:
                 yield from _keys(ModelConfig, (name, role))
+        elif name == "fallback":
+            yield from ((*prefix, name, own) for own in section.model_fields if own != name)
         elif isinstance(field.default, BaseModel):
             yield from _keys(type(field.default), (*prefix, name))
         else:

@@ -66,7 +66,9 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
     if candidate.record.overridden is None:
         with suppress(InputError):  # A public suite's data may not be on this machine.
             known["overridden"] = overridden(run.manifest, defaults_of(source))
-    scores = run.scores.drop(columns="model_calls_replayed", errors="ignore")
+    scores = run.scores.drop(
+        columns=["model_calls_replayed", "model_calls_fallback"], errors="ignore"
+    )
     if EMBEDDED_MODEL in manifest.models.values():
         # Its times are never judged, and would change every row of every diff.
         known["machine"], scores = None, scores.assign(seconds=None)

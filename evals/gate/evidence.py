@@ -11,6 +11,7 @@ from evals.gate.policy import Policy
 from evals.runs import Run
 from evals.runs.manifest import Manifest
 from evals.stats.cells import Cells
+from evals.stats.tables import by_fallback
 
 Task = tuple[str, str]
 """A question and a repeat."""
@@ -38,7 +39,20 @@ def missing_tasks(name: str, run: Run) -> Iterator[str]:
 def outage(name: str, run: Run, policy: Policy) -> tuple[set[Task], list[str]]:
     """The tasks that failed calls may have harmed, and a sentence if they are too many."""
     of_models, of_web = (_outage(name, run, policy, kind) for kind in ("model", "web"))
-    return of_models[0] | of_web[0], of_models[1] + of_web[1]
+    covered = _fallen_back(name, run)
+    return covered[0] | of_models[0] | of_web[0], covered[1] + of_models[1] + of_web[1]
+
+
+def _fallen_back(name: str, run: Run) -> tuple[set[Task], list[str]]:
+    """No share is allowed: an outage only lowers a score, but another model can hide a loss."""
+    answered = by_fallback(Cells.of(name, run.scores))
+    if not answered.any():
+        return set(), []
+    return {task for task, hit in zip(tasks_of(run.scores), answered, strict=True) if hit}, [
+        f"A fallback answered in {answered.sum():,} of the {name}'s {len(answered):,} tasks, so"
+        " their scores are no evidence about the first model. Make that run again, into a new"
+        " folder."
+    ]
 
 
 def _outage(name: str, run: Run, policy: Policy, kind: str) -> tuple[set[Task], list[str]]:

@@ -8,6 +8,7 @@ from evals.gate import agents
 from evals.gate.changes import Change
 from evals.grading.trace import live_calls
 from evals.runs import Run
+from evals.runs.describe import material
 from evals.runs.traces import has_traces, read_traces
 from research_system.config import EMBEDDED_MODEL
 
@@ -16,6 +17,7 @@ _OF_TRIAGE = re.compile(
 )
 _SAMPLING = re.compile(r"(?:model|roles\.(\w+))\.(temperature|reasoning_effort)")
 _ADDRESS = re.compile(r"(?:model|roles\.(\w+))\.(api_base|api_key_env)")
+_FALLBACK = re.compile(r"(model|roles\.\w+)\.fallback\.")
 _OF_THE_WEB = re.compile(r"web\.(api_base\.|user_agent)")
 _ROUTES = {"workers": "multi", "plan": "multi", "single": "single"}
 
@@ -27,6 +29,7 @@ def unexercised(changes: Sequence[Change], baseline: Run, run: Run, folder: Path
     embedded = set(run.manifest.models.values()) == {EMBEDDED_MODEL}
     edited = {str(c.candidate) for c in changes if c.kind == "prompt"}
     unread = edited if embedded else _never_sent(edited, folder)
+    yield from _untried_fallbacks(changes, run)
     for change in changes:
         why = None
         if change.kind == "setting":
@@ -36,6 +39,17 @@ def unexercised(changes: Sequence[Change], baseline: Run, run: Run, folder: Path
             why = f"{EMBEDDED_MODEL} reads no instructions" if embedded else why
         if why:
             yield f"The run is no evidence on the change to {change}: {why}."
+
+
+def _untried_fallbacks(changes: Sequence[Change], run: Run) -> Iterator[str]:
+    """One that was taken away needs no trial."""
+    now = material(run.manifest)
+    names = (now.get(f"{match[0]}name") for c in changes if (match := _FALLBACK.match(c.name)))
+    for name in dict.fromkeys(filter(None, names)):
+        yield (
+            f"The run is no evidence on the change to the fallback {name}, which answers only in an"
+            " outage. Gate it as the first model; then --accept this run."
+        )
 
 
 def _idle(key: str, baseline: Run, run: Run, folder: Path) -> str | None:

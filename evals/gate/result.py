@@ -28,7 +28,7 @@ from research_system.config import EMBEDDED_MODEL
 
 EXIT_CODES = {"pass": 0, "block": 1, "inconclusive": 3}
 
-_INCIDENTAL = {"seconds", "judge_usd", "model_calls_replayed"}
+_INCIDENTAL = {"seconds", "judge_usd", "model_calls_replayed", "model_calls_fallback"}
 
 
 @dataclass(frozen=True)

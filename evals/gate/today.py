@@ -146,6 +146,7 @@ def _differing(manifest: Manifest, defaults: Mapping[str, Any]) -> list[str]:
         key
         for key, value in settings_of(manifest).items()
         if key.startswith(("roles.", "web.api_base.", "web.search_usd."))
+        or (key.startswith("model.fallback.") and key not in defaults)
         or defaults.get(key, value) != value
     ]
 
@@ -165,10 +166,13 @@ def _likely_given(manifest: Manifest, defaults: Mapping[str, Any]) -> Iterator[s
 
 
 def _replaced(key: str, was: Mapping[str, Any], named: Mapping[str, Any]) -> bool:
-    """Another model must not be left with this one's address, key or price."""
-    section = key.rpartition(".")[0]
-    old = was.get(f"{section}.name", was.get("model.name"))
-    return key in named or named.get(f"{section}.name", named.get(section, old)) != old
+    """Another model must not be left with this one's address, key, price or fallback."""
+    own = key.rpartition(".")[0]
+    for section in (own, own.removesuffix(".fallback")):
+        old = was.get(f"{section}.name", was.get("model.name"))
+        if named.get(f"{section}.name", named.get(section, old)) != old:
+            return True
+    return key in named
 
 
 def _hidden(

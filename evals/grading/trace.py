@@ -42,6 +42,7 @@ def trajectory_values(report: Report) -> Values:
         "overlap": _overlap(workers[: len(workers) - len(retried)]),
         "model_calls": len(calls),
         "model_calls_replayed": len(calls) - len(live_calls(report)),
+        "model_calls_fallback": sum("fallback_for" in c.details and not c.error for c in calls),
         "model_errors": sum(call.error is not None for call in calls),
         "web_calls": len(web),
         "web_errors": sum(bool(call.details.get("outage")) for call in web),

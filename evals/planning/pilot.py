@@ -63,7 +63,7 @@ class Pilot:
         for where, key, _ in settings:
             name = ".".join(key)
             of_a_model = key[0] in ("model", "roles") and key[-1] in (*_OF_A_MODEL, "model", *ROLES)
-            if not (of_a_model or name in (*_LIMITS, "budget.ceiling_usd")):
+            if "fallback" in key or not (of_a_model or name in (*_LIMITS, "budget.ceiling_usd")):
                 raise InputError(
                     f"{where}: only a run can show what {name} does. A plan can vary"
                     f" {', '.join(_LIMITS)}, and a model's {', '.join(_OF_A_MODEL)}."

@@ -111,6 +111,11 @@ def _faults(figures: Json) -> Iterator[str]:
                 f"In the {name} arm {' and '.join(common)}. That is enough to explain the "
                 "result: find the cause before you rely on it."
             )
+        if covered := totals.get("model_calls_fallback"):
+            yield (
+                f"In the {name} arm a fallback answered {count(covered, 'model call')}, so this is"
+                " no evidence about the first model. Run it again, into a new folder."
+            )
         if over := arm["spend"]["overall"]["over_cap"]:
             yield f"In the {name} arm {count(over, 'run')} spent more than the cap."
 

@@ -22,7 +22,7 @@ Json = dict[str, Any]
 _TOTALS = (
     "facts facts_unjudged claims_cited claims_unjudged claims_uncited quotes quotes_absent "
     "unanswerable invented forbidden forbidden_asserted forbidden_unjudged "
-    "model_calls model_errors web_calls web_errors workers workers_failed"
+    "model_calls model_calls_fallback model_errors web_calls web_errors workers workers_failed"
 )
 _STATUSES = ("done", "partial", "insufficient_evidence", "failed", "crashed")
 

@@ -45,6 +45,7 @@ NUMBER_COLUMNS = (
     "overlap",
     "model_calls",
     "model_calls_replayed",
+    "model_calls_fallback",
     "model_errors",
     "web_calls",
     "web_errors",

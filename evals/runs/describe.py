@@ -35,6 +35,9 @@ def describe_run(setup: Setup, arm: Mode, repeats: int, *, keyless: bool = False
     """Raises `InputError` for a model or judge with no key or no price."""
     endpoints = open_endpoints(setup.config, keyless=keyless)
     prices = {str(role): asdict(endpoint.price) for role, endpoint in endpoints.items()}
+    for role, endpoint in endpoints.items():
+        if endpoint.fallback:
+            prices[f"{role}.fallback"] = asdict(endpoint.fallback.price)
     return _describe(
         setup,
         repeats,

@@ -19,6 +19,7 @@ EMBEDDED_NOTE = (
 _METRICS = ("fact_recall", "passed", "citation_precision", "honesty", "route_correct", "usd")
 _FAULTS = (
     "failed",
+    "model_calls_fallback",
     "model_errors",
     "web_errors",
     "hit_cap",

@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from evals.judges import load_judge
@@ -118,7 +118,7 @@ class Replayer:
     def _resources(self) -> Resources:
         config, loop = self._setup.config, asyncio.get_running_loop()
         endpoints: dict[Role, Endpoint] = {
-            role: e if e.embedded else replace(e, model=_OnMainLoop(e.model, loop))
+            role: e if e.embedded else e.through(lambda model: _OnMainLoop(model, loop))
             for role, e in open_endpoints(config, keyless=bool(self._replay.no_calls)).items()
         }
         corpus = self._setup.suite.corpus or Corpus([])

@@ -7,9 +7,10 @@ import pandas as pd
 
 from evals.stats import power
 from evals.stats.bootstrap import ALPHA, MIN_QUESTIONS, as_warnings, bootstrap
+from evals.stats.cells import Cells
 from evals.stats.display import Result, figure
 from evals.stats.metrics import SHARES
-from evals.stats.tables import by_question
+from evals.stats.tables import by_fallback, by_question, count
 
 MAX_ONE_SIDED = 0.1
 """The share of questions that may lack a partner before the interval is flagged."""
@@ -84,7 +85,7 @@ def paired_difference(
     n = len(questions.groups)
     means = questions.numerators.sum(axis=0) / questions.denominators.sum(axis=0)
 
-    doubts = interval.doubts
+    doubts = _other_model(baseline, candidate) + interval.doubts
     one_sided = questions.left_out.baseline_only + questions.left_out.candidate_only
     if one_sided > MAX_ONE_SIDED * (n + one_sided):
         doubts += (f"{one_sided:,} of {n + one_sided:,} questions are scored in one arm only",)
@@ -126,6 +127,7 @@ def arm_mean(scores: pd.DataFrame, metric: str = "fact_recall", seed: int = 0) -
     """One arm's mean over questions. To compare arms use `paired_difference`: it is sharper."""
     questions = by_question({"scores": scores}, metric)
     interval = bootstrap(questions, share=metric in SHARES, seed=seed)
+    doubts = _other_model(scores) + interval.doubts
     return Mean(
         metric=metric,
         estimate=interval.estimate,
@@ -134,6 +136,11 @@ def arm_mean(scores: pd.DataFrame, metric: str = "fact_recall", seed: int = 0) -
         n_questions=len(questions.groups),
         n_groups=questions.n_groups,
         left_out=questions.left_out,
-        doubts=interval.doubts,
-        warnings=as_warnings(interval.doubts) + questions.notes,
+        doubts=doubts,
+        warnings=as_warnings(doubts) + questions.notes,
     )
+
+
+def _other_model(*tables: pd.DataFrame) -> tuple[str, ...]:
+    tasks = sum(int(by_fallback(Cells.of("scores", table)).sum()) for table in tables)
+    return (f"a fallback model answered in {count(tasks, 'task')}",) if tasks else ()

@@ -43,6 +43,13 @@ class Questions:
         return int(self.groups.max()) + 1
 
 
+def by_fallback(cells: Cells) -> NDArray[np.bool_]:
+    """The rows whose scores are partly a fallback's, and so not the model's that was on trial."""
+    if "model_calls_fallback" not in cells.table:
+        return np.zeros(len(cells.table), dtype=bool)
+    return cells.numbers("model_calls_fallback") > 0
+
+
 def by_question(arms: Mapping[str, pd.DataFrame], metric: str, binary: bool = False) -> Questions:
     """Average the repeats of one or two tables, and keep the questions that all of them score."""
     tables = [Cells.of(name, table) for name, table in arms.items()]

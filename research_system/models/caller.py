@@ -1,4 +1,4 @@
-"""The one way to call a model: reserved, traced, retried and repaired."""
+"""The one way to call a model: reserved, traced, retried, repaired, and kept up in an outage."""
 
 import asyncio
 import random
@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
-from research_system.budget import Amount, BudgetExhausted, Ledger, Usage
+from research_system.budget import Amount, BudgetExhausted, Ledger, Price, Usage
 from research_system.config import Role
-from research_system.deadlines import until
+from research_system.deadlines import nearest_deadline, until
 from research_system.errors import FatalError
 from research_system.files import digest
 from research_system.models import recorded
@@ -43,6 +43,7 @@ class Measured:
 
     request: Request
     input_tokens: int
+    by_fallback: bool = False
 
 
 def likely_tokens(request: Request, earlier: Measured | None) -> int:
@@ -66,6 +67,10 @@ class Caller:
         self._trace = trace
         self._seed = seed
         self._player = player
+        self._down: set[object] = set()
+        """The first models that this task has given up on."""
+        self._thoughts: set[str] = set()
+        """The signed thinking that fallbacks wrote."""
 
     def request(self, role: Role, step: str, payload: object, max_tokens: int) -> Request:
         """A step's prompt, then its data as JSON, so that text from pages stays data."""
@@ -76,39 +81,24 @@ class Caller:
         thinking = self.endpoints[role].reasoning_tokens
         return Request(role, step, messages, max_tokens + thinking, seed)
 
-    def _input_bound(self, request: Request, earlier: Measured | None) -> int:
-        """The most input tokens that the request can be billed: no token is less than a byte."""
-        if self.endpoints[request.role].embedded:
-            return request.estimated_tokens
-        bound = request.size
-        if earlier:
-            counted = set(earlier.request.parts)
-            new = sum(part.size for part in request.parts if part not in counted)
-            bound = min(bound, earlier.input_tokens + new)
-        return bound + _PROVIDER_PREAMBLE
+    def _serving(self, role: Role) -> Endpoint:
+        """The model that the role's next call goes to."""
+        first = self.endpoints[role]
+        return first.fallback if first.fallback and _provider(first) in self._down else first
 
     def affordable_output(
         self, request: Request, ledger: Ledger, earlier: Measured | None = None
     ) -> int:
         """The longest reply that fits both the share, as is likely, and the cap, at worst."""
-        likely = self._output_for(request.role, ledger.left, likely_tokens(request, earlier))
-        bound = self._input_bound(request, earlier)
-        return min(likely, self._output_for(request.role, ledger.reservable, bound))
+        return _affordable(self._serving(request.role), request, ledger, earlier)
 
     def affords(self, request: Request, ledger: Ledger, earlier: Measured | None = None) -> bool:
         """Whether the request would be sent, if only with a shorter reply."""
         room = self.affordable_output(request, ledger, earlier)
         return room >= min(request.max_tokens, _SMALLEST_REPLY)
 
-    def _output_for(self, role: Role, left: Amount, input_tokens: int) -> int:
-        left -= self.cost(role, input_tokens, 0)
-        if left.picodollars < 0:
-            return 0
-        each = self.cost(role, 0, 1).picodollars
-        return min(left.tokens, left.picodollars // each if each else left.tokens)
-
     def cost(self, role: Role, input_tokens: int, output_tokens: int) -> Amount:
-        return self.endpoints[role].price.of(Usage(input_tokens, output_tokens))
+        return self._serving(role).price.of(Usage(input_tokens, output_tokens))
 
     async def structured(
         self,
@@ -148,32 +138,81 @@ class Caller:
     async def send(
         self, request: Request, ledger: Ledger, earlier: Measured | None = None
     ) -> Reply:
-        """One reply, after as many attempts as the role's model is allowed."""
+        """One reply, after as many attempts as the role's model is allowed, and its fallback.
+
+        Whichever of the two did not fail last is asked first, so an outage is waited out once.
+        """
+        first, serving = self.endpoints[request.role], self._serving(request.role)
+        if not first.fallback:
+            return await self._retried(first, request, ledger, earlier)
+        try:
+            return await self._retried(serving, request, ledger, earlier, hurried=True)
+        except Transient:
+            if serving is first:
+                self._down.add(_provider(first))
+            else:
+                self._down.discard(_provider(first))
+        other = first.fallback if serving is first else first
+        return await self._retried(other, request, ledger, earlier)
+
+    async def _retried(
+        self,
+        endpoint: Endpoint,
+        request: Request,
+        ledger: Ledger,
+        earlier: Measured | None,
+        *,
+        hurried: bool = False,
+    ) -> Reply:
+        """`hurried` leaves time for another model."""
+        spent = stop_after_attempt(endpoint.config.max_retries + 1)
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(Transient),
-            stop=stop_after_attempt(self.endpoints[request.role].config.max_retries + 1),
+            stop=lambda state: spent(state) or (hurried and _too_slow(state, endpoint)),
             wait=lambda state: _pause(state, request.seed),
             reraise=True,
         )
-        return await retrying(self._attempt, request, ledger, earlier)
+        sent = self._fitted(endpoint, request) if self.endpoints[request.role].fallback else request
+        reply: Reply = await retrying(self._attempt, endpoint, sent, ledger, earlier)
+        if not endpoint.fallback_for:
+            return reply
+        self._thoughts.add(reply.message.thinking)
+        return replace(reply, by_fallback=True)
 
-    async def _attempt(self, request: Request, ledger: Ledger, earlier: Measured | None) -> Reply:
+    def _fitted(self, endpoint: Endpoint, request: Request) -> Request:
+        """With this model's room for thinking, and none of the thinking that the other signed."""
+        is_fallback = bool(endpoint.fallback_for)
+        messages = tuple(
+            replace(message, thinking="")
+            if message.thinking and (message.thinking in self._thoughts) != is_fallback
+            else message
+            for message in request.messages
+        )
+        more = endpoint.reasoning_tokens - self.endpoints[request.role].reasoning_tokens
+        return replace(request, messages=messages, max_tokens=request.max_tokens + more)
+
+    async def _attempt(
+        self, endpoint: Endpoint, request: Request, ledger: Ledger, earlier: Measured | None
+    ) -> Reply:
         # A model that never waits would otherwise keep time limits and other workers out.
         await asyncio.sleep(0)
-        role, endpoint = request.role, self.endpoints[request.role]
-        if (room := self.affordable_output(request, ledger, earlier)) < request.max_tokens:
+        role = request.role
+        if (room := _affordable(endpoint, request, ledger, earlier)) < request.max_tokens:
             if room < _SMALLEST_REPLY:
                 raise BudgetExhausted
             request = replace(request, max_tokens=room)
-        bound = self._input_bound(request, earlier)
+        bound = _input_bound(endpoint, request, earlier)
         estimate = min(likely_tokens(request, earlier), bound)
+        worst_case = endpoint.price.of(Usage(bound, request.max_tokens))
         # Reserve first: parallel workers can each pass a check that is made afterwards.
         async with (
-            ledger.reserve(role, self.cost(role, bound, request.max_tokens)) as reservation,
+            ledger.reserve(role, worst_case) as reservation,
             self._trace.span("model", request.step, role=role) as span,
         ):
             span.model = endpoint.config.name
             span.prompt_hash = self._prompts.hashes[request.step]
+            if endpoint.fallback_for:
+                span.details["fallback_for"] = endpoint.fallback_for
             if not endpoint.embedded and (others := self._other_prompts(request)):
                 span.details["other_prompts"] = others
             # A call that is cancelled or times out may have run to its end.
@@ -224,6 +263,48 @@ class Caller:
             for name, hash_ in self._prompts.hashes.items()
             if name != request.step and any(self._prompts[name] in text for text in added if text)
         ]
+
+
+def _input_bound(endpoint: Endpoint, request: Request, earlier: Measured | None) -> int:
+    """The most input tokens that the request can be billed: no token is less than a byte."""
+    if endpoint.embedded:
+        return request.estimated_tokens
+    bound = request.size
+    # Another model's count bounds nothing.
+    if earlier and earlier.by_fallback == bool(endpoint.fallback_for):
+        counted = set(earlier.request.parts)
+        new = sum(part.size for part in request.parts if part not in counted)
+        bound = min(bound, earlier.input_tokens + new)
+    return bound + _PROVIDER_PREAMBLE
+
+
+def _affordable(
+    endpoint: Endpoint, request: Request, ledger: Ledger, earlier: Measured | None
+) -> int:
+    likely = _output_for(endpoint.price, ledger.left, likely_tokens(request, earlier))
+    bound = _input_bound(endpoint, request, earlier)
+    return min(likely, _output_for(endpoint.price, ledger.reservable, bound))
+
+
+def _output_for(price: Price, left: Amount, input_tokens: int) -> int:
+    left -= price.of(Usage(input_tokens, 0))
+    if left.picodollars < 0:
+        return 0
+    each = price.of(Usage(0, 1)).picodollars
+    return min(left.tokens, left.picodollars // each if each else left.tokens)
+
+
+def _provider(endpoint: Endpoint) -> object:
+    """What one role finds out holds for each that calls the same model with the same patience."""
+    own = endpoint.config
+    return own.name, own.api_base, own.api_key_env, own.timeout_seconds, own.max_retries
+
+
+def _too_slow(state: RetryCallState, endpoint: Endpoint) -> bool:
+    """Whether failing once more in the same way would take half of the time that is left."""
+    hung = isinstance(state.outcome and state.outcome.exception(), TimedOut)
+    needed = state.upcoming_sleep + hung * endpoint.config.timeout_seconds
+    return needed > (nearest_deadline() - asyncio.get_running_loop().time()) / 2
 
 
 def _pause(state: RetryCallState, seed: int) -> float:

@@ -1,7 +1,8 @@
 """From a model's settings to something that can be called and charged."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, ROLES, Config, ModelConfig, Role
@@ -27,10 +28,18 @@ class Endpoint:
     price: Price
     context_tokens: int
     reasoning_tokens: int = 0
+    fallback: "Endpoint | None" = None
+    fallback_for: str | None = None
+    """On a fallback, the name of the model that it stands in for."""
 
     @property
     def embedded(self) -> bool:
         return self.config.name == EMBEDDED_MODEL
+
+    def through(self, wrap: Callable[[Model], Model]) -> "Endpoint":
+        """With its transport wrapped, and its fallback's."""
+        fallback = self.fallback and self.fallback.through(wrap)
+        return replace(self, model=wrap(self.model), fallback=fallback)
 
 
 class _Unreachable:
@@ -43,18 +52,47 @@ def open_endpoints(config: Config, *, keyless: bool = False) -> dict[Role, Endpo
 
     `keyless` ones have their prices and limits, for replay, and cannot be called.
     """
-    return {
-        role: open_endpoint(
-            config.model_for(role),
-            f"roles.{role}" if role in config.roles else "model",
-            _Unreachable() if keyless else None,
+    endpoints, model = {}, _Unreachable() if keyless else None
+    for role in ROLES:
+        section = f"roles.{role}" if role in config.roles else "model"
+        first = open_endpoint(config.model_for(role), section, model)
+        endpoints[role] = replace(first, fallback=open_fallback(first, role, section, model))
+    return endpoints
+
+
+def open_fallback(
+    first: Endpoint, role: Role, section: str, model: Model | None = None
+) -> Endpoint | None:
+    """Raises `InputError` also for one that could not take over in the middle of a task."""
+    if (config := first.config.fallback) is None:
+        return None
+    name = first.config.name
+    if first.embedded:
+        raise InputError(
+            f"{section}.fallback is set, but {name} has no outages; set {section}.name too."
         )
-        for role in ROLES
-    }
+    fallback = open_endpoint(config, f"{section}.fallback", model)
+    if fallback.context_tokens < first.context_tokens:
+        raise InputError(
+            f"The fallback {config.name} has a context of {fallback.context_tokens:,} tokens, too"
+            f" small for what {name} is sent ({first.context_tokens:,}). Lower"
+            f" {section}.context_tokens, or give the true length in"
+            f" {section}.fallback.context_tokens."
+        )
+    if role == "worker" and config.actions != first.config.actions:
+        raise InputError(
+            f"An agent cannot change how it acts halfway, so {section}.actions"
+            f' ("{first.config.actions}") and {section}.fallback.actions ("{config.actions}") must'
+            " be the same."
+        )
+    return replace(fallback, fallback_for=name)
 
 
 def open_endpoint(config: ModelConfig, section: str, model: Model | None = None) -> Endpoint:
-    """`section` names the settings in errors. `model` replaces the transport, and its key."""
+    """One model, without its fallback.
+
+    `section` names the settings in errors. `model` replaces the transport, and its key.
+    """
     if config.name == EMBEDDED_MODEL:
         price = _price(config, section, _EMBEDDED_PRICE)
         context = config.context_tokens or _EMBEDDED_CONTEXT

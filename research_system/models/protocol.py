@@ -89,6 +89,7 @@ class Reply:
     usage: Usage | None
     """None when the provider did not say."""
     truncated: bool = False
+    by_fallback: bool = False
 
 
 class Model(Protocol):

@@ -43,7 +43,9 @@ def request_key(endpoint: Endpoint, request: Request) -> str:
     version = _embedded_version() if endpoint.embedded else config.version
     temperature = None if config.temperature is None else float(config.temperature)
     sampling = text.to_json([temperature, config.reasoning_effort, request.seed])
-    return digest(config.name, version or "", sampling, *(part.hash for part in request.parts))
+    # A fallback may have the first model's name, and its reply must never replay as that model's.
+    name = f"{config.name} as a fallback" if endpoint.fallback_for else config.name
+    return digest(name, version or "", sampling, *(part.hash for part in request.parts))
 
 
 async def complete(player: Player, endpoint: Endpoint, request: Request, span: Span) -> Reply:

@@ -29,7 +29,7 @@ class Conversation:
         self.turns.append(turn)
         self.longest_turn = max(self.longest_turn, sum(message.size for message in turn))
         if reply.usage:
-            self.measured = Measured(request, reply.usage.input_tokens)
+            self.measured = Measured(request, reply.usage.input_tokens, reply.by_fallback)
 
     def compacted(self, progress: dict[str, object]) -> "Conversation":
         """A record of the work so far in place of the turns. The last is not yet acted on."""
