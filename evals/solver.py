@@ -27,6 +27,8 @@ from research_system.tools.corpus import Corpus
 from research_system.tools.page import Page
 from research_system.trace import Span
 
+RESUMED = "Finished before an interruption; logs/interrupted has its calls."
+
 
 class Research(StoreModel):
     """What the solver leaves in the log, so that it can be scored again."""
@@ -62,8 +64,8 @@ class PipelineSolver:
         key = (str(state.sample_id), state.epoch)
         entry = self._journal.read(*key) if self._journal else None
         if entry:
-            transcript().info("Finished before an interruption; logs/interrupted has its calls.")
-            self._leave(state, entry)
+            transcript().info(RESUMED)
+            leave(state, entry, self._config.budget.max_usd)
             return state
         entry = await self._research(state)
         self._outages.record(key, entry)
@@ -84,25 +86,26 @@ class PipelineSolver:
             hint = str(error).replace("--set ", "-T settings=", 1).replace(" --set ", ",")
             raise InputError(hint) from None
         resources = Resources(endpoints, self._prompts, self._corpus)
-        attempt = Attempt(state.input_text, config, resources, mirror=_mirror)
+        attempt = Attempt(state.input_text, config, resources, mirror=mirror)
         try:
             await attempt.run(self._arm, triage_only=self._triage_only)
         except InspectLimit as stop:
             raise stop.limit from None
         finally:
-            self._leave(state, entry := attempt.entry())
+            leave(state, entry := attempt.entry(), self._config.budget.max_usd)
         return entry
 
-    def _leave(self, state: TaskState, entry: Entry) -> None:
-        stored = state.store_as(Research)
-        stored.crash, stored.cap_usd = entry.crash, self._config.budget.max_usd
-        stored.report = entry.report
-        state.output = ModelOutput.from_content(str(state.model), entry.report.markdown)
-        state.messages.append(state.output.message)
+
+def leave(state: TaskState, entry: Entry, cap_usd: float) -> None:
+    stored = state.store_as(Research)
+    stored.crash, stored.cap_usd = entry.crash, cap_usd
+    stored.report = entry.report
+    state.output = ModelOutput.from_content(str(state.model), entry.report.markdown)
+    state.messages.append(state.output.message)
 
 
 @asynccontextmanager
-async def _mirror(traced: Span) -> AsyncIterator[None]:
+async def mirror(traced: Span) -> AsyncIterator[None]:
     """Steps and agents become Inspect's spans, and decisions its notes."""
     if traced.kind in ("step", "agent"):
         agent = "single agent" if traced.name == "a" else f"worker {traced.name}"

@@ -6,7 +6,7 @@ from typing import Any
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from evals.grading import grade_checklist, grade_citations
+from evals.grading import ChecklistGrade, CitationGrade, grade_checklist, grade_citations
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.preparation import LIVE_WEB, corpus_of
 from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
@@ -26,14 +26,18 @@ def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
         grade = await grade_checklist(
             question, state.output.completion, loaded, pass_recall=pass_recall
         )
-        missed = [f"- {r.text}" for r in grade.fact_results if r.judgment.supported is False]
-        return Score(
-            value=checklist_values(grade),
-            metadata={"recalled": recalled(grade)},
-            explanation="\n".join(["Missed:", *missed]) if missed else None,
-        )
+        return checklist_score(grade)
 
     return score
+
+
+def checklist_score(grade: ChecklistGrade) -> Score:
+    missed = [f"- {r.text}" for r in grade.fact_results if r.judgment.supported is False]
+    return Score(
+        value=checklist_values(grade),
+        metadata={"recalled": recalled(grade)},
+        explanation="\n".join(["Missed:", *missed]) if missed else None,
+    )
 
 
 def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
@@ -47,10 +51,13 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
             # Where no site could be reached, nothing says that an agent's citations are wrong.
             is_known = fetched or stored.report or (stored.answer and stored.answer.reached_web)
             pages = {page.url: page for page in fetched} if is_known else None
-        grade = await grade_citations(state.output.completion, quotes, pages, loaded)
-        return Score(value=citation_values(grade), metadata={"claims": judged_claims(grade)})
+        return citation_score(await grade_citations(state.output.completion, quotes, pages, loaded))
 
     return score
+
+
+def citation_score(grade: CitationGrade) -> Score:
+    return Score(value=citation_values(grade), metadata={"claims": judged_claims(grade)})
 
 
 def _load(judge: str | dict[str, Any]) -> Judge:
