@@ -1,7 +1,7 @@
 """What one task adds to the files of its run folder."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -27,7 +27,6 @@ from evals.suites.question import Question
 from research_system import Report
 from research_system.files import drafted
 from research_system.recording.tape import Tape
-from research_system.tools.page import Page
 
 
 @dataclass(frozen=True)
@@ -95,63 +94,29 @@ def path_taken(report: Report, crash: str | None) -> dict[str, object]:
     }
 
 
-@dataclass(frozen=True)
-class Submission:
-    """All of a task that its judge needs."""
-
-    question: Question
-    markdown: str
-    quotes: list[Quote]
-    web_pages: list[Page]
-
-    @classmethod
-    def of(cls, question: Question, report: Report) -> "Submission":
-        return cls(question, report.markdown, quotes_of(report), report.pages)
-
-
-@dataclass(frozen=True)
-class Judged:
-    values: Values
-    recalled: list[bool | None]
-    claims: list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Marker:
-    """A judge, with what it needs of the run."""
-
-    judge: Judge
-    pages: Mapping[str, Page]
-    pass_recall: float
-
-    @classmethod
-    def of(cls, setup: Setup, judge: Judge) -> "Marker | None":
-        """None for a run with no reports to judge."""
-        if setup.stage == "triage" or setup.suite.corpus is None:
-            return None
-        return cls(judge, setup.suite.corpus.pages, setup.pass_recall)
-
-    async def mark(self, given: Submission) -> Judged:
-        markdown, judge = given.markdown, self.judge
-        pages = {page.url: page for page in given.web_pages} or self.pages
-        facts = await grade_checklist(given.question, markdown, judge, pass_recall=self.pass_recall)
-        cited = await grade_citations(markdown, given.quotes, pages, judge)
-        values = checklist_values(facts) | citation_values(cited)
-        values["judge_usd"] = float(facts.usd + cited.usd)
-        return Judged(values, recalled(facts), judged_claims(cited))
-
-
 async def grade_task(
     setup: Setup, judge: Judge, question: Question, repeat: int, entry: Entry
 ) -> Graded:
     """What the scorers of `evals.tasks` give, without Inspect."""
-    marker = Marker.of(setup, judge)
-    judged = await marker.mark(Submission.of(question, entry.report)) if marker else None
-    return graded_task(setup, question, repeat, entry, judged)
+    verdicts = await judge_report(setup, judge, question, entry.report)
+    return graded_task(setup, question, repeat, entry, verdicts)
+
+
+async def judge_report(
+    setup: Setup, judge: Judge, question: Question, report: Report
+) -> Verdicts | None:
+    """None where the run has no reports to judge."""
+    if setup.stage == "triage" or setup.suite.corpus is None:
+        return None
+    markdown = report.markdown
+    pages = {page.url: page for page in report.pages} or setup.suite.corpus.pages
+    facts = await grade_checklist(question, markdown, judge, pass_recall=setup.pass_recall)
+    cited = await grade_citations(markdown, quotes_of(report), pages, judge)
+    return Verdicts(facts, cited)
 
 
 def graded_task(
-    setup: Setup, question: Question, repeat: int, entry: Entry, judged: Judged | None
+    setup: Setup, question: Question, repeat: int, entry: Entry, verdicts: Verdicts | None
 ) -> Graded:
     report = entry.report
     scores: dict[str, Any] = {"question_id": question.id, "repeat": repeat}
@@ -159,14 +124,16 @@ def graded_task(
     scores |= routing_values(report, question.kind) | trajectory_values(report)
     scores |= cost_values(report, setup.config.budget.max_usd)
     trace = TraceRow(id=question.id, repeat=repeat, question=question, report=report)
-    if judged is None:
+    if verdicts is None:
         return Graded(scores, [], trace, entry.tape)
-    trace.recalled = judged.recalled
+    facts, cited = verdicts
+    scores |= checklist_values(facts) | citation_values(cited)
+    scores["judge_usd"], trace.recalled = float(facts.usd + cited.usd), recalled(facts)
     claims = [
         ClaimRow(id=question.id, repeat=repeat, number=number, **claim)
-        for number, claim in enumerate(judged.claims, start=1)
+        for number, claim in enumerate(judged_claims(cited), start=1)
     ]
-    return Graded(scores | judged.values, claims, trace, entry.tape)
+    return Graded(scores, claims, trace, entry.tape)
 
 
 def write_rows(folder: Path, tasks: Iterable[Graded], *, record: bool) -> None:
