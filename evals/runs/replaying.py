@@ -14,6 +14,7 @@ from pathlib import Path
 from evals.judges import load_judge
 from evals.preparation import Setup
 from evals.runs.attempt import Attempt, for_repeat
+from evals.runs.grader import Grader, second_grader
 from evals.runs.journal import Entry, Journal
 from evals.runs.manifest import Manifest
 from evals.runs.outages import Outage, OutageWatch, provider_fault
@@ -89,6 +90,7 @@ class Replayer:
         self._judge = load_judge(setup.judge)
         self._outages = OutageWatch(journal)
         self._purse = Purse(replay.max_usd, manifest.max_usd, journal.spent())
+        self._grader: Grader | None = None
         self._graded: dict[TaskKey, Graded] = {}
         self._unrecorded: Counter[str] = Counter()
         self._calls: Counter[str] = Counter()
@@ -98,8 +100,13 @@ class Replayer:
     async def run(self, concurrency: int) -> list[Graded]:
         """Every task, in the suite's order. Raises `Unfinished`, `Outage` or `FatalError`."""
         left = {question.id: question for question in self._setup.suite.questions}
-        resources = self._resources()
-        with ThreadPoolExecutor(concurrency) as threads:
+        # Without a recording the run waits for its model, not for the processor.
+        replayed = self._total if self._replay.recordings else 0
+        with (
+            second_grader(self._setup, self._judge, replayed) as self._grader,
+            ThreadPoolExecutor(concurrency) as threads,
+        ):
+            resources = self._resources()
             for look in (*self._replay.looks, None):
                 batch = [left.pop(name) for name in (look.questions if look else list(left))]
                 await self._run_batch(batch, resources, threads, concurrency)
@@ -150,6 +157,8 @@ class Replayer:
                     group.create_task(work())
         except* Exception as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
+        if self._grader:
+            self._graded |= await self._grader.collect()
 
     async def _run_task(
         self, question: Question, repeat: int, resources: Resources, threads: Executor
@@ -184,9 +193,10 @@ class Replayer:
         calls = (span for span in entry.report.trace if span.kind == "model")
         self._calls.update("replayed" if c.details.get("replayed") else "live" for c in calls)
         if not (self._unrecorded and self._replay.no_calls):
-            graded = await grade_task(self._setup, self._judge, question, repeat, entry)
-            self._graded[key] = graded
-            self._pay(graded.scores.get("judge_usd", 0.0))
+            if not (self._grader and self._grader.take(question, repeat, entry)):
+                graded = await grade_task(self._setup, self._judge, question, repeat, entry)
+                self._graded[key] = graded
+                self._pay(graded.scores.get("judge_usd", 0.0))
             self._out_of_money |= self._purse.spent > self._replay.max_usd
         self._on_task(paid)
 
