@@ -86,21 +86,20 @@ def test_the_second_process_gives_the_same_figures(cli, baseline, second, patien
     assert (len(second.processes), second.own) == (1, [])
 
 
-@pytest.mark.parametrize("program", ["raise SystemExit(1)", "import time; time.sleep(600)"])
-def test_one_that_dies_or_hangs_changes_nothing(cli, baseline, second, monkeypatch, program):
-    monkeypatch.setattr(grader, "_COMMAND", ("-c", program))
+def test_one_that_dies_changes_nothing(cli, baseline, second, monkeypatch):
+    monkeypatch.setattr(grader, "_COMMAND", ("-c", "raise SystemExit(1)"))
     monkeypatch.setattr(grader, "_BACKLOG", 3)
     replay(cli, baseline)
     assert (len(second.processes), len(second.own)) == (1, 12)
 
 
 def test_a_short_replay_starts_no_process(cli, baseline, second, monkeypatch):
-    monkeypatch.setattr(grader, "_WORTH_A_PROCESS", 13)
-    replay(cli, baseline)
-    assert second.processes == []
+    monkeypatch.setattr(grader, "_WORTH_A_PROCESS", 3)
+    flags = ("--suite", baseline.parent / "suite", "--repeats", 1, "--limit", 2)
+    assert cli("run", *flags, "--recording", baseline).code == 0 and second.processes == []
 
 
-def test_ctrl_c_ends_both_processes_and_the_run_resumes(cli, baseline, second, monkeypatch):
+def test_ctrl_c_ends_even_one_that_hangs_and_the_run_resumes(cli, baseline, second, monkeypatch):
     take, taken = grader.Grader.take, []
 
     def interrupted(self, *task):
