@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from evals.cli.options import AsJson, ConfigFile, JudgeName, ModelName, Sets, given_settings
 from evals.cli.output import show, show_json, tell
-from evals.cli.run import Concurrency, Limit, Out
+from evals.cli.run import Concurrency, Limit, Out, Scheduler
 
 
 def experiment(
@@ -20,6 +20,7 @@ def experiment(
     ] = None,
     out: Out = None,
     concurrency: Concurrency = None,
+    scheduler: Scheduler = None,
     config: ConfigFile = None,
     sets: Sets = None,
     dry_run: Annotated[
@@ -31,7 +32,7 @@ def experiment(
 
     The same command resumes an experiment that was interrupted.
     """
-    from evals.cli.progress import carry_out
+    from evals.cli.progress import carry_out, cluster_at
     from evals.experiments.running import schedule
     from evals.experiments.spec import read_experiment
     from evals.runs import load_run
@@ -39,17 +40,17 @@ def experiment(
 
     spec = read_experiment(file)
     given = given_settings(config, sets, model=model, judge=judge)
-    planned = schedule(spec, given, limit=limit, repeats=repeats, out=out)
+    planned = schedule(spec, given, limit=limit, repeats=repeats, out=out, remote=bool(scheduler))
     tell(planned.announcement())
     if dry_run:
         if as_json:
             show_json({"tasks_left": planned.tasks_left, "max_usd": planned.max_usd})
         return
-    with locked(planned.folder):
+    with cluster_at(scheduler, planned.runs) as cluster, locked(planned.folder):
         for arm, run in zip(spec.arms, planned.in_turn(), strict=True):
             if not run.finished:
                 tell(f"\nArm {arm.label}")
-                carry_out(run.folder, [run], concurrency)
+                carry_out(run.folder, [run], concurrency, cluster)
         from evals.experiments.report import write_experiment
 
         summary = write_experiment(planned.folder, spec, [load_run(r.folder) for r in planned.runs])

@@ -4,7 +4,9 @@ import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -17,13 +19,30 @@ from evals.runs.runner import PlannedRun, locked
 from evals.runs.sidecar import beside
 from research_system.config import EMBEDDED_MODEL
 
-_CONCURRENCY = 8
+if TYPE_CHECKING:
+    from evals.runs.cluster.session import Cluster
+
 _LINES = 10
 # With fewer tasks than this, a second process takes longer to start than it saves.
 _WORTH_A_PROCESS = 40
 
 
-def carry_out(folder: Path, runs: Sequence[PlannedRun], concurrency: int | None) -> list[Run]:
+def cluster_at(
+    scheduler: str | None, runs: Sequence[PlannedRun]
+) -> "AbstractContextManager[Cluster | None]":
+    if scheduler is None:
+        return nullcontext()
+    from evals.runs.cluster.session import on_cluster
+
+    return on_cluster(scheduler, runs, tell)
+
+
+def carry_out(
+    folder: Path,
+    runs: Sequence[PlannedRun],
+    concurrency: int | None,
+    cluster: "Cluster | None" = None,
+) -> list[Run]:
     for run in runs:
         run.check()
     with locked(folder):
@@ -35,20 +54,17 @@ def carry_out(folder: Path, runs: Sequence[PlannedRun], concurrency: int | None)
             run.begin()
         tell(_announce(folder, runs))
         try:
-            return _execute(runs, concurrency)
+            return _execute(runs, concurrency, cluster)
         except KeyboardInterrupt:
             tell(f"Interrupted. Finished tasks are kept in {folder}; repeat the command to resume.")
             raise Exit(130) from None
 
 
-def _embedded(run: PlannedRun) -> bool:
-    return set(run.manifest.models.values()) == {EMBEDDED_MODEL}
-
-
-def _execute(runs: Sequence[PlannedRun], concurrency: int | None) -> list[Run]:
+def _execute(
+    runs: Sequence[PlannedRun], concurrency: int | None, cluster: "Cluster | None"
+) -> list[Run]:
     def at_once(run: PlannedRun) -> int:
-        # The embedded model never waits, so tasks side by side would inflate each other's time.
-        return concurrency or (1 if _embedded(run) and not run.setup.config.live else _CONCURRENCY)
+        return concurrency or run.usual_concurrency
 
     console = Console(file=sys.stderr)
     spend = TextColumn("{task.fields[spend]}")
@@ -56,15 +72,17 @@ def _execute(runs: Sequence[PlannedRun], concurrency: int | None) -> list[Run]:
     hidden = not console.is_terminal or all(run.finished for run in runs)
     with Progress(*columns, TimeRemainingColumn(), console=console, disable=hidden) as bar:
         lines = [_Line(bar, run) for run in runs]
+        pairs = zip(runs, lines, strict=True)
+        if cluster:
+            return [cluster.execute(run, concurrency, line.advance) for run, line in pairs]
         first, last = runs[0], runs[-1]
         # Only what is free and light goes to a second process.
-        free = all(map(_embedded, runs)) and not first.setup.config.live
+        free = all(run.free for run in runs)
         light = free and not concurrency and first.manifest.judge.name == "lexical"
         long = min(first.tasks_left, last.tasks_left) >= _WORTH_A_PROCESS
         if first is not last and light and long and (os.cpu_count() or 1) > 1:
             with beside(first, lines[0].advance):
                 last.execute(at_once(last), lines[-1].advance)
-        pairs = zip(runs, lines, strict=True)
         return [run.execute(at_once(run), line.advance) for run, line in pairs]
 
 
@@ -94,7 +112,7 @@ def _pipeline_spend(runs: Sequence[PlannedRun], subject: str) -> Iterator[str]:
         yield "Calls that were recorded are replayed."
     if replay and replay.no_calls:
         yield f"No live call is made: {replay.no_calls}"
-    elif _embedded(runs[0]) and not runs[0].setup.config.live:
+    elif runs[0].free:
         yield f"{EMBEDDED_MODEL} is free; its costs are nominal."
     else:
         most = min(left * runs[0].manifest.max_usd, replay.max_usd if replay else math.inf)
@@ -118,7 +136,7 @@ class _Line:
     def _spend(self) -> str:
         if self._run.agent:
             return f"at least {self._usd:.2f} USD" if self._usd else ""
-        return f"{self._usd:.2f} USD" + (" (nominal)" if _embedded(self._run) else "")
+        return f"{self._usd:.2f} USD" + (" (nominal)" if self._run.embedded else "")
 
     def advance(self, usd: float) -> None:
         task, total = self._task, self._run.tasks

@@ -32,7 +32,23 @@ Out = Annotated[
 ]
 Concurrency = Annotated[
     int | None,
-    Option(min=1, metavar="N", help="Tasks at once.  [default: 8; 1 for the embedded model]"),
+    Option(
+        min=1,
+        metavar="N",
+        help="Tasks at once.  [default: 8 in each process; 1 for the embedded model]",
+    ),
+]
+
+
+def _address(given: str | None) -> str | None:
+    from evals.runs.cluster.address import scheduler_address
+
+    return None if given is None else scheduler_address(given)
+
+
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", callback=_address, help="Spread the tasks over a Dask cluster."),
 ]
 
 
@@ -84,6 +100,7 @@ def compare(
     max_usd: MaxUsd = None,
     out: Out = None,
     concurrency: Concurrency = None,
+    scheduler: Scheduler = None,
     recordings: Recordings = None,
     calls: CallsFlag = Calls.mixed,
     no_record: NoRecord = False,
@@ -100,7 +117,7 @@ def compare(
         raise BadParameter("Give two different arms; `research experiment` takes more.")
 
     from evals.arms.spec import is_endpoint, open_arm
-    from evals.cli.progress import carry_out
+    from evals.cli.progress import carry_out, cluster_at
     from evals.reporting import write_comparison
     from evals.runs.planning import plan_comparison
 
@@ -120,8 +137,11 @@ def compare(
         recordings=recordings or (),
         calls=calls.value,
         record=not no_record,
+        remote=bool(scheduler),
     )
-    summary = write_comparison(folder, *carry_out(folder, planned, concurrency))
+    with cluster_at(scheduler, planned) as cluster:
+        finished = carry_out(folder, planned, concurrency, cluster)
+    summary = write_comparison(folder, *finished)
     if as_json:
         show_json(summary)
     else:
@@ -141,6 +161,7 @@ def run(
     max_usd: MaxUsd = None,
     out: Out = None,
     concurrency: Concurrency = None,
+    scheduler: Scheduler = None,
     recordings: Recordings = None,
     calls: CallsFlag = Calls.mixed,
     no_record: NoRecord = False,
@@ -153,7 +174,7 @@ def run(
     The same command resumes a run that was interrupted.
     """
     from evals.arms.spec import open_arm
-    from evals.cli.progress import carry_out
+    from evals.cli.progress import carry_out, cluster_at
     from evals.preparation import prepare
     from evals.runs.overview import overview
     from evals.runs.planning import plan_agent, plan_run
@@ -171,10 +192,12 @@ def run(
             recordings=recordings or (),
             calls=calls.value,
             record=not no_record,
+            remote=bool(scheduler),
         )
     else:
         planned = plan_agent(setup, opened, repeats, out)
-    [finished] = carry_out(planned.folder, [planned], concurrency)
+    with cluster_at(scheduler, [planned]) as cluster:
+        [finished] = carry_out(planned.folder, [planned], concurrency, cluster)
     if stage is Stage.triage:
         from evals.routing import write_routing_report
 

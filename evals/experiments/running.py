@@ -14,7 +14,6 @@ from evals.runs.folder import load_manifest
 from evals.runs.planning import plan_agent, plan_run
 from evals.runs.runner import PlannedRun, require_unused
 from evals.suites import Suite
-from research_system.config import EMBEDDED_MODEL
 from research_system.errors import InputError
 from research_system.files import digest
 from research_system.settings import Settings
@@ -25,6 +24,8 @@ class Schedule:
     folder: Path
     runs: list[PlannedRun]
     """In the order of the arms, and as if each were all live."""
+    remote: bool = False
+    """Whether a cluster does the work, and has the keys."""
 
     @property
     def tasks_left(self) -> int:
@@ -42,12 +43,7 @@ class Schedule:
 
     @property
     def _pipeline_usd(self) -> float:
-        paid = (
-            run
-            for run in self.runs
-            if not run.agent
-            and (run.setup.config.live or set(run.manifest.models.values()) != {EMBEDDED_MODEL})
-        )
+        paid = (run for run in self.runs if not (run.agent or run.free))
         return float(sum(run.tasks_left * run.manifest.max_usd for run in paid))
 
     def announcement(self) -> str:
@@ -72,7 +68,9 @@ class Schedule:
             else:
                 earlier = [done.folder for done in reversed(self.runs[:at]) if not done.agent]
                 arm, repeats = run.manifest.mode, run.manifest.repeats
-                yield plan_run(run.setup, arm, repeats, run.folder, recordings=earlier)
+                yield plan_run(
+                    run.setup, arm, repeats, run.folder, recordings=earlier, remote=self.remote
+                )
 
 
 def schedule(
@@ -82,6 +80,7 @@ def schedule(
     limit: int | None = None,
     repeats: int | None = None,
     out: Path | None = None,
+    remote: bool = False,
 ) -> Schedule:
     """Check every arm and its folder, so that a slip in the last costs nothing.
 
@@ -99,7 +98,7 @@ def schedule(
         # One copy of the pages and their index serves all the arms that read them.
         pages = (setup.config.corpus, setup.config.live)
         setup = replace(setup, suite=suites.setdefault(pages, setup.suite))
-        runs[arm.folder] = _plan(experiment, arm, setup, repeats or file.repeats)
+        runs[arm.folder] = _plan(experiment, arm, setup, repeats or file.repeats, remote)
     first = next(iter(runs.values()))
     kinds = {"overall", *(question.kind for question in first.setup.suite.questions)}
     if absent := [name for name in experiment.slices if name not in kinds]:
@@ -110,12 +109,12 @@ def schedule(
     folder = out or Path("runs") / f"{experiment.path.stem}-{name}"
     if not (folder / "arms").is_dir():
         require_unused(folder)
-    return Schedule(folder, [_placed(run, folder / "arms") for run in runs.values()])
+    return Schedule(folder, [_placed(run, folder / "arms") for run in runs.values()], remote)
 
 
-def _plan(experiment: Experiment, arm: Arm, setup: Setup, repeats: int) -> PlannedRun:
+def _plan(experiment: Experiment, arm: Arm, setup: Setup, repeats: int, remote: bool) -> PlannedRun:
     if arm.agent is None:
-        return plan_run(setup, arm.mode, repeats, Path(arm.folder))
+        return plan_run(setup, arm.mode, repeats, Path(arm.folder), remote=remote)
     where = f"{experiment.path}, arms.{arm.name}"
     try:
         agent = open_arm(arm.agent, arm.key_env, experiment.path.parent)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 from urllib.parse import urlsplit
@@ -45,14 +46,18 @@ def plan_run(
     recordings: Sequence[Path] = (),
     calls: Calls = "mixed",
     record: bool = True,
+    remote: bool = False,
 ) -> PlannedRun:
-    """`recordings` are run folders, or their recordings. The first that has a call answers it."""
+    """`recordings` are run folders, or their recordings. The first that has a call answers it.
+
+    A `remote` run's keys are looked for on the workers of its cluster, not here.
+    """
     if calls == "replay" and not recordings:
         raise InputError("--calls replay needs a recording; name one with --recording.")
     files = list(dict.fromkeys(map(find_recording, recordings))) * (calls != "record")
     no_calls = "that is what --calls replay means." if calls == "replay" else None
-    manifest = describe_run(setup, arm, repeats, keyless=bool(files))
-    if files and not no_calls:
+    manifest = describe_run(setup, arm, repeats, keyless=remote or bool(files))
+    if files and not (no_calls or remote):
         try:
             open_endpoints(setup.config)
             check_web(setup.config)
@@ -86,20 +91,19 @@ def plan_comparison(
     recordings: Sequence[Path] = (),
     calls: Calls = "mixed",
     record: bool = True,
+    remote: bool = False,
 ) -> tuple[Path, list[PlannedRun]]:
     """The folder, and the baseline's and candidate's runs in it. Each replays its own arm."""
     setup = prepare(suite, NO_STEP_LIMITS + settings, limit=limit)
     choices = (*zip(*map(_names, arms), strict=True), ("baseline", "candidate"))
     labels = next(pair for pair in choices if pair[0].casefold() != pair[1].casefold())
-    runs = []
+    runs, plan = [], partial(plan_run, calls=calls, record=record, remote=remote)
     for arm, label in zip(arms, labels, strict=True):
         if isinstance(arm, Agent):
             runs.append(plan_agent(setup, arm, repeats, None))
         else:
             own = [path / label if (path / label).is_dir() else path for path in recordings]
-            runs.append(
-                plan_run(setup, arm, repeats, None, recordings=own, calls=calls, record=record)
-            )
+            runs.append(plan(setup, arm, repeats, None, recordings=own))
     default = labels == DEFAULT_ARMS
     folder = out or _default_folder("compare", *(run.manifest for run in runs[: 2 - default]))
     kept = compared(folder)

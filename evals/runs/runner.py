@@ -31,11 +31,13 @@ from evals.runs.rows import Graded, write_rows, write_tapes
 from evals.solver import Research
 from evals.tasks import build_task
 from research_system import FatalError, InputError
+from research_system.config import EMBEDDED_MODEL
 from research_system.files import write_text
 
-_RESUME = "Finished tasks are kept; repeat the command to resume."
+RESUME = "Finished tasks are kept; repeat the command to resume."
 # Inspect holds this many whole transcripts in memory between writes.
 _LOG_BUFFER = 50
+_CONCURRENCY = 8
 
 
 @contextmanager
@@ -66,12 +68,21 @@ def _stopped(logged: str) -> FatalError:
     with suppress(ValueError, SyntaxError):
         if match := re.fullmatch(r"(Outage|FatalError|InputError)\((.*)\)", logged, re.DOTALL):
             name, message = match[1], ast.literal_eval(match[2])
-    return (Outage if name == "Outage" else FatalError)(f"{message}\n{_RESUME}")
+    return (Outage if name == "Outage" else FatalError)(f"{message}\n{RESUME}")
 
 
 def require_unused(folder: Path) -> None:
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise InputError(f"{folder}: the folder holds other files; name a new one with --out.")
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """What does a run's tasks on other machines."""
+
+    task: Callable[[], inspect_ai.Task]
+    """For a run that is all live."""
+    replay: Callable[[], list[Graded]]
 
 
 @dataclass(frozen=True)
@@ -114,29 +125,51 @@ class PlannedRun:
 
     @property
     def tasks_left(self) -> int:
-        return 0 if self.finished else self.tasks - self._journal.count()
+        return 0 if self.finished else self.tasks - self.journal.count()
 
     @property
-    def _journal(self) -> Journal:
+    def embedded(self) -> bool:
+        return set(self.manifest.models.values()) == {EMBEDDED_MODEL}
+
+    @property
+    def free(self) -> bool:
+        return self.embedded and not self.setup.config.live
+
+    @property
+    def may_call(self) -> bool:
+        return not (self.replay and self.replay.no_calls)
+
+    @property
+    def usual_concurrency(self) -> int:
+        """Tasks at once in one process."""
+        # The embedded model never waits, so tasks side by side would inflate each other's time.
+        return 1 if self.free else _CONCURRENCY
+
+    @property
+    def journal(self) -> Journal:
         return Journal(self.folder.resolve() / "journal")
 
-    def execute(self, concurrency: int, on_task: Callable[[float], None]) -> Run:
+    def execute(
+        self, concurrency: int, on_task: Callable[[float], None], elsewhere: Elsewhere | None = None
+    ) -> Run:
         """Run what is left. `on_task` is told what each task cost."""
         if not self.finished:
             with _rarer_collections():
                 tasks: Iterable[Graded]
-                if self.replay:
+                if self.replay and elsewhere:
+                    tasks = elsewhere.replay()
+                elif self.replay:
                     tasks = self._replay(self.replay, concurrency, on_task)
                 else:
-                    tasks = self._read(self._evaluate(concurrency, on_task))
+                    tasks = self._read(self._evaluate(concurrency, on_task, elsewhere))
                 write_rows(self.folder, tasks, record=self.record)
-        shutil.rmtree(self._journal.folder, ignore_errors=True)
+        shutil.rmtree(self.journal.folder, ignore_errors=True)
         return load_run(self.folder)
 
     def _replay(
         self, replay: Replay, at_once: int, on_task: Callable[[float], None]
     ) -> list[Graded]:
-        player = Replayer(self.setup, self.manifest, replay, self._journal, on_task)
+        player = Replayer(self.setup, self.manifest, replay, self.journal, on_task)
         try:
             return asyncio.run(player.run(at_once))
         except Unfinished as stop:
@@ -145,7 +178,9 @@ class PlannedRun:
                 write_tapes(self.folder, stop.tasks)
             raise
 
-    def _evaluate(self, concurrency: int, on_task: Callable[[float], None]) -> Path:
+    def _evaluate(
+        self, concurrency: int, on_task: Callable[[float], None], elsewhere: Elsewhere | None
+    ) -> Path:
         async def done(state: TaskState) -> None:
             stored = state.store_as(Research)
             if report := stored.report:
@@ -157,13 +192,14 @@ class PlannedRun:
         for earlier in sorted(log_dir.glob("*.eval")):
             (log_dir / "interrupted").mkdir(exist_ok=True)
             earlier.rename(log_dir / "interrupted" / earlier.name)
-        repeats, journal, config = self.manifest.repeats, self._journal.folder, self.setup.config
+        repeats, journal, config = self.manifest.repeats, self.journal.folder, self.setup.config
         model: str | Model
         if self.agent:
             task = agent_task(self.setup, self.agent, repeats, journal)
             model = self.agent.model(config) or "none/none"
         else:
-            task = build_task(self.setup, self.manifest.mode, repeats, journal)
+            mode = self.manifest.mode
+            task = elsewhere.task() if elsewhere else build_task(self.setup, mode, repeats, journal)
             model = inspect_name(config.model.name)
         with self.agent.running() if self.agent else nullcontext():
             written = inspect_ai.eval(
@@ -187,11 +223,11 @@ class PlannedRun:
     def _read(self, log: Path) -> Iterator[Graded]:
         questions = {question.id: question for question in self.setup.suite.questions}
         keys = list(product(questions, range(1, self.manifest.repeats + 1)))
-        all_failed = not self._journal.count()
+        all_failed = not self.journal.count()
         for key, sample in zip(keys, logs.each_sample(log, keys), strict=True):
             if all_failed and (report := sample.store_as(Research).report):
                 raise Outage(f"The provider is down: every task failed. {provider_fault(report)}")
             entry = None
             if not self.agent:
-                entry = self._journal.read(*key) or self._journal.read(*key, failed=True)
+                entry = self.journal.read(*key) or self.journal.read(*key, failed=True)
             yield logs.graded(sample, questions[key[0]], entry.tape if entry else [])
