@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Protocol
 
 # Whole numbers add up exactly and in any order, so a total cannot creep past its cap.
 _PICO = 10**12
@@ -80,6 +81,15 @@ class Reservation:
         self.charge = charge
 
 
+class Journal(Protocol):
+    """Keeps a task's spending where a crash cannot lose it."""
+
+    async def opening(self, role: str, worst_case: Amount) -> None:
+        """Awaited before a call is sent."""
+
+    def closed(self, role: str, charge: Amount) -> None: ...
+
+
 class Ledger:
     """A cap and the spending under it. A share of a ledger is a ledger that also charges it."""
 
@@ -87,6 +97,9 @@ class Ledger:
         self.cap = cap
         self.spent = Amount()
         self.by_role: defaultdict[str, Amount] = defaultdict(Amount)
+        self.journal: Journal | None = None
+        self.owed = Amount()
+        """Of a task's ledger: what was spent before a crash, and is not charged again yet."""
         self._parent = parent
         self._task: Ledger = parent._task if parent else self
         self._headroom = Amount()
@@ -105,7 +118,7 @@ class Ledger:
         worker would leave that margin unspent, and a team far more than a single agent. So it may
         reach into the part of the task's budget that was not shared out.
         """
-        return (self.left + self._headroom).least(self._task.left)
+        return (self.left + self._headroom).least(self._task.left - self._task.owed)
 
     def share(self, cap: Amount) -> "Ledger":
         cap = cap.least(self.left)
@@ -120,21 +133,29 @@ class Ledger:
         while True:
             if not self.reservable.covers(worst_case):
                 raise BudgetExhausted
-            if (task.left - task._held).covers(worst_case):
+            if (task.left - task.owed - task._held).covers(worst_case):
                 break
             # Calls in flight will give back most of what they hold.
             await task._settled.wait()
-        reservation = Reservation(worst_case)
+        reservation = Reservation(Amount())
         task._held += worst_case
         try:
+            if task.journal:
+                await task.journal.opening(role, worst_case)
+            reservation.settle(worst_case)
             yield reservation
         finally:
             task._held -= worst_case
-            for ledger in self._lineage():
-                ledger.spent += reservation.charge
-                ledger.by_role[role] += reservation.charge
-            task._settled.set()
-            task._settled.clear()
+            self.charge(role, reservation.charge)
+            if task.journal:
+                task.journal.closed(role, reservation.charge)
+
+    def charge(self, role: str, amount: Amount) -> None:
+        for ledger in self._lineage():
+            ledger.spent += amount
+            ledger.by_role[role] += amount
+        self._task._settled.set()
+        self._task._settled.clear()
 
     def _lineage(self) -> Iterator["Ledger"]:
         yield self

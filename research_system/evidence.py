@@ -1,7 +1,7 @@
 """Findings: what agents read, each with the quote that shows it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from pydantic import BaseModel, ConfigDict
@@ -48,6 +48,8 @@ class Evidence:
     def __init__(self) -> None:
         self._by_agent: dict[str, list[Finding]] = {}
         self._pages: dict[str, str] = {}
+        self.sources: dict[str, Page] = {}
+        """By URL, the pages of the findings that were added."""
 
     def __iter__(self) -> Iterator[Finding]:
         for agent_id in sorted(self._by_agent, key=lambda name: (len(name), name)):
@@ -55,6 +57,11 @@ class Evidence:
 
     def of(self, agent_id: str) -> list[Finding]:
         return list(self._by_agent.get(agent_id, ()))
+
+    def restore(self, findings: Iterable[Finding]) -> None:
+        """Take back findings whose quotes were checked before a crash, or in an earlier task."""
+        for finding in findings:
+            self._by_agent.setdefault(finding.agent_id, []).append(finding)
 
     def add(
         self,
@@ -72,6 +79,7 @@ class Evidence:
             self._pages[page.url] = normalise(page.text)
         if not _holds(self._pages[page.url], normalise(quote)):
             return None
+        self.sources[page.url] = page
         own = self._by_agent.setdefault(agent_id, [])
         claim = one_line(claim)
         for finding in own:

@@ -1,7 +1,7 @@
 """The span tree of a task."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, Literal
@@ -71,3 +71,16 @@ class Trace:
     async def decision(self, name: str, /, **details: Any) -> None:
         async with self.span("decision", name, **details):
             pass
+
+    def adopt(self, spans: Sequence[Span]) -> None:
+        """Add spans of another trace, parents first, under the current span and with new ids."""
+        ids: dict[int | None, int] = {}
+        for span in spans:
+            ids[span.span_id] = len(self.spans)
+            parent = _current.get() if span.parent_id not in ids else ids[span.parent_id]
+            place = {"span_id": ids[span.span_id], "parent_id": parent}
+            self.spans.append(span.model_copy(update=place))
+
+    def skip_to(self, seconds: float) -> None:
+        """Put the task's clock forward, past work that was done before a crash."""
+        self.began -= max(seconds - self.elapsed(), 0.0)

@@ -1,6 +1,7 @@
 """Steps 4 to 6: the one loop that the single agent and every worker run."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 from research_system.budget import Amount, Ledger
@@ -21,6 +22,9 @@ from research_system.pipeline.json_actions import JsonActions
 from research_system.pipeline.plan import notes
 from research_system.pipeline.task import Task, contained, why_stopped
 from research_system.text import count_tokens, cut, one_line, take
+
+ALREADY_NOTED = "already_noted"
+"""In the brief of a follow-up: findings that will reach the report without being noted again."""
 
 _LOOKS_PER_STEP = 4
 _IDLE_STEPS = 3
@@ -56,6 +60,11 @@ class Outcome:
 
 async def run_agent(task: Task, assignment: Assignment) -> Outcome:
     """Research a brief. Whatever goes wrong, the findings made so far come back."""
+    work = partial(_research, task, assignment)
+    return await task.unit(assignment.agent_id, assignment.ledger, Outcome, work)
+
+
+async def _research(task: Task, assignment: Assignment) -> Outcome:
     agent_id, question = assignment.agent_id, assignment.brief["question"]
     async with task.trace.span("agent", agent_id, question=question) as span:
         agent = _Agent(task, assignment)
@@ -72,7 +81,8 @@ async def run_agent(task: Task, assignment: Assignment) -> Outcome:
             why_stopped("The agent" if agent_id == "a" else "A worker", span),
             handed_off=stop == "context",
         )
-        if not outcome.gaps and not (agent.finish and outcome.findings):
+        informed = outcome.findings or assignment.brief.get(ALREADY_NOTED)
+        if not outcome.gaps and not (agent.finish and informed):
             outcome.gaps = [question]
         span.details |= {"status": outcome.status, "gaps": outcome.gaps, "answer": outcome.answer}
         return outcome

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,6 +18,7 @@ from research_system.text import count_tokens, take, to_json
 
 _GAP_CHECK_TOKENS = 1_000
 _GAP_CHECK_NOTES = 150
+_ROUNDING = 1e-6
 
 
 class FollowUp(BaseModel):
@@ -55,17 +57,21 @@ class _Team:
         self._task = task
         self._limits = task.config.workers
         self._ledger = task.research_ledger()
-        self._clock = asyncio.get_running_loop().time
-        phase_end = self._clock() + self._limits.phase_seconds
-        self._deadline = min(phase_end, task.deadline(lead_shares=1))
+        latest = task.deadline(lead_shares=1) - task.trace.began
+        self._seconds = min(task.reached + self._limits.phase_seconds, latest)
         self._jobs: dict[str, _Job] = {}
         self._steps: dict[int, SubQuestion] = {}
         self._waiting: list[SubQuestion] = []
 
     @property
+    def _deadline(self) -> float:
+        return self._task.trace.began + self._seconds
+
+    @property
     def _places(self) -> int:
         """How many more workers may start."""
-        return self._limits.max_workers - len(self._jobs) if self._clock() < self._deadline else 0
+        in_time = self._task.reached + _ROUNDING < self._seconds
+        return self._limits.max_workers - len(self._jobs) if in_time else 0
 
     @property
     def _affordable(self) -> int:
@@ -116,12 +122,8 @@ class _Team:
         unsettled = {outcome.agent_id: outcome for outcome in self.outcomes if outcome.gaps}
         if not unsettled or not self._affordable:
             return
-        follow_ups: dict[str, str] = {}
-        async with task.step("gap check", self._deadline, essential=False):
-            payload = {"question": task.question, "open": list(map(_show, unsettled.values()))}
-            request = task.caller.request("lead", "gaps", payload, _GAP_CHECK_TOKENS)
-            check = await task.caller.structured(request, GapCheck, self._ledger)
-            follow_ups = {f.retry_of: f.text for f in check.follow_ups if f.retry_of in unsettled}
+        check = partial(self._check_gaps, unsettled)
+        follow_ups = await task.unit("gap check", self._ledger, dict[str, str], check)
         retried = [unsettled[agent_id] for agent_id in follow_ups][: self._affordable]
         if not retried:
             return
@@ -141,6 +143,16 @@ class _Team:
                 first.note = None
             else:
                 second.gaps = []
+
+    async def _check_gaps(self, unsettled: dict[str, Outcome]) -> dict[str, str]:
+        """A narrower question for each worker that is worth a retry."""
+        task = self._task
+        async with task.step("gap check", self._deadline, essential=False):
+            payload = {**task.asked, "open": list(map(_show, unsettled.values()))}
+            request = task.caller.request("lead", "gaps", payload, _GAP_CHECK_TOKENS)
+            check = await task.caller.structured(request, GapCheck, self._ledger)
+            return {f.retry_of: f.text for f in check.follow_ups if f.retry_of in unsettled}
+        return {}
 
     def _expand(self, step: SubQuestion, max_jobs: int) -> list[_Job]:
         """The briefs of a sub-question, given what those before it found."""
@@ -175,7 +187,7 @@ class _Team:
         jobs = jobs[:places]
         left = self._ledger.left
         total = sum(job.weight for job in jobs) + min(count(later), self._limits.max_workers)
-        deadline = min(self._clock() + self._limits.max_seconds, self._deadline)
+        deadline = min(asyncio.get_running_loop().time() + self._limits.max_seconds, self._deadline)
         assignments = []
         for job in jobs:
             agent_id = f"w{len(self._jobs) + 1}"

@@ -33,11 +33,11 @@ class Plan(BaseModel):
 
 
 async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
-    """Sub-questions in an order that can be run. Without a plan, the question is the only one."""
+    """Sub-questions in an order that can be run. Empty when the lead could not plan."""
     limits = task.config.plan
     async with task.step("plan", task.deadline(lead_shares=1)):
         payload = {
-            "question": task.question,
+            **task.asked,
             "min_subquestions": limits.min_subquestions,
             "max_subquestions": limits.max_subquestions,
             "known": notes(known, task.config.workers.return_tokens),
@@ -53,8 +53,7 @@ async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
         steps = written.steps
         await task.trace.decision("plan", steps=[step.model_dump() for step in steps])
         return steps
-    # Not validated: a user's question may itself hold "{item}".
-    return [SubQuestion.model_construct(id=1, text=task.question)]
+    return []
 
 
 def notes(findings: Sequence[Finding], tokens: int) -> list[dict[str, str]]:

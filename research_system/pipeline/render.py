@@ -55,16 +55,10 @@ class Layout:
         return list(claims[: max(fitting, 1)])
 
     def render(self, claims: Sequence[Claim]) -> str:
-        sections: dict[str, list[Claim]] = {}
-        for claim in sorted(claims, key=lambda claim: claim.disputed):
-            own = claim.section if claim.section and not _RESERVED.match(claim.section) else None
-            sections.setdefault(_DISPUTED if claim.disputed else own or "Findings", []).append(
-                claim
-            )
         sources: dict[str, Finding] = {}
         blocks = [f"# {_short(self.question)}"]
         blocks += [f"> {note}" for note in _listed(self.notes, _NOTES_TOKENS)]
-        for heading, members in sections.items():
+        for heading, members in _sections(claims).items():
             lines = [self._line(claim, sources) for claim in members]
             blocks += [f"## {escape(heading)}", "\n".join(lines)]
         if self.unanswered:
@@ -74,6 +68,11 @@ class Layout:
             entries = [f"{n}. {_reference(f)}" for n, f in enumerate(sources.values(), start=1)]
             blocks += ["## References", "\n".join(entries)]
         return "\n\n".join(blocks) + "\n"
+
+    def references(self, claims: Sequence[Claim]) -> list[str]:
+        """The cited URLs, as they are numbered from 1."""
+        shown = (claim for members in _sections(claims).values() for claim in members)
+        return list({self.findings[f].source_url: 0 for claim in shown for f in claim.finding_ids})
 
     def _line(self, claim: Claim, sources: dict[str, Finding]) -> str:
         cited = {f.source_url: f for f in map(self.findings.__getitem__, claim.finding_ids)}
@@ -85,6 +84,14 @@ class Layout:
             text = f"According to {' and '.join(map(_attribution, cited.values()))}: {text}"
         mark = "" if claim.verified else "*(unverified)*"
         return " ".join(filter(None, ["-", escape(text), numbers, mark]))
+
+
+def _sections(claims: Sequence[Claim]) -> dict[str, list[Claim]]:
+    sections: dict[str, list[Claim]] = {}
+    for claim in sorted(claims, key=lambda claim: claim.disputed):
+        own = claim.section if claim.section and not _RESERVED.match(claim.section) else None
+        sections.setdefault(_DISPUTED if claim.disputed else own or "Findings", []).append(claim)
+    return sections
 
 
 def _same_dispute(one: Claim, other: Claim) -> bool:

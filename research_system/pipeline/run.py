@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from research_system.config import Config, Mode
+from research_system.config import Config, Mode, Route
 from research_system.documents.attachments import check_attachments
 from research_system.errors import InputError
+from research_system.evidence import Finding
 from research_system.models.catalog import open_endpoints
-from research_system.pipeline.agent import Assignment, Outcome, run_agent
+from research_system.pipeline.agent import ALREADY_NOTED, Assignment, Outcome, run_agent
 from research_system.pipeline.assemble import assemble
+from research_system.pipeline.follow_up import reuse
 from research_system.pipeline.orchestrate import orchestrate
-from research_system.pipeline.plan import plan
+from research_system.pipeline.plan import SubQuestion, notes, plan
 from research_system.pipeline.steps import count
 from research_system.pipeline.synthesize import synthesize
 from research_system.pipeline.task import Resources, Task
@@ -67,39 +70,51 @@ async def run(task: Task, mode: Mode, *, triage_only: bool = False) -> Report:
     claims: list[Claim] = []
     unanswered: list[str] = []
     async with task.trace.span("task", "research", mode=mode):
-        task.triage_route = await triage(task)
+        task.triage_route = await task.unit(
+            "triage", task.ledger, Route | None, partial(triage, task)
+        )
         if not triage_only:
-            outcomes = await _investigate(task, mode)
+            reused = reuse(task)
+            outcomes = await _investigate(task, mode, reused.findings)
+            outcomes += [reused] if reused.findings else []
             task.notes += [outcome.note for outcome in outcomes if outcome.note]
             claims, unanswered = await _write_up(task, outcomes)
     return assemble(task, claims, unanswered)
 
 
-async def _investigate(task: Task, mode: Mode) -> list[Outcome]:
+async def _investigate(task: Task, mode: Mode, known: list[Finding]) -> list[Outcome]:
     """Research on the chosen route. Only `auto` may change its mind, and only once."""
     if mode == "workflow":
-        return [await run_workflow(task)]
+        task.route = "single"
+        return [await task.unit("a", task.ledger, Outcome, partial(run_workflow, task))]
     auto = mode == "auto"
     if mode == "multi" or (auto and task.triage_route == "multi"):
         task.route = "multi"
-        steps = await plan(task)
+        steps = await _plan(task, known)
         if not auto or count(steps) >= task.config.plan.min_subquestions:
             return await orchestrate(task, steps)
         await task.trace.decision("fallback", to="single", subquestions=count(steps))
-        return [await _single_agent(task, hand_off=False)]
-    alone = await _single_agent(task, hand_off=auto)
+        return [await _single_agent(task, known, hand_off=False)]
+    alone = await _single_agent(task, known, hand_off=auto)
     if not alone.handed_off:
         return [alone]
     await task.trace.decision("fallback", to="multi", findings=len(alone.findings))
     task.route, alone.gaps = "multi", []
-    return [alone, *await orchestrate(task, await plan(task, alone.findings))]
+    return [alone, *await orchestrate(task, await _plan(task, alone.findings + known))]
 
 
-async def _single_agent(task: Task, *, hand_off: bool) -> Outcome:
+async def _plan(task: Task, known: Sequence[Finding]) -> list[SubQuestion]:
+    steps = await task.unit("plan", task.ledger, list[SubQuestion], partial(plan, task, known))
+    # Without a plan the question is the only step. Not validated: it may itself hold "{item}".
+    return steps or [SubQuestion.model_construct(id=1, text=task.question)]
+
+
+async def _single_agent(task: Task, known: Sequence[Finding], *, hand_off: bool) -> Outcome:
     task.route = "single"
+    noted = notes(known, task.config.workers.return_tokens)
     assignment = Assignment(
         agent_id="a",
-        brief={"question": task.question},
+        brief=task.asked | ({ALREADY_NOTED: noted} if noted else {}),
         ledger=task.research_ledger(),
         max_steps=task.config.single.max_steps,
         deadline=task.deadline(lead_shares=1),
@@ -110,8 +125,12 @@ async def _single_agent(task: Task, *, hand_off: bool) -> Outcome:
 
 async def _write_up(task: Task, outcomes: Sequence[Outcome]) -> tuple[list[Claim], list[str]]:
     """The report's claims, and the parts of the question that it leaves unanswered."""
-    written, unanswered = await synthesize(task, outcomes)
-    claims = await verify(task, written)
+    written, unanswered = await task.unit(
+        "synthesis", task.ledger, tuple[list[Claim], list[str]], partial(synthesize, task, outcomes)
+    )
+    claims = await task.unit(
+        "verification", task.ledger, list[Claim], partial(verify, task, written)
+    )
     unanswered += _lost(outcomes, written, claims)
     if not (claims or unanswered):
         unanswered = [task.question]

@@ -75,7 +75,7 @@ async def _write(task: Task, by_agent: list[list[Finding]], gaps: list[str]) -> 
 
 
 async def _draft(task: Task, shown: list[dict[str, Any]], gaps: list[str], ledger: Ledger) -> Draft:
-    payload = {"question": task.question, "findings": shown, "gaps": take(gaps, 500, str)}
+    payload = {**task.asked, "findings": shown, "gaps": take(gaps, 500, str)}
     return await _ask(task, "synthesize", payload, task.config.report.max_tokens, ledger)
 
 
@@ -118,7 +118,7 @@ async def _fit(
         while batch := take(findings, room, dict) or findings[:1]:
             findings = findings[len(batch) :]
             target = count_tokens(to_json(batch)) * room // total
-            payload = {"question": task.question, "findings": batch}
+            payload = {**task.asked, "findings": batch}
             for claim in (await _ask(task, "condense", payload, max(target, 150), ledger)).claims:
                 if ids := [name for name in claim.finding_ids if name in by_id]:
                     own.append(by_id[ids[0]] | {"id": ",".join(ids), "claim": claim.text})

@@ -1,14 +1,15 @@
 """What the steps of one task share."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from typing import TypeVar
 
 from research_system.budget import Amount, BudgetExhausted, Ledger
 from research_system.config import Config, Role, Route
 from research_system.deadlines import until
 from research_system.errors import FatalError
-from research_system.evidence import Evidence
+from research_system.evidence import Evidence, Finding
 from research_system.models.caller import Caller
 from research_system.models.catalog import Endpoint
 from research_system.prompts import Prompts
@@ -17,6 +18,8 @@ from research_system.text import encodable
 from research_system.tools.corpus import Corpus
 from research_system.tools.toolbox import open_toolbox
 from research_system.trace import Mirror, Span, Trace
+
+Result = TypeVar("Result")
 
 LIMITS = {"budget": "the budget", "steps": "the step limit", "time": "the time limit"}
 """The `stop` of a span that a limit ended. A fault's is "error"; a clean end has none."""
@@ -29,6 +32,14 @@ class Resources:
     endpoints: Mapping[Role, Endpoint]
     prompts: Prompts
     corpus: Corpus
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The task that a follow-up builds on."""
+
+    question: str
+    findings: Sequence[Finding]
 
 
 class Task:
@@ -53,6 +64,29 @@ class Task:
         self.route: Route | None = None
         self.notes: list[str] = []
         """Why the report may be incomplete. Any note makes it partial."""
+        self.earlier: Earlier | None = None
+        self.reached = 0.0
+        """When the latest unit of work ended, in seconds since the task began.
+
+        Decisions read this and not the clock, so that a resumed task makes them again alike.
+        """
+
+    @property
+    def asked(self) -> dict[str, object]:
+        """The question, as models are shown it."""
+        context = {"earlier_question": self.earlier.question} if self.earlier else {}
+        return {"question": self.question, **context}
+
+    async def unit(
+        self, name: str, ledger: Ledger, kind: object, work: Callable[[], Awaitable[Result]]
+    ) -> Result:
+        """Do a stage or an agent run, which spends from `ledger` and gives a value of type `kind`.
+
+        No name comes twice in a task. The service overrides this, to do each once across crashes.
+        """
+        result = await work()
+        self.reached = self.trace.elapsed()
+        return result
 
     def deadline(self, *, lead_shares: float = 0.0) -> float:
         """The task's last moment on the loop's clock, less some of the time kept for the lead."""

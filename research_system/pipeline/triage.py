@@ -30,7 +30,7 @@ def choose_route(steps: Sequence[Step], *, min_subquestions: int) -> Route:
 async def triage(task: Task) -> Route | None:
     """The route that suits the question, or None when the model could not say."""
     async with task.step("triage", task.deadline(lead_shares=1)):
-        request = task.caller.request("triage", "triage", {"question": task.question}, _MAX_TOKENS)
+        request = task.caller.request("triage", "triage", task.asked, _MAX_TOKENS)
         outline = await task.caller.structured(
             request, Outline, task.research_ledger(), lambda start: len(start.steps) >= _RUNAWAY
         )

@@ -24,7 +24,6 @@ class Extraction(BaseModel):
 
 async def run_workflow(task: Task) -> Outcome:
     """The floor that an agent has to beat. Code decides every step, and no model can look again."""
-    task.route = "single"
     outcome = Outcome(_ID, task.question)
     async with task.trace.span("agent", _ID, question=task.question, stop=None) as span:
         async with contained(span, task.deadline(lead_shares=1)):

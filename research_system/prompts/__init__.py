@@ -1,5 +1,6 @@
 """The prompts: one Markdown file a step."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from research_system.errors import InputError
@@ -23,6 +24,14 @@ class Prompts:
             paths |= {path.stem: path for path in own if path.stem in paths}
         self._texts = {name: read_text(path).strip() for name, path in paths.items()}
         self.hashes = {name: digest(text) for name, text in self._texts.items()}
+
+    @classmethod
+    def of(cls, texts: Mapping[str, str]) -> "Prompts":
+        """These texts, and the bundled prompt of any step that they lack."""
+        prompts = cls()
+        prompts._texts |= texts
+        prompts.hashes = {name: digest(text) for name, text in prompts._texts.items()}
+        return prompts
 
     def __getitem__(self, name: str) -> str:
         return self._texts[name]

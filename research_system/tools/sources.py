@@ -36,6 +36,15 @@ def allows(sources: Sequence[str], url: str, collection: str = "") -> bool:
     )
 
 
+def covers(sources: Sequence[str], source: str) -> bool:
+    """Whether every web page in `source` is in one of `sources`. With none, every page is."""
+    inner, wide = _site(source)
+    return not sources or any(
+        inner is not None and _on_site(inner, outer) and (_site(outer)[1] or not wide)
+        for outer in sources
+    )
+
+
 def _under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(f"{folder}/")
 
