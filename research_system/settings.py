@@ -40,10 +40,13 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def read_settings(path: Path) -> Settings:
     """The settings in a TOML file. Paths in it are relative to the file."""
-    return [
-        (where, key, _beside(path, value) if key in _PATH_KEYS else value)
-        for where, key, value in flatten(str(path), read_toml(path))
-    ]
+    return settings_in(path, str(path), read_toml(path))
+
+
+def settings_in(file: Path, where: str, table: Mapping[str, Any]) -> Settings:
+    """The settings in one table of a file."""
+    dotted = ((tuple(".".join(key).split(".")), value) for _, key, value in flatten(where, table))
+    return [(where, key, _beside(file, v) if key in _PATH_KEYS else v) for key, v in dotted]
 
 
 def _beside(file: Path, value: object) -> object:

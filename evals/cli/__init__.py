@@ -23,6 +23,7 @@ from evals.cli import (
     plan,
     run,
     score,
+    serve,
 )
 
 __all__ = ["main"]
@@ -47,6 +48,9 @@ app.command()(diagnose.diagnose)
 app.command()(experiment.experiment)
 app.command()(plan.plan)
 app.command()(ab.ab)
+app.command()(serve.serve)
+app.command()(serve.key)
+app.command()(serve.export)
 app.command()(judge.judge)
 app.command()(judge.calibrate)
 app.add_typer(label.app, name="label")

@@ -1,6 +1,5 @@
 """`research ab`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
@@ -10,7 +9,12 @@ from evals.cli.output import show, show_json
 
 
 def ab(
-    file: Annotated[Path, Argument(metavar="FILE", help="A row per task, or per-arm aggregates.")],
+    file: Annotated[
+        str,
+        Argument(
+            metavar="FILE", help="A row per task, per-arm aggregates, or the service's database."
+        ),
+    ],
     unit: Annotated[
         str | None, Option(metavar="COL", help="The user's id. Leave it out for aggregates.")
     ] = None,
@@ -45,6 +49,9 @@ def ab(
         float | None, Option(metavar="USD", help="The cap of a task that has no cap_usd.")
     ] = None,
     as_json: AsJson = False,
+    experiment: Annotated[
+        str | None, Option(metavar="NAME", help="Needed when the database holds several.")
+    ] = None,
 ) -> None:
     """Analyse an online A/B test by user, with alarms that allow daily peeking."""
     weights = _pairs(arm, "--arm")
@@ -67,6 +74,7 @@ def ab(
         day=day,
         planned_users=planned_users,
         max_usd=max_usd,
+        experiment=experiment,
     )
     if as_json:
         show_json(result.to_dict())

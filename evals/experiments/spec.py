@@ -13,7 +13,7 @@ from evals.suites.catalog import BUNDLED
 from research_system.config import Count, Mode, Positive
 from research_system.errors import InputError, describe
 from research_system.files import digest
-from research_system.settings import Settings, flatten, read_toml
+from research_system.settings import Settings, flatten, read_toml, settings_in
 
 FORMAT_VERSION = 1
 METRICS = OUTCOMES | {"route_correct": Metric("Routing accuracy", "higher")}
@@ -138,7 +138,7 @@ def read_experiment(path: Path) -> Experiment:
         file.suite if file.suite in BUNDLED else str(path.parent / Path(file.suite).expanduser())
     )
     arms = [_arm(path, file, name, value) for value in values for name in file.arms]
-    shared = _settings(path, str(path), file.settings)
+    shared = settings_in(path, str(path), file.settings)
     experiment = Experiment(path, file, suite, file.margin or 0.05, shared, arms)
     if not 0 < len(experiment.pairs) * len(experiment.slices) <= MAX_TESTS:
         raise InputError(f"{path}: comparisons times slices must be from 1 to {MAX_TESTS}.")
@@ -158,9 +158,9 @@ def _arm(path: Path, file: File, name: str, value: Value | None) -> Arm:
     against = earlier[:1] if against is None else against
     if unknown := [other for other in against if other not in earlier]:
         raise InputError(f"{where}: against is {unknown[0]!r}; name an arm above this one.")
-    settings = _settings(path, where, given.settings)
+    settings = settings_in(path, where, given.settings)
     if file.sweep:
-        swept = _settings(path, f"{path}, sweep", {file.sweep.setting: value})
+        swept = settings_in(path, f"{path}, sweep", {file.sweep.setting: value})
         if any(key == swept[0][1] for _, key, _ in settings):
             raise InputError(f"{where}: it sets {file.sweep.setting}, which the sweep varies.")
         settings += swept
@@ -180,13 +180,3 @@ def _arm(path: Path, file: File, name: str, value: Value | None) -> Arm:
         given.agent,
         given.key_env,
     )
-
-
-def _settings(path: Path, where: str, values: dict[str, Any]) -> Settings:
-    settings: Settings = []
-    for _, parts, value in flatten(where, values):
-        key = tuple(".".join(parts).split("."))
-        if key in (("corpus",), ("prompts",)) and isinstance(value, str):
-            value = path.parent / Path(value).expanduser()
-        settings.append((where, key, value))
-    return settings

@@ -7,6 +7,7 @@ from dataclasses import replace
 from evals.online import inference
 from evals.online.aggregates import read_aggregates
 from evals.online.assignment import Arms, shares
+from evals.online.database import database_address, from_database
 from evals.online.guardrails import DEFAULTS, Margin
 from evals.online.metrics import WORKERS
 from evals.online.result import Alarm, Analysis, Effect, Guardrail
@@ -34,13 +35,24 @@ def analyze(
     day: str | None = None,
     planned_users: int = 10_000,
     max_usd: float | None = None,
+    experiment: str | None = None,
 ) -> Analysis:
     """Compare the treatment with the control, by user. Raises `InputError`.
 
     `source` is a file, a data frame or mappings: a row per task when `unit` names the user's
     column, and per-arm aggregates otherwise. `arms` is what `assign` was given, if the split was
     not equal. `day` names a column of dates, and adds the result as of each day.
+
+    `source` may also be the service's database, which knows the users and the split. `experiment`
+    then chooses among several.
     """
+    notes: list[str] = []
+    if address := database_address(source):
+        traffic = from_database(address, experiment)
+        source, unit, notes = traffic.rows, unit or "user_id", traffic.notes
+        arms = traffic.weights if arms is None else arms
+    elif experiment is not None:
+        raise InputError("--experiment is for the service's database; a file holds one.")
     if not 1 <= planned_users < math.inf:
         raise InputError(f"--planned-users is {planned_users}; give 1 or more.")
     if max_usd is not None and not (max_usd > 0 and unit):
@@ -68,7 +80,7 @@ def analyze(
     return replace(
         last,
         alerts=tuple(data.alerts),
-        notes=(*data.notes, *filter(None, map(_caveat, last.metrics.items()))),
+        notes=(*notes, *data.notes, *filter(None, map(_caveat, last.metrics.items()))),
         history=tuple(days) if day else (),
     )
 

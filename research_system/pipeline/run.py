@@ -62,7 +62,7 @@ async def research(
             raise InputError("sources: a name is empty; give a collection or a domain.")
         config = config.model_copy(update={"sources": tuple(name.strip() for name in names)})
     paths = [Path(file) for file in ([files] if isinstance(files, str | Path) else files or ())]
-    resources = await asyncio.to_thread(_load, config, paths)
+    resources = await asyncio.to_thread(load_resources, config, paths)
     return await run(Task(question.strip(), config, resources), mode)
 
 
@@ -156,7 +156,8 @@ def _lost(
     return left_out + [topic for topic in removed if topic not in answered]
 
 
-def _load(config: Config, files: Sequence[Path]) -> Resources:
+def load_resources(config: Config, files: Sequence[Path] = ()) -> Resources:
+    """Raises `InputError` for a model, prompt, corpus or source that cannot be used."""
     check_attachments(files)
     endpoints, prompts = open_endpoints(config), Prompts(config.prompts)
     # Someone who attaches a contract does not want it answered from the generated pages.

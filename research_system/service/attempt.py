@@ -1,0 +1,66 @@
+"""One attempt at a task: from its row in the store to its report."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from research_system.budget import Amount
+from research_system.pipeline.assemble import assemble
+from research_system.pipeline.run import run
+from research_system.pipeline.task import Earlier, Resources
+from research_system.service.durable import DurableTask
+from research_system.service.store import reading
+from research_system.service.store.progress import Charges, Ending
+from research_system.tools.sources import allows
+
+_log = logging.getLogger("research_system.service")
+
+
+def earlier_task(
+    connection: sa.Connection, task_id: str, task: DurableTask, resources: Resources
+) -> Earlier | None:
+    """With the findings whose pages `task` could read itself, and that have not changed since."""
+    if not (row := reading.task(connection, task_id)):
+        return None
+    sources, findings = task.config.sources, reading.findings(connection, task_id)
+    if task.config.live:
+        return Earlier(row.question, [f for f in findings if allows(sources, f.source_url)])
+    pages = resources.corpus.within(sources).pages
+    same = [f for f in findings if (page := pages.get(f.source_url)) and page.hash == f.page_hash]
+    return Earlier(row.question, same)
+
+
+async def carry_out(task: DurableTask, row: sa.Row[Any]) -> Ending:
+    """Run the pipeline until it has a report, is stopped, or meets a fault that ends the task."""
+    running = asyncio.create_task(run(task, row.mode))
+    stopped = asyncio.create_task(task.stopped.wait())
+    try:
+        await asyncio.wait([running, stopped], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        stopped.cancel()
+        running.cancel()
+    await asyncio.wait([running])
+    await task.settle_up()
+    if not running.cancelled() and running.exception() is None:
+        return Ending.of(running.result(), task)
+    if not running.cancelled():
+        _log.error("Task %s failed.", row.task_id, exc_info=running.exception())
+    empty = Ending.empty(row.question, cancelled=running.cancelled())
+    told = {name: getattr(empty, name) for name in ("status", "markdown", "unanswered", "notes")}
+    return replace(Ending.of(assemble(task, [], []), task), **told)
+
+
+def given_up(row: sa.Row[Any], spent: Charges) -> Ending:
+    """For a task that cannot be run at all. What it spent before still counts."""
+    by_role: dict[str, Amount] = {}
+    for cost in spent.values():
+        for role, amount in cost.items():
+            by_role[role] = by_role.get(role, Amount()) + amount
+    return replace(
+        Ending.empty(row.question, cancelled=row.cancel_requested),
+        usd=sum(by_role.values(), Amount()).usd,
+        usd_by_role={role: amount.usd for role, amount in by_role.items()},
+    )

@@ -1,0 +1,104 @@
+"""What the API takes and gives."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from research_system.config import Mode, Route
+from research_system.pipeline.run import MAX_QUESTION_CHARS
+from research_system.report import Claim, Status
+from research_system.service.release import Effort
+from research_system.trace import Span
+
+TASK_ID = r"^[0-9a-f]{32}$"
+
+TaskStatus = Status | Literal["queued", "running", "cancelled"]
+_Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")
+]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Ask(_Body):
+    question: Annotated[_Text, StringConstraints(max_length=MAX_QUESTION_CHARS)]
+    mode: Mode | None = Field(None, description="auto, the default, follows triage.")
+    max_usd: float | None = Field(None, gt=0, description="The cap, in place of the effort's.")
+    sources: list[Annotated[_Text, StringConstraints(max_length=500)]] | None = Field(
+        None, max_length=50, description="Collections or domains to keep to."
+    )
+    effort: Effort | None = Field(None, description="medium, the default, is the server's config.")
+    follows: str | None = Field(
+        None, pattern=TASK_ID, description="A task of yours that has ended, to build on."
+    )
+
+
+class Feedback(_Body):
+    rating: int | None = Field(None, ge=1, le=5, description="Replaces an earlier one.")
+    citation: int | None = Field(None, ge=1, description="The number of the reference clicked.")
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.rating is None and self.citation is None:
+            raise ValueError("give a rating or a citation")
+        return self
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Accepted(BaseModel):
+    task_id: str
+
+
+class TaskState(BaseModel):
+    task_id: str
+    question: str
+    status: TaskStatus
+    cancel_requested: bool
+    max_usd: float = Field(validation_alias="cap_usd")
+    cost_usd: float | None = Field(validation_alias="usd", description="Null until the task ends.")
+    experiment: str | None
+    variant: str | None
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class Quoted(BaseModel):
+    finding_id: str
+    agent_id: str
+    claim: str
+    source_url: str
+    source_title: str
+    source_date: str
+    quote: str
+    page_hash: str = Field(description="Also on the trace's fetch span.")
+
+
+class TaskReport(BaseModel):
+    report_id: str
+    status: TaskStatus
+    mode: Route | None
+    markdown: str
+    claims: list[Claim]
+    findings: list[Quoted]
+    citations: list[str] = Field(description="The URLs of the references, from number 1.")
+    unanswered: list[str]
+    notes: list[str]
+    cost_usd: float
+
+
+class TaskEvidence(BaseModel):
+    findings: list[Quoted]
+
+
+class SpanTree(Span):
+    children: list["SpanTree"]
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"

@@ -1,0 +1,96 @@
+"""The service file: who may call, their limits, the server's capacity and an experiment."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from research_system.config import Count, Names, Positive
+from research_system.errors import InputError, describe
+from research_system.settings import read_toml
+
+# No slash, which sets a front end's users apart from those with keys of their own.
+USER_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.@+:|=-]{0,127}$"
+Name = Annotated[str, Field(pattern=USER_NAME)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Limits(_Section):
+    """For one user."""
+
+    open_tasks: Count = 10
+    daily_usd: Positive = 50.0
+    body_bytes: Count = 128_000
+
+
+class Capacity(_Section):
+    running: Count = 200
+    """On each server."""
+    queued: Count = 1_000
+    """On all servers together."""
+    takeover_seconds: Annotated[float, Field(ge=1, strict=True)] = 15.0
+    drain_seconds: Annotated[int, Field(ge=0, strict=True)] = 20
+
+
+class Key(_Section):
+    user: Name
+    sha256: str
+    sources: Names | None = None
+    front_end: Annotated[bool, Field(strict=True)] = False
+    monitor: Annotated[bool, Field(strict=True)] = False
+    limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        # Checked here, so that a key pasted in place of its hash is not echoed into a log.
+        if len(self.sha256) != 64 or set(self.sha256.lower()) - set("0123456789abcdef"):
+            raise ValueError(f"{self.user}'s sha256 is not one; `research key` makes a key")
+        if self.sources == ():
+            raise ValueError(f"{self.user}'s sources are empty; leave them out to allow all")
+        return self
+
+
+class ArmSpec(_Section):
+    weight: Annotated[float, Field(ge=0, strict=True)] = 1.0
+    settings: dict[str, Any] = {}
+
+
+class Experiment(_Section):
+    name: Name
+    arms: dict[Name, ArmSpec]
+
+    @model_validator(mode="after")
+    def _splits(self) -> Self:
+        if len({name.lower() for name in self.arms}) < max(len(self.arms), 2):
+            raise ValueError("an experiment needs two or more arms, with different names")
+        if not any(self.weights.values()):
+            raise ValueError("every arm of the experiment has a weight of 0")
+        return self
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {name: arm.weight for name, arm in self.arms.items()}
+
+
+class ServiceSettings(_Section):
+    format_version: Literal[1] = 1
+    limits: Limits = Limits()
+    server: Capacity = Capacity()
+    keys: tuple[Key, ...] = ()
+    experiment: Experiment | None = None
+
+    @model_validator(mode="after")
+    def _one_user_a_key(self) -> Self:
+        if len({key.sha256.lower() for key in self.keys}) < len(self.keys):
+            raise ValueError("two entries of keys have the same sha256; give each its own key")
+        return self
+
+
+def load_service(path: Path) -> ServiceSettings:
+    try:
+        return ServiceSettings.model_validate(read_toml(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe(error)}.") from None
