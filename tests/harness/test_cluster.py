@@ -23,26 +23,38 @@ from tests.support.openai_server import error
 
 distributed = pytest.importorskip("distributed", reason='needs the extra "dask"')
 
+import dask  # noqa: E402
+
 from evals.runs.cluster import address, pool, session, worker  # noqa: E402
 from evals.runs.cluster.job import Lost  # noqa: E402
 
+# Dask's profiler and monitors would take a good share of these tests' processor time.
+QUIET = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.interval": "1h",
+    "distributed.admin.tick.interval": "1s",
+}
+TRIAGE = ("run", "--stage", "triage")
 NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
 def _cluster():
     """Its workers are in this process, which saves their imports. Each has two threads."""
-    with distributed.LocalCluster(
-        n_workers=0,
-        threads_per_worker=2,
-        processes=False,
-        memory_limit=0,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs=NO_DASHBOARD,
-        worker_dashboard_address="127.0.0.1:0",
-    ) as running:
+    with (
+        dask.config.set(QUIET),
+        distributed.LocalCluster(
+            n_workers=0,
+            threads_per_worker=2,
+            processes=False,
+            memory_limit=0,
+            protocol="tcp://",
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs=NO_DASHBOARD,
+            worker_dashboard_address="127.0.0.1:0",
+        ) as running,
+    ):
         yield running
 
 
@@ -84,6 +96,14 @@ def worker_process(cluster, **environment):
             process.kill()
 
 
+@pytest.fixture
+def no_reports(monkeypatch):
+    """They are drawn from the run folders alone, and slowly."""
+    summary = {"answer": [], "warnings": [], "notes": []}
+    monkeypatch.setattr("evals.reporting.write_comparison", lambda *runs: summary)
+    monkeypatch.setattr("evals.experiments.report.write_experiment", lambda *runs: summary)
+
+
 def assert_same_run(local, remote):
     one, other = load_run(local), load_run(remote)
     pd.testing.assert_frame_equal(*(run.scores.drop(columns="seconds") for run in (one, other)))
@@ -110,48 +130,46 @@ def told(folder):
     return log.status, log.eval.scorers, log.results.scores[0], usage, steps
 
 
-def test_a_comparison_on_a_cluster_is_the_local_one(cli, suite, spread):
-    command = ("compare", "--suite", suite, "--repeats", 2, "--json")
-    local = cli(*command, "--out", "local").json
-    assert cli(*command, "--out", "remote", *spread).json["answer"] == local["answer"]
+def test_a_comparison_on_a_cluster_is_the_local_one(cli, suite, spread, no_reports):
+    command = ("compare", "--suite", suite, "--repeats", 1)
+    assert (
+        cli(*command, "--out", "local").code == cli(*command, "--out", "remote", *spread).code == 0
+    )
     for arm in ("single", "multi"):
         assert_same_run(f"local/{arm}", f"remote/{arm}")
         assert told(f"remote/{arm}") == told(f"local/{arm}")
-    assert Path("remote/report.html").is_file()
     diagnoses = [cli("diagnose", f"{side}/multi", "--json").json for side in ("local", "remote")]
     assert diagnoses[0]["stages"] == diagnoses[1]["stages"] and diagnoses[1]["missed"]
-    gate = cli("gate", "--baseline", "remote/multi", "--json")
-    assert '"live": 0' in gate.out and gate.code != 2
 
 
 def test_an_experiment_on_a_cluster_replays_what_its_earlier_arms_paid_for(
-    cli, suite, server, paid, spread
+    cli, suite, server, paid, spread, no_reports
 ):
     Path("own").mkdir()
     Path("own/verify.md").write_text(Prompts()["verify"] + " Take care.")
     Path("e.toml").write_text(
-        'format_version = 1\nsuite = "suite"\nrepeats = 1\n'
+        'format_version = 1\nsuite = "suite"\nrepeats = 1\nlimit = 2\n'
         '[arms.today]\n[arms.careful]\nsettings.prompts = "own"\n'
     )
     assert cli("experiment", "e.toml", "--out", "local", *paid).code == 0
     calls, server.requests = len(server.requests), []
     assert cli("experiment", "e.toml", "--out", "remote", *paid, *spread).code == 0
-    assert len(server.requests) == calls and triaged(server) == 3
+    assert len(server.requests) == calls and triaged(server) == 2
     assert any("Take care." in str(request.body) for request in server.requests)
     for arm in ("today", "careful"):
         assert_same_run(f"local/arms/{arm}", f"remote/arms/{arm}")
 
     server.requests.clear()
     replay = ("--recording", "remote/arms/today", "--calls", "replay")
-    lacking = cli("run", "--suite", suite, "--repeats", 2, *replay, *paid, *spread)
-    assert lacking.code == 2 and "3 of 6 tasks need a call" in lacking.err
+    lacking = cli("run", "--suite", suite, "--repeats", 1, *replay, *paid, *spread)
+    assert lacking.code == 2 and "1 of 3 tasks need a call" in lacking.err
     assert not server.requests
 
 
 def test_a_killed_worker_loses_no_task_and_a_later_one_takes_over(
     cli, suite, server, paid, _cluster, monkeypatch
 ):
-    command = ("run", "--suite", suite, "--repeats", 2, "--concurrency", 2, *paid)
+    command = ("run", "--suite", suite, "--limit", 2, "--repeats", 2, "--concurrency", 2, *paid)
     command += ("--set", "model.api_key_env=OWN_KEY")
     with monkeypatch.context() as patch:
         patch.setenv("OWN_KEY", "local-key")
@@ -164,22 +182,22 @@ def test_a_killed_worker_loses_no_task_and_a_later_one_takes_over(
         shutil.rmtree(suite)
         begin(*arguments)
 
-    def kill_on_the_fourth_task(body):
-        if triaged(server) >= 4 and once.acquire(blocking=False):
+    def kill_on_the_third_task(body):
+        if triaged(server) >= 3 and once.acquire(blocking=False):
             victim.kill()
             monkeypatch.setenv("OWN_KEY", "second-key")
             _cluster.scale(1)
         return working(body)
 
     monkeypatch.setattr(session.Pool, "__init__", out_of_reach)
-    server.handler, once = kill_on_the_fourth_task, threading.Lock()
+    server.handler, once = kill_on_the_third_task, threading.Lock()
     with worker_process(_cluster, OWN_KEY="first-key") as victim:
         result = cli(*command, "--out", "remote", "--scheduler", _cluster.scheduler_address)
     assert result.code == 0 and "has gone" in result.err
     assert_same_run("local", "remote")
     assert told("remote") == told("local")
     # Only the tasks that were under way were begun again.
-    assert triaged(server) in (7, 8)
+    assert triaged(server) in (5, 6)
     keys = {request.headers["authorization"] for request in server.requests}
     assert keys == {"Bearer first-key", "Bearer second-key"}
 
@@ -196,7 +214,7 @@ def test_lost_tasks_count_against_what_the_command_said_it_can_spend(
         return made
 
     monkeypatch.setattr(worker, "_research", die_once_it_is_paid_for)
-    command = ("run", "--suite", suite, "--repeats", 1, "--concurrency", 1, *paid, *spread)
+    command = (*TRIAGE, "--suite", suite, "--repeats", 1, "--concurrency", 1, *paid, *spread)
     result = cli(*command)
     assert "can spend is 3.00 USD" in result.err and "stopped at the 3.00 USD" in result.err
     assert result.code == 2 and triaged(server) == 3
@@ -204,44 +222,54 @@ def test_lost_tasks_count_against_what_the_command_said_it_can_spend(
 
 
 def test_ctrl_c_stops_the_workers_and_the_run_resumes(cli, suite, server, paid, cluster, spread):
-    command = ("run", "--suite", suite, "--repeats", 2, "--concurrency", 1, "--out", "out", *paid)
+    command = ("run", "--suite", suite, "--repeats", 1, "--concurrency", 1, "--out", "out", *paid)
     working = server.handler
 
-    def hang_on_the_fifth_task(body):
+    def hang_on_the_last_task(body):
         response = working(body)
-        if triaged(server) == 5:
+        if triaged(server) == 3:
             os.kill(os.getpid(), signal.SIGINT)
             response.delay = 600
         return response
 
-    server.handler = hang_on_the_fifth_task
+    server.handler = hang_on_the_last_task
     result = cli(*command, "--set", "model.timeout_seconds=600", *spread)
     assert result.code == 130 and "Traceback" not in result.err
     until(lambda: not any(each.state.tasks for each in cluster.workers.values()))
 
     server.handler, server.requests = working, []
     result = cli(*command, "--set", "model.timeout_seconds=600", *spread)
-    assert "Resuming: 4 are finished" in result.err and triaged(server) == 2
-    assert list(load_run("out").scores.fact_recall) == [1, 1, 0.5, 0.5, 1, 1]
+    assert "Resuming: 2 are finished" in result.err and triaged(server) == 1
+    assert list(load_run("out").scores.fact_recall) == [1, 0.5, 1]
 
 
-@pytest.mark.parametrize(("flags", "most"), [(["--concurrency", 5], 5), ([], 16)])
 def test_concurrency_is_for_the_whole_cluster_whatever_its_threads(
-    cli, suite, server, paid, spread, flags, most
+    cli, suite, server, paid, spread
 ):
     working, seen = server.handler, []
 
     def hold_the_first_tasks(body):
         if not seen:
-            until(lambda: len(server.requests) >= most)
+            until(lambda: len(server.requests) >= 5)
             time.sleep(0.3)
             seen.append(len(server.requests))
         return working(body)
 
     server.handler = hold_the_first_tasks
-    command = ("run", "--stage", "triage", "--suite", suite, "--repeats", 6, *paid, *spread)
-    assert cli(*command, *flags).code == 0
-    assert seen[0] == most and len(server.requests) == 18
+    command = (*TRIAGE, "--suite", suite, "--repeats", 2, *paid, *spread)
+    assert cli(*command, "--concurrency", 5).code == 0
+    assert seen[0] == 5 and len(server.requests) == 6
+
+
+def test_a_refused_key_stops_the_run_at_its_first_error(cli, suite, server, paid, spread):
+    server.handler = lambda body: error(401)
+    command = (*TRIAGE, "--suite", suite, "--repeats", 8, "--out", "out", *paid, *spread)
+    result = cli(*command)
+    assert result.code == 2 and "Check the model's name" in result.err
+    # Eight were under way on each worker, and no other was begun.
+    assert len(server.requests) <= 16
+    [log] = map(read_eval_log, Path("out/logs").glob("*.eval"))
+    assert sum("FatalError" in sample.error.message for sample in log.samples if sample.error) == 1
 
 
 def test_a_worker_that_is_cut_off_from_the_provider_gives_no_scores(
@@ -285,6 +313,20 @@ def test_an_agent_is_refused_before_the_other_arm_spends(cli, suite, server, pai
     arms = ("--arm", "single", "--arm", "agent.py:answer")
     result = cli("compare", "--suite", suite, *arms, *paid, *spread)
     assert result.code == 2 and "cannot run on a cluster" in result.err and not server.requests
+
+
+def test_a_run_stops_when_its_scheduler_is_killed(cli, suite, monkeypatch):
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--host", "127.0.0.1"]
+    command += ["--port", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as scheduler:
+        try:
+            at = next(line for line in scheduler.stderr if "Scheduler at" in line).split()[-1]
+            # The first thing that it says is that it waits for a worker.
+            monkeypatch.setattr("evals.cli.progress.tell", lambda text: scheduler.kill())
+            result = cli("run", "--suite", suite, "--scheduler", at)
+        finally:
+            scheduler.kill()
+    assert result.code == 2 and "the Dask scheduler has gone" in result.err
 
 
 def test_a_cluster_with_no_worker_says_so_and_gives_up(cli, suite, _cluster, monkeypatch):

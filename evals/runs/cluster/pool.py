@@ -10,6 +10,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import CancelledError
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -39,7 +40,7 @@ class Member:
 
 
 class Pool:
-    """Use it on one event loop."""
+    """Await it on one event loop only."""
 
     def __init__(self, address: str, jobs: Mapping[str, Job], tell: Callable[[str], None]) -> None:
         self._address, self._tell = address, tell
@@ -67,10 +68,14 @@ class Pool:
                 " and that `dask scheduler` is running."
             ) from error
         self._spawn(self._watch())
+        await self._until(lambda: self._members)
+        self._tell(f"{self._address}: checking {self.size:,} Dask worker{'s' * (self.size > 1)}.")
         await self._until(lambda: self._ready() and len(self._ready()) == len(self._members))
         self._started = True
-        count = len(self._members)
-        self._tell(f"{self._address}: {count:,} Dask worker{'s' * (count > 1)}.")
+
+    @property
+    def size(self) -> int:
+        return len(self._members)
 
     async def close(self) -> None:
         """The scheduler then cancels what is left of this client's work."""
@@ -107,7 +112,7 @@ class Pool:
             raise FatalError(f"The Dask worker {member.address} failed: {error}.") from error
         except Lost:
             if self._failure:
-                raise self._failure from None
+                raise copy(self._failure) from None
             raise
 
     async def _call(self, member: Member, step: str, arguments: object, *parcel: object) -> Any:
@@ -143,15 +148,14 @@ class Pool:
     async def _watch(self) -> None:
         empty_since = None
         while True:
-            try:
-                present = await asyncio.wait_for(self._client.nthreads(), _SILENT_SECONDS)
-            except Exception:
+            if (present := await self._present()) is None:
                 return self._fail(FatalError(f"{self._address}: the Dask scheduler has gone."))
             for address in self._members.keys() - present.keys():
                 self._drop(self._members[address])
             for address in sorted(present.keys() - self._members.keys()):
                 self._members[address] = Member(address)
                 self._spawn(self._admit(self._members[address]))
+                self._changed.set()
             if any(not member.refused for member in self._members.values()):
                 empty_since = None
             elif empty_since is None:
@@ -161,6 +165,21 @@ class Pool:
                 start = f"start one with `dask worker {self._address}`"
                 return self._fail(FatalError(f"The cluster has no worker to use; {start}."))
             await asyncio.sleep(_POLL_SECONDS)
+
+    async def _present(self) -> dict[str, int] | None:
+        """The workers. None once the connection is lost, since Dask then drops all the work."""
+        if self._client.status != "running":
+            return None
+        asking = asyncio.ensure_future(self._client.nthreads())
+        deadline = time.monotonic() + _SILENT_SECONDS
+        try:
+            while not (await asyncio.wait([asking], timeout=_POLL_SECONDS))[0]:
+                if self._client.status != "running" or time.monotonic() > deadline:
+                    return None
+            # A client that closes itself cancels its calls.
+            return None if asking.cancelled() or asking.exception() else asking.result()
+        finally:
+            asking.cancel()
 
     async def _admit(self, member: Member) -> None:
         try:
@@ -230,7 +249,8 @@ class Pool:
             self._changed.clear()
             await self._changed.wait()
         if self._failure:
-            raise self._failure
+            # A copy, or its traceback would grow with each task that is waiting.
+            raise copy(self._failure)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -249,7 +269,7 @@ async def _unless_gone(member: Member, work: Callable[[], Awaitable[Any]]) -> An
     working, going = asyncio.ensure_future(work()), asyncio.ensure_future(member.gone.wait())
     try:
         await asyncio.wait([working, going], return_when=asyncio.FIRST_COMPLETED)
-        return working.result() if working.done() else Lost()
+        return working.result() if working.done() and not working.cancelled() else Lost()
     finally:
         working.cancel()
         going.cancel()

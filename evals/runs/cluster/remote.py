@@ -20,7 +20,7 @@ from evals.suites.question import Question
 from research_system import FatalError
 from research_system.recording.tape import Unrecorded
 
-_MOST_AT_ONCE = 512
+_LEAST_ROOM = 64
 # A task that takes this many workers with it may be what kills them.
 _MOST_LOSSES = 3
 
@@ -36,9 +36,10 @@ class Outcome:
 class RemoteRun:
     def __init__(self, pool: Pool, job: str, run: PlannedRun, concurrency: int | None) -> None:
         self.run = run
-        self.at_once = concurrency or _MOST_AT_ONCE
         self._pool, self._job = pool, job
         self._each = concurrency or run.usual_concurrency
+        # Inspect must be told a number at the start. This one leaves room for workers to come.
+        self.at_once = concurrency or max(_LEAST_ROOM, 2 * self._each * pool.size)
         self._tapes = read_tapes(run.replay.recordings) if run.replay else None
         self._keys = list(product(run.setup.suite.questions, range(1, run.manifest.repeats + 1)))
         self._left = run.tasks_left
@@ -47,6 +48,7 @@ class RemoteRun:
         limited = run.may_call and not run.free
         self._purse = Purse(self._cap if limited else math.inf, run.manifest.max_usd)
         self._lost = 0
+        self._stopping = False
         self._outages = OutageWatch(run.journal)
         # One worker may be cut off from the provider while the others are not.
         self._watches: defaultdict[str, OutageWatch] = defaultdict(lambda: OutageWatch(run.journal))
@@ -54,7 +56,7 @@ class RemoteRun:
 
     async def task(self, question: Question, repeat: int) -> Outcome:
         """From any event loop. Cancelling it cancels the work."""
-        return await asyncio.wrap_future(in_background(self._task(question, repeat)))
+        return await asyncio.wrap_future(in_background(self._or_stop(question, repeat)))
 
     async def replay(self, on_task: Callable[[float], None]) -> list[Graded]:
         """Every task of a run that has recordings, in the suite's order."""
@@ -87,6 +89,22 @@ class RemoteRun:
             )
         return [graded[question.id, repeat] for question, repeat in self._keys]
 
+    async def _or_stop(self, question: Question, repeat: int) -> Outcome:
+        try:
+            return await self._task(question, repeat)
+        except Unrecorded:
+            raise
+        except Exception:
+            # The first error ends the run. Inspect would take a second to draw each of the rest.
+            await self._halt_if_stopping()
+            self._stopping = True
+            raise
+
+    async def _halt_if_stopping(self) -> None:
+        """Until the task is cancelled."""
+        if self._stopping:
+            await asyncio.Event().wait()
+
     async def _task(self, question: Question, repeat: int) -> Outcome:
         entry = self.run.journal.read(question.id, repeat)
         done = Outcome(entry) if entry else None
@@ -117,6 +135,7 @@ class RemoteRun:
                     f"The run stopped at the {self._cap:,.2f} USD that it may spend. Each of the"
                     f" {self._lost:,} tasks lost with a worker counts as its whole cap."
                 )
+            await self._halt_if_stopping()
             if member.gone.is_set():
                 raise Lost
             try:
