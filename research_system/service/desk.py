@@ -58,7 +58,8 @@ class Desk:
         # First, so that a retry gets its answer even where the task would be refused by now.
         if earlier := self._database.read(_repeated, user, key, request_hash):
             return earlier
-        row = self._describe(user, ask) | {"idempotency_key": key, "request_hash": request_hash}
+        row = self._describe(user, ask)
+        row |= {"idempotency_key": key, "request_hash": request_hash}
         with self._database.writing(alone=True) as connection:
             if earlier := _repeated(connection, user, key, request_hash):
                 return earlier

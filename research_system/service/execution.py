@@ -17,6 +17,7 @@ from research_system.service.durable import DurableTask, Host
 from research_system.service.release import Release
 from research_system.service.settings import Capacity
 from research_system.service.store import progress, reading
+from research_system.service.store.database import STALL_SECONDS
 from research_system.service.store.progress import Attempt, Charges, Ending
 
 _APP = "research-system"
@@ -47,6 +48,7 @@ class Executor:
             "executor_id": self.server_id,
             "log_level": "ERROR",
             "sys_db_pool_size": 10,
+            "sys_db_idle_transaction_timeout_sec": STALL_SECONDS,
             "max_executor_threads": 16,
             "use_listen_notify": False,
         }

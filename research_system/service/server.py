@@ -41,9 +41,10 @@ def serve(
         )
     arms = {name: Release(config) for name, config in configs.items()}
     _check_sources(settings, arms)
-    # Uvicorn raises the signal again when it has stopped, and SIGTERM's default skips the rest.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
+        # Uvicorn raises the signal again when it has stopped, and SIGTERM's default skips the rest.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, usual)
         listener = stack.enter_context(_bind(*address))
         database = Database(database_url, create=True)
         stack.callback(database.close)

@@ -90,7 +90,15 @@ class ServiceSettings(_Section):
 
 
 def load_service(path: Path) -> ServiceSettings:
+    content = read_toml(path)
+    if (version := content.get("format_version", 1)) != 1:
+        raise InputError(
+            f"{path}: format_version is {version!r}, and this release reads 1;"
+            " upgrade research-system."
+        )
+    if not isinstance(content.get("keys", []), list):
+        raise InputError(f"{path}: begin each key with [[keys]], as `research key` writes it.")
     try:
-        return ServiceSettings.model_validate(read_toml(path))
+        return ServiceSettings.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}.") from None

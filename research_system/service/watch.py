@@ -85,7 +85,7 @@ class Watch:
     def _take_over(self) -> None:
         pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         with self._database.engine.connect() as connection:
-            beats = dict(connection.execute(sa.select(servers)).all())
+            beats = dict(connection.execute(sa.select(servers.c.server_id, servers.c.beat)).all())
         now, earlier = time.monotonic(), self._seen
         self._seen = {
             name: earlier[name] if name in earlier and earlier[name][0] == beat else (beat, now)

@@ -31,6 +31,8 @@ Given = ParamSpec("Given")
 Result = TypeVar("Result")
 
 VERSION_TABLE = "research_version"
+STALL_SECONDS = 20
+"""A server that hangs inside a transaction loses it after this, so that others can go on."""
 UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
 
 _CONNECTIONS = 8
@@ -54,10 +56,8 @@ class Database:
                 raise InputError(f"{self.name}: no such database; {_FORMS}.")
             options["connect_args"] = {"timeout": 30}
         else:
-            # A server that hangs inside a transaction must not keep a task from the others.
-            stall = (
-                f"{self.url.query.get('options', '')} -c idle_in_transaction_session_timeout=20s"
-            )
+            given = self.url.query.get("options", "")
+            stall = f"{given} -c idle_in_transaction_session_timeout={STALL_SECONDS}s"
             options["connect_args"] = {"connect_timeout": 10, "options": stall}
             options["pool_pre_ping"] = True
         self.engine = sa.create_engine(self.url, hide_parameters=True, **options)

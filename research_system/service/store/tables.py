@@ -61,8 +61,8 @@ def _needed(name: str, kind: Any) -> Column[Any]:
 
 
 def _of_task(name: str, *columns: Column[Any]) -> Table:
-    task = Column("task_id", ForeignKey("tasks.task_id", ondelete="CASCADE"), primary_key=True)
-    return Table(name, metadata, task, *columns)
+    task = ForeignKey("tasks.task_id", ondelete="CASCADE")
+    return Table(name, metadata, Column("task_id", task, primary_key=True), *columns)
 
 
 releases = Table(

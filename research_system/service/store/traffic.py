@@ -23,7 +23,8 @@ def read_traffic(database: Database, experiment: str | None) -> Traffic:
     """With no name, the only experiment that has tasks. Raises `InputError`."""
     with database.engine.connect() as connection:
         used = sa.exists().where(tasks.c.experiment == experiments.c.name)
-        known = dict(connection.execute(sa.select(experiments).where(used)).all())
+        named = sa.select(experiments.c.name, experiments.c.weights).where(used)
+        known = dict(connection.execute(named).all())
         if not known:
             raise InputError(f"{database.name}: no task was part of an experiment.")
         if experiment is None and len(known) == 1:
@@ -56,7 +57,7 @@ def read_traffic(database: Database, experiment: str | None) -> Traffic:
     return Traffic(rows, known[experiment], notes)
 
 
-def _row(task: sa.Row[Any]) -> dict[str, object]:
+def _row(task: Any) -> dict[str, object]:
     """A task that has not ended has no outcome yet, but its user counts for the sample ratio."""
     row: dict[str, object] = {
         "task_id": task.task_id,
