@@ -1,3 +1,4 @@
+import logging
 import os
 import re
 import shutil
@@ -25,8 +26,9 @@ distributed = pytest.importorskip("distributed", reason='needs the extra "dask"'
 
 import dask  # noqa: E402
 
-from evals.runs.cluster import address, pool, session, worker  # noqa: E402
+from evals.runs.cluster import address, pool, worker  # noqa: E402
 from evals.runs.cluster.job import Lost  # noqa: E402
+from evals.runs.cluster.remote import RemoteRun  # noqa: E402
 
 # Dask's profiler and monitors would take a good share of these tests' processor time.
 QUIET = {
@@ -82,13 +84,13 @@ def spread(cluster):
 
 
 @contextmanager
-def worker_process(cluster, **environment):
+def worker_process(cluster):
     Path("elsewhere").mkdir()
     command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
     command += ["--host", "127.0.0.1", "--no-nanny", "--no-dashboard", "--nthreads", "1"]
     command += ["--dashboard-address", "127.0.0.1:0", "--memory-limit", "0"]
     before = len(cluster.scheduler.workers)
-    with subprocess.Popen(command, cwd="elsewhere", env=os.environ | environment) as process:
+    with subprocess.Popen(command, cwd="elsewhere") as process:
         try:
             until(lambda: len(cluster.scheduler.workers) > before)
             yield process
@@ -167,39 +169,33 @@ def test_an_experiment_on_a_cluster_replays_what_its_earlier_arms_paid_for(
 
 
 def test_a_killed_worker_loses_no_task_and_a_later_one_takes_over(
-    cli, suite, server, paid, _cluster, monkeypatch
+    cli, suite, _cluster, monkeypatch
 ):
-    command = ("run", "--suite", suite, "--limit", 2, "--repeats", 2, "--concurrency", 2, *paid)
-    command += ("--set", "model.api_key_env=OWN_KEY")
-    with monkeypatch.context() as patch:
-        patch.setenv("OWN_KEY", "local-key")
-        assert cli(*command, "--out", "local").code == 0
-    server.requests.clear()
+    command = ("run", "--suite", suite, "--repeats", 2, "--concurrency", 2)
+    assert cli(*command, "--out", "local").code == 0
     resize(_cluster, 0)
-    working, begin = server.handler, pool.Pool.__init__
+    begin, record, finished = pool.Pool.__init__, RemoteRun._record, []
 
-    def out_of_reach(*arguments):
+    def with_no_files(*arguments):
         shutil.rmtree(suite)
         begin(*arguments)
 
-    def kill_on_the_third_task(body):
-        if triaged(server) >= 3 and once.acquire(blocking=False):
+    def kill_after_the_second_task(run, worker, key, entry):
+        record(run, worker, key, entry)
+        finished.append((worker, key))
+        if len(finished) == 2:
             victim.kill()
-            monkeypatch.setenv("OWN_KEY", "second-key")
-            _cluster.scale(1)
-        return working(body)
+            threading.Thread(target=_cluster.scale, args=(1,)).start()
 
-    monkeypatch.setattr(session.Pool, "__init__", out_of_reach)
-    server.handler, once = kill_on_the_third_task, threading.Lock()
-    with worker_process(_cluster, OWN_KEY="first-key") as victim:
+    monkeypatch.setattr(pool.Pool, "__init__", with_no_files)
+    monkeypatch.setattr(RemoteRun, "_record", kill_after_the_second_task)
+    with worker_process(_cluster) as victim:
         result = cli(*command, "--out", "remote", "--scheduler", _cluster.scheduler_address)
     assert result.code == 0 and "has gone" in result.err
     assert_same_run("local", "remote")
     assert told("remote") == told("local")
-    # Only the tasks that were under way were begun again.
-    assert triaged(server) in (5, 6)
-    keys = {request.headers["authorization"] for request in server.requests}
-    assert keys == {"Bearer first-key", "Bearer second-key"}
+    workers, tasks = zip(*finished, strict=True)
+    assert len(set(workers)) == 2 and len(tasks) == len(set(tasks)) == 6
 
 
 def test_lost_tasks_count_against_what_the_command_said_it_can_spend(
@@ -214,10 +210,11 @@ def test_lost_tasks_count_against_what_the_command_said_it_can_spend(
         return made
 
     monkeypatch.setattr(worker, "_research", die_once_it_is_paid_for)
-    command = (*TRIAGE, "--suite", suite, "--repeats", 1, "--concurrency", 1, *paid, *spread)
-    result = cli(*command)
+    command = (*TRIAGE, "--suite", suite, "--repeats", 1, "--concurrency", 1, *paid)
+    result = cli(*command, *spread)
     assert "can spend is 3.00 USD" in result.err and "stopped at the 3.00 USD" in result.err
     assert result.code == 2 and triaged(server) == 3
+    # The folder can be finished without the cluster.
     assert cli(*command).code == 0 and triaged(server) == 5
 
 
@@ -261,11 +258,28 @@ def test_concurrency_is_for_the_whole_cluster_whatever_its_threads(
     assert seen[0] == 5 and len(server.requests) == 6
 
 
-def test_a_refused_key_stops_the_run_at_its_first_error(cli, suite, server, paid, spread):
-    server.handler = lambda body: error(401)
+def test_a_key_stays_on_the_workers_and_a_refused_one_stops_the_run_at_once(
+    cli, suite, server, paid, spread, monkeypatch
+):
+    key, check, serve, travelled = "the-workers-own-key", pool.Pool.open, worker.serve, []
+
+    def once_the_client_has_planned(cluster):
+        monkeypatch.setenv("OWN_KEY", key)
+        return check(cluster)
+
+    def watched(step, *sent):
+        travelled.extend([*sent, answer := serve(step, *sent)])
+        return answer
+
+    monkeypatch.setattr(pool.Pool, "open", once_the_client_has_planned)
+    monkeypatch.setattr(worker, "serve", watched)
+    server.handler = lambda body: error(401, f"{key} is wrong")
+    paid += ["--set", "model.api_key_env=OWN_KEY"]
     command = (*TRIAGE, "--suite", suite, "--repeats", 8, "--out", "out", *paid, *spread)
     result = cli(*command)
     assert result.code == 2 and "Check the model's name" in result.err
+    assert server.requests[0].headers["authorization"] == f"Bearer {key}"
+    assert travelled and key.encode() not in b"".join(travelled)
     # Eight were under way on each worker, and no other was begun.
     assert len(server.requests) <= 16
     [log] = map(read_eval_log, Path("out/logs").glob("*.eval"))
@@ -315,7 +329,8 @@ def test_an_agent_is_refused_before_the_other_arm_spends(cli, suite, server, pai
     assert result.code == 2 and "cannot run on a cluster" in result.err and not server.requests
 
 
-def test_a_run_stops_when_its_scheduler_is_killed(cli, suite, monkeypatch):
+def test_a_run_stops_when_its_scheduler_is_killed(cli, suite, monkeypatch, caplog):
+    monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
     command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--host", "127.0.0.1"]
     command += ["--port", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as scheduler:
@@ -327,6 +342,7 @@ def test_a_run_stops_when_its_scheduler_is_killed(cli, suite, monkeypatch):
         finally:
             scheduler.kill()
     assert result.code == 2 and "the Dask scheduler has gone" in result.err
+    assert "Traceback" not in caplog.text
 
 
 def test_a_cluster_with_no_worker_says_so_and_gives_up(cli, suite, _cluster, monkeypatch):

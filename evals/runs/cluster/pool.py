@@ -5,6 +5,7 @@ unseen, and that costs money.
 """
 
 import asyncio
+import logging
 import pickle
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
@@ -82,9 +83,16 @@ class Pool:
         self._fail(FatalError("The run was stopped."))
         for task in self._background:
             task.cancel()
-        if self._client is not None:
+        if self._client is None:
+            return
+        # A client that is closed while it looks for its scheduler logs pages of tracebacks.
+        log = logging.getLogger("distributed.client")
+        was, log.disabled = log.disabled, True
+        try:
             with suppress(Exception):
                 await asyncio.wait_for(self._client.close(), _CONNECT_SECONDS)
+        finally:
+            log.disabled = was
 
     @asynccontextmanager
     async def place(self, *, each: int, total: int) -> AsyncIterator[Member]:

@@ -1,5 +1,6 @@
 """What runs on a Dask worker."""
 
+import logging
 import pickle
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -27,6 +28,8 @@ from research_system.recording.tape import Tape, Unrecorded
 from research_system.tools.corpus import Corpus
 from research_system.trace import Span
 
+logger = logging.getLogger(__name__)
+
 _POLL_SECONDS = 0.1
 
 
@@ -45,7 +48,11 @@ _span_id: ContextVar[int] = ContextVar("span_id")
 
 
 def serve(step: str, order: bytes, *parcel: bytes) -> bytes:
-    """The one Dask task. An error that the client expects is returned, not raised."""
+    """The one Dask task.
+
+    An error is returned, as its message alone. Dask would send the errors behind it too, and a
+    provider's may quote the key.
+    """
     worker = get_worker()
     # A task mostly waits for its model, so the client says how many run at once, not --nthreads.
     secede()  # type: ignore[no-untyped-call]
@@ -63,8 +70,15 @@ def serve(step: str, order: bytes, *parcel: bytes) -> bytes:
                 raise Lost
             work: Any = {"research": _research, "judge": _judge}[step]
             result = _while_wanted(worker, work(_benches[worker][key][name], *rest))
-    except (FatalError, InputError, Lost) as error:
-        result = error
+    except Lost:
+        result = Lost()
+    except InputError as error:
+        result = InputError(str(error))
+    except FatalError as error:
+        result = FatalError(str(error))
+    except Exception as error:
+        logger.exception("The step %s failed.", step)
+        result = FatalError(f"{worker.address} failed with {type(error).__name__}; see its log.")
     return pickle.dumps(result)
 
 
