@@ -103,6 +103,9 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
     # Without these it downloads tables, and prices could change from one run to the next.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    # Call 501 to one host would wait for a connection, on its own time limit. 0 would mean 100.
+    os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT", "10000")
+    os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT_PER_HOST", "10000")
     from research_system.models import litellm_model
 
     model = model or litellm_model.LiteLLMModel(config, section)

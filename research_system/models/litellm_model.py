@@ -16,6 +16,7 @@ from litellm import exceptions
 from research_system.budget import Price, Usage
 from research_system.config import ModelConfig
 from research_system.errors import FatalError, InputError
+from research_system.models.litellm_calls import unlogged
 from research_system.models.protocol import (
     ContextOverflow,
     Message,
@@ -88,7 +89,9 @@ class LiteLLMModel:
 
     async def complete(self, request: Request) -> Reply:
         try:
-            response = await litellm.acompletion(**self._arguments(request))
+            response = await litellm.acompletion(
+                **unlogged("acompletion", self._arguments(request))
+            )
         except Exception as error:
             # Not chained: the cause may quote the key.
             raise self._translate(error) from None

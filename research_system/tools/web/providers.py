@@ -13,11 +13,15 @@ from research_system.tools.web.answers import Answer, Failure, clean_results
 # Without these it downloads tables, and prices could change from one run to the next.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
 os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+# Call 501 to one host would wait for a connection, on its own time limit. 0 would mean 100.
+os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT", "10000")
+os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT_PER_HOST", "10000")
 
 import litellm
 from litellm.types.utils import SearchProviders
 from litellm.utils import ProviderConfigManager
 
+from research_system.models.litellm_calls import unlogged
 from research_system.models.litellm_model import retry_after
 
 warnings.filterwarnings("ignore", r"coroutine '.*async_search' was never")
@@ -73,16 +77,17 @@ async def ask(
     except InputError as error:
         raise FatalError(str(error)) from None
     most = _provider(name).max_search_domain_filter_entries() or len(domains)
+    arguments = {
+        "query": query,
+        "search_provider": name,
+        "max_results": results,
+        "search_domain_filter": list(domains) if 0 < len(domains) <= most else None,
+        "api_base": config.api_base.get(name),
+        # Later than the caller's own limit, which some providers' requests would ignore.
+        "timeout": 2 * config.search_seconds,
+    }
     try:
-        response = await litellm.asearch(
-            query=query,
-            search_provider=name,
-            max_results=results,
-            search_domain_filter=list(domains) if 0 < len(domains) <= most else None,
-            api_base=config.api_base.get(name),
-            # Later than the caller's own limit, which some providers' requests would ignore.
-            timeout=2 * config.search_seconds,
-        )
+        response = await litellm.asearch(**unlogged("asearch", arguments))
     except Exception as error:
         status = getattr(error, "status_code", None) or 500
         return Answer(provider=name, failure=_failure(status), retry_after=retry_after(error))
