@@ -140,6 +140,17 @@ def test_cancelling_an_extraction_ends_its_process(monkeypatch):
     assert process.wait(30) != 0
 
 
+def test_a_cancelled_extraction_that_ends_by_itself_leaves_its_process_for_the_next(monkeypatch):
+    process, dump = extraction._take(), extraction.pickle.dump
+    job = extraction._Job()
+    monkeypatch.setattr(extraction, "_take", lambda: process)
+    monkeypatch.setattr(extraction, "_GRACE_SECONDS", 60)
+    monkeypatch.setattr(extraction.pickle, "dump", lambda *given: (job.stop(), dump(*given)))
+    assert job.run((b"Alder", "text", None))[1] == "Alder"
+    job._kill()
+    assert process.poll() is None
+
+
 def test_a_pdf_and_text_in_another_encoding_are_read(fetch, site, home):
     from matplotlib.figure import Figure
 

@@ -20,12 +20,16 @@ from research_system.tools.web.failures import Unreachable, Unreadable
 Text = tuple[str, str, str]
 """A title, the text and a date."""
 
+# A new process costs as much as dozens of pages. Were one ended for each page that waited too long
+# for its turn, the pages behind it would all be late too.
+_GRACE_SECONDS = 1.0
+
 _threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "extraction")
 _idle: "queue.SimpleQueue[subprocess.Popen[bytes]]" = queue.SimpleQueue()
 
 
 async def extract(body: bytes, kind: str, charset: str | None) -> Text:
-    """Raises `Unreadable`. Cancelling it ends the work."""
+    """Raises `Unreadable`. Cancelling it ends the work, a second later at most."""
     job = _Job()
     try:
         loop = asyncio.get_running_loop()
@@ -40,7 +44,7 @@ async def extract(body: bytes, kind: str, charset: str | None) -> Text:
 class _Job:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._stopped = False
+        self._stopped = self._killed = False
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, request: object) -> Text | str:
@@ -57,17 +61,27 @@ class _Job:
             process.stdin.flush()
             result: Text | str = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
+            with self._lock:
+                self._process = None
             _end(process)
             raise Unreachable("the program that reads pages crashed") from None
         with self._lock:
             self._process = None
-            (_end if self._stopped else _idle.put)(process)
+            (_end if self._killed else _idle.put)(process)
         return result
 
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
             if self._process:
+                timer = threading.Timer(_GRACE_SECONDS, self._kill)
+                timer.daemon = True
+                timer.start()
+
+    def _kill(self) -> None:
+        with self._lock:
+            if self._process:
+                self._killed = True
                 self._process.kill()
 
 

@@ -8,6 +8,8 @@ import lxml.etree
 import lxml.html
 import trafilatura
 from lxml.html import builder
+from trafilatura.core import determine_returnstring
+from trafilatura.settings import Document, Extractor
 
 from research_system.documents import kinds
 from research_system.documents.extracted import Extracted, Unreadable
@@ -15,6 +17,7 @@ from research_system.documents.html import markup_of, read_html
 
 # On less, trafilatura gives up on the page's structure, and runs its tables into one line.
 _MAIN_TEXT_CHARS = 500
+_OPTIONS = Extractor(output_format="html", formatting=True, comments=False)
 _UNSEEN = "//*[@hidden] | //*[contains(translate(@style, ' ', ''), 'display:none')]"
 # Those that hold no heading or table, and so do not lay the page out.
 _STRUCTURES = "(//table | //dl | //ol | //ul)[not(.//table | .//h1 | .//h2)]"
@@ -30,14 +33,10 @@ def read(body: bytes, kind: kinds.Kind, charset: str | None) -> Extracted:
     markup = markup_of(body, charset, lossy=True)
     page = lxml.html.document_fromstring(markup.encode(), lxml.html.HTMLParser(encoding="utf-8"))
     _shield(page)
-    main = trafilatura.extract(
-        page,
-        output_format="html",
-        include_formatting=True,
-        include_comments=False,
-        prune_xpath=_UNSEEN,
-    )
-    text = read_html((main or "").encode(), "utf-8").text
+    # Not extract(), which spends a quarter of a page's time on a fingerprint.
+    found = trafilatura.bare_extraction(page, options=_OPTIONS, prune_xpath=_UNSEEN)
+    main = determine_returnstring(found, _OPTIONS) if isinstance(found, Document) else ""
+    text = read_html(main.encode(), "utf-8").text
     return whole._replace(text=text) if len(text) >= _MAIN_TEXT_CHARS and "\n" in text else whole
 
 
