@@ -74,7 +74,7 @@ class PipelineAPI(ModelAPI):
 
 
 @dataclass(frozen=True)
-class _ThroughInspect:
+class ThroughInspect:
     model: Model
     config: ModelConfig
     transport: protocol.Model | None
@@ -137,15 +137,15 @@ def role_endpoint(config: Config, role: Role) -> Endpoint:
     if isinstance(model.api, PipelineAPI):
         own = own.model_copy(update={"api_base": model.api.base_url or own.api_base})
         endpoint = open_endpoint(own, section)
-        endpoint = replace(endpoint, model=_ThroughInspect(model, own, endpoint.model))
+        endpoint = replace(endpoint, model=ThroughInspect(model, own, endpoint.model))
     else:
-        endpoint = open_endpoint(_priced(own), section, _ThroughInspect(model, own, None))
+        endpoint = open_endpoint(_priced(own), section, ThroughInspect(model, own, None))
     if fallback := open_fallback(endpoint, role, section):
         other = get_model(inspect_name(fallback.config.name))
-        fallback = replace(fallback, model=_ThroughInspect(other, fallback.config, fallback.model))
-        _share_price(str(other), fallback)
+        fallback = replace(fallback, model=ThroughInspect(other, fallback.config, fallback.model))
+        share_price(str(other), fallback)
     # Last, since Inspect knows one price a name, and the two may share theirs.
-    _share_price(str(model), endpoint)
+    share_price(str(model), endpoint)
     return replace(endpoint, fallback=fallback)
 
 
@@ -158,7 +158,7 @@ def _priced(config: ModelConfig) -> ModelConfig:
     return config.model_copy(update=prices)
 
 
-def _share_price(name: str, endpoint: Endpoint) -> None:
+def share_price(name: str, endpoint: Endpoint) -> None:
     price = endpoint.price
     cost = ModelCost(
         input=price.input,

@@ -13,7 +13,7 @@ from inspect_ai.model import get_model
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from evals.inspect_models import _share_price, _ThroughInspect, inspect_name
+from evals.inspect_models import ThroughInspect, inspect_name, share_price
 from evals.runs.cluster.job import Exchange
 from evals.runs.cluster.remote import Outcome, RemoteRun
 from evals.runs.rows import Verdicts
@@ -95,6 +95,6 @@ async def _log_call(exchange: Exchange, *, by_fallback: bool) -> None:
     config, request, answered = exchange.model, exchange.request, _Answered(exchange)
     name = inspect_name(config.name)
     model = get_model(name) if by_fallback else get_model(role=request.role, default=name)
-    _share_price(str(model), open_endpoint(config, "model", answered))
+    share_price(str(model), open_endpoint(config, "model", answered))
     with suppress(ModelError):
-        await _ThroughInspect(model, config, answered).complete(request)
+        await ThroughInspect(model, config, answered).complete(request)
