@@ -80,10 +80,10 @@ def serve(
 def key(user: Annotated[str, Argument(metavar="USER")]) -> None:
     """Make an API key. Its entry for the service file goes to stdout, and the key to stderr."""
     from research_system.service.access import fingerprint, new_key
-    from research_system.service.settings import USER_NAME
+    from research_system.service.settings import NAME_RULE, USER_NAME
 
     if not re.fullmatch(USER_NAME, user):
-        raise BadParameter("use up to 128 letters, digits and _.@+:|=-", param_hint="USER")
+        raise BadParameter(NAME_RULE, param_hint="USER")
     made = new_key()
     show(f'\n[[keys]]\nuser = "{user}"\nsha256 = "{fingerprint(made)}"')
     tell(f"The key of {user}, which is shown only now: {made}")

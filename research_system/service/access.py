@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from research_system.service.refusal import Refusal
-from research_system.service.settings import USER_NAME, Limits, ServiceSettings
+from research_system.service.settings import NAME_RULE, USER_NAME, Limits, ServiceSettings
 
 _PUBLIC = ("/health", "/openapi.json")
 _NO_LIMITS = Limits(open_tasks=sys.maxsize, daily_usd=sys.float_info.max)
@@ -72,7 +72,7 @@ class Guard:
     def _user(self, headers: Headers) -> User:
         named = headers.get("x-user")
         if named is not None and not re.fullmatch(USER_NAME, named):
-            raise Refusal(422, "X-User may hold up to 128 letters, digits and _.@+:|=-")
+            raise Refusal(422, f"X-User: {NAME_RULE}.")
         if not self._keys:
             # A web page can make a browser call loopback under a name that the page controls.
             host = re.sub(r":\d*$", "", headers.get("host", "")).strip("[]")

@@ -1,9 +1,10 @@
 """The service file: who may call, their limits, the server's capacity and an experiment."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from research_system.config import Count, Names, Positive
 from research_system.errors import InputError, describe
@@ -11,7 +12,16 @@ from research_system.settings import read_toml
 
 # No slash, which sets a front end's users apart from those with keys of their own.
 USER_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.@+:|=-]{0,127}$"
-Name = Annotated[str, Field(pattern=USER_NAME)]
+NAME_RULE = "use up to 128 of A-Z, a-z, 0-9 and _.@+:|=-, and begin with a letter or digit"
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(USER_NAME, text):
+        raise ValueError(NAME_RULE)
+    return text
+
+
+Name = Annotated[str, AfterValidator(_name)]
 
 
 class _Section(BaseModel):
