@@ -12,7 +12,8 @@ from evals.online.guardrails import DEFAULTS
 from evals.online.metrics import WORKERS
 
 # With no margin, every significant loss is an alarm: the most that any margins could raise.
-NO_MARGINS = {name: f"{margin[0]}0" for name, margin in DEFAULTS.items()}
+# Simulated users never cancel.
+NO_MARGINS = {name: f"{margin[0]}0" for name, margin in DEFAULTS.items() if name != "cancel_rate"}
 CASES: dict[str, dict[str, Any]] = {
     "A/A, users keep arriving": {},
     "A/A, 10% in the treatment": {"treatment_share": 0.1},

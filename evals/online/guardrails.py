@@ -14,6 +14,7 @@ DEFAULTS = {
     "seconds_p95": "+25%",
     "partial_rate": "+0.02",
     "failure_rate": "+0.02",
+    "cancel_rate": "+0.02",
 }
 
 Status = Literal["broken", "holds", "undecided"]

@@ -19,6 +19,7 @@ STANDARD = (
     "multi_share",
     "partial_rate",
     "failure_rate",
+    "cancel_rate",
     WORKERS,
 )
 
@@ -40,6 +41,7 @@ class Metric:
 
 _NAMED = {
     "citation_click_rate": Metric("ratio", "citation_clicks", over="citations"),
+    "cancel_rate": Metric("ratio", "cancelled_by_user"),
     "multi_share": Metric("ratio", "route", labels=("multi",)),
     "partial_rate": Metric("ratio", "status", labels=("partial",)),
     "failure_rate": Metric("ratio", "status", labels=("failed", "crashed")),

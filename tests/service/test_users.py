@@ -267,6 +267,10 @@ def test_ab_reads_the_arms_ratings_and_clicks(server, user, cli):
                 assert result["metrics"][metric][figure] == pytest.approx(wanted)
         assert result["metrics"]["multi_share"]["estimate"] == -1
         assert result["metrics"]["workers_per_task"]["estimate"] == -3
+    server.sql("UPDATE tasks SET status = 'cancelled' WHERE variant = 'treatment'")
+    result = cli("ab", server.database, "--json").json
+    assert result["metrics"]["cancel_rate"]["estimate"] == 1
+    assert "cancel_rate" in result["guardrails"]
     assert "holds fewer-teams" in cli("ab", server.database, "--experiment=other").err
 
 

@@ -75,7 +75,7 @@ def _row(task: Any) -> dict[str, object]:
         "usd": task.usd,
         **{f"usd_{role}": (task.usd_by_role or {}).get(role, 0.0) for role in ROLES},
         "seconds": ended and (task.ended_at - task.created_at).total_seconds(),
-        "cancelled": int(task.status == "cancelled"),
+        "cancelled_by_user": int(task.status == "cancelled"),
         "workers": task.workers,
         "citations": len(task.citations or ()),
         "citation_clicks": task.clicks,
