@@ -40,7 +40,8 @@ def post(url: str, question: str) -> str:
 def run_and_kill(scratch: Path, address: str, kills: int, at_once: int) -> dict[str, str]:
     """The question of each task that was accepted."""
     questions = cycle(question.question for question in load_suite("release").questions)
-    dice, accepted, living = random.Random(0), {}, []
+    dice, living = random.Random(0), []
+    accepted: dict[str, str] = {}
     with ExitStack() as stack:
         for number in range(kills + at_once):
             (folder := scratch / str(number)).mkdir()

@@ -1,6 +1,7 @@
 """Starting a follow-up from the findings of the task that it follows."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from research_system.evidence import Finding
 from research_system.pipeline.agent import Outcome
@@ -14,22 +15,27 @@ _RETURNS = 2
 """How many workers' returns the reused findings may be as long as."""
 
 
-def reuse(task: Task) -> Outcome:
-    """The earlier findings as this task's own, those closest to its question first."""
+async def reuse(task: Task) -> Outcome:
+    """The earlier findings, as this task's own."""
     outcome = Outcome(AGENT_ID, task.question, "done")
-    if not task.earlier:
-        return outcome
+    if task.earlier:
+        # A unit, because what may be reused can change while a crashed task waits.
+        choose = partial(_choose, task, task.earlier.findings)
+        outcome.findings = bring_back(
+            task, await task.unit("reuse", task.ledger, list[Finding], choose)
+        )
+    return outcome
+
+
+async def _choose(task: Task, findings: Iterable[Finding]) -> list[Finding]:
+    """Those closest to the question first."""
     wanted = set(terms(task.question))
-    ranked = sorted(
-        task.earlier.findings, key=lambda f: -len(wanted & set(terms(f"{f.topic} {f.claim}")))
-    )
+    ranked = sorted(findings, key=lambda f: -len(wanted & set(terms(f"{f.topic} {f.claim}"))))
     kept = take(ranked, _RETURNS * task.config.workers.return_tokens, Finding.summary)
-    renamed = (
+    return [
         finding.model_copy(update={"agent_id": AGENT_ID, "finding_id": f"{AGENT_ID}-{number}"})
         for number, finding in enumerate(kept, start=1)
-    )
-    outcome.findings = bring_back(task, renamed)
-    return outcome
+    ]
 
 
 def bring_back(task: Task, findings: Iterable[Finding]) -> list[Finding]:

@@ -74,7 +74,7 @@ async def run(task: Task, mode: Mode, *, triage_only: bool = False) -> Report:
             "triage", task.ledger, Route | None, partial(triage, task)
         )
         if not triage_only:
-            reused = reuse(task)
+            reused = await reuse(task)
             outcomes = await _investigate(task, mode, reused.findings)
             outcomes += [reused] if reused.findings else []
             task.notes += [outcome.note for outcome in outcomes if outcome.note]

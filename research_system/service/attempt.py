@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
+from dbos import error as dbos
 
 from research_system.budget import Amount
 from research_system.pipeline.assemble import assemble
@@ -13,18 +14,21 @@ from research_system.pipeline.run import run
 from research_system.pipeline.task import Earlier, Resources
 from research_system.service.durable import DurableTask
 from research_system.service.store import reading
+from research_system.service.store.database import UNAVAILABLE
 from research_system.service.store.progress import Charges, Ending
 from research_system.tools.sources import allows
+
+_INTERRUPTIONS = (dbos.DBOSWorkflowConflictIDError, dbos.DBOSException, *UNAVAILABLE)
 
 _log = logging.getLogger("research_system.service")
 
 
 def earlier_task(
     connection: sa.Connection, task_id: str, task: DurableTask, resources: Resources
-) -> Earlier | None:
+) -> Earlier:
     """With the findings whose pages `task` could read itself, and that have not changed since."""
     if not (row := reading.task(connection, task_id)):
-        return None
+        return Earlier("", [])
     sources, findings = task.config.sources, reading.findings(connection, task_id)
     if task.config.live:
         return Earlier(row.question, [f for f in findings if allows(sources, f.source_url)])
@@ -33,8 +37,11 @@ def earlier_task(
     return Earlier(row.question, same)
 
 
-async def carry_out(task: DurableTask, row: sa.Row[Any]) -> Ending:
-    """Run the pipeline until it has a report, is stopped, or meets a fault that ends the task."""
+async def carry_out(task: DurableTask, row: sa.Row[Any]) -> Ending | None:
+    """Run the pipeline until it has a report, is stopped, or meets a fault that ends the task.
+
+    None when a checkpoint could not be read or written, which is no fault of the task.
+    """
     running = asyncio.create_task(run(task, row.mode))
     stopped = asyncio.create_task(task.stopped.wait())
     try:
@@ -44,10 +51,13 @@ async def carry_out(task: DurableTask, row: sa.Row[Any]) -> Ending:
         running.cancel()
     await asyncio.wait([running])
     await task.settle_up()
-    if not running.cancelled() and running.exception() is None:
-        return Ending.of(running.result(), task)
     if not running.cancelled():
-        _log.error("Task %s failed.", row.task_id, exc_info=running.exception())
+        if (error := running.exception()) is None:
+            return Ending.of(running.result(), task)
+        if BaseExceptionGroup("", [error]).subgroup(_INTERRUPTIONS):
+            _log.warning("Task %s will resume, after %s.", row.task_id, type(error).__name__)
+            return None
+        _log.error("Task %s failed.", row.task_id, exc_info=error)
     empty = Ending.empty(row.question, cancelled=running.cancelled())
     told = {name: getattr(empty, name) for name in ("status", "markdown", "unanswered", "notes")}
     return replace(Ending.of(assemble(task, [], []), task), **told)

@@ -26,7 +26,7 @@ from research_system.trace import Span
 
 # DBOS knows a step by its number. Drawn in this order beforehand, a name always has the same one,
 # whichever worker is quickest and whichever stages run. Add new names only in a new version.
-_STAGES = ("triage", "plan", "a", "gap check", "synthesis", "verification")
+_STAGES = ("triage", "reuse", "plan", "a", "gap check", "synthesis", "verification")
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class Executor:
         self._capacity = capacity
         self._arms = arms
         self._running: dict[Attempt, tuple[asyncio.AbstractEventLoop, DurableTask]] = {}
+        self.at_work: list[str] = []
+        """The task of each workflow that runs here."""
 
     def start(self) -> None:
         """Call it outside an event loop: tasks then get their own, apart from the API's."""
@@ -56,7 +58,11 @@ class Executor:
 
         @DBOS.workflow(name=_WORKFLOW)
         async def research(task_id: str) -> None:
-            await self._run(task_id)
+            self.at_work.append(task_id)
+            try:
+                await self._run(task_id)
+            finally:
+                self.at_work.remove(task_id)
 
         DBOS.launch()
         DBOS.register_queue(
@@ -99,6 +105,9 @@ class Executor:
                 if wanted.get(attempt.task_id) != attempt.number:
                     loop.call_soon_threadsafe(task.stopped.set)
 
+    def requeue(self, task_id: str) -> None:
+        DBOS.resume_workflow(task_id, queue_name=_QUEUE)
+
     def ended(self, row: sa.Row[Any], ending: Ending) -> None:
         self._host.listeners.wake(row.task_id)
         self._host.telemetry.ended(row, ending)
@@ -113,15 +122,17 @@ class Executor:
             if row.attempt > _MAX_ATTEMPTS:
                 raise RuntimeError(f"It was interrupted {_MAX_ATTEMPTS} times.")
             ending = await self._attempt(row, attempt, spent)
-            stored = await database.write(progress.finish, attempt, ending)
+            stored = bool(ending and await database.write(progress.finish, attempt, ending))
         except Exception:
             _log.exception("Task %s failed.", task_id)
             ending = given_up(row, await database.write(progress.spent, task_id))
             stored = await database.write(progress.finish, attempt, ending)
-        if stored:
-            await asyncio.to_thread(self.ended, row, ending)
+        if not (ending and stored):
+            # The one way out that leaves the workflow pending, for its new owner or for `Watch`.
+            raise asyncio.CancelledError
+        await asyncio.to_thread(self.ended, row, ending)
 
-    async def _attempt(self, row: sa.Row[Any], attempt: Attempt, spent: Charges) -> Ending:
+    async def _attempt(self, row: sa.Row[Any], attempt: Attempt, spent: Charges) -> Ending | None:
         release = self._arms.get(row.variant)
         if not release or release.record["release_id"] != row.release_id:
             release = await self._earlier_release(row)

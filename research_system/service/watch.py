@@ -8,7 +8,7 @@ import threading
 import time
 
 import sqlalchemy as sa
-from dbos import DBOS
+from dbos import DBOS, WorkflowStatus
 
 from research_system.service.durable import Host
 from research_system.service.execution import Executor
@@ -30,6 +30,7 @@ class Watch:
         self._takeover_seconds = takeover_seconds
         self._seen: dict[str, tuple[int, float]] = {}
         """Each server's beat, and when that was first seen. No two clocks are compared."""
+        self._idle: dict[str, float] = {}
         self._leaving = threading.Event()
         self._draining = False
         self._thread = threading.Thread(target=self._rounds, name="watch", daemon=True)
@@ -64,14 +65,17 @@ class Watch:
                     due = time.monotonic() + self._takeover_seconds / _BEATS_PER_TAKEOVER
                     self._beat()
                     if not self._draining:
-                        self._take_over()
+                        pending = _workflows("PENDING")
+                        self._take_over(pending)
+                        self._requeue_dropped(pending)
+                        self._executor.wake()
                         self._drop_checkpoints()
                 self._executor.stop_unwanted()
                 self._listeners.poll()
             except Exception as error:
                 # While the database is away, nobody can beat. That must not count as silence.
                 self._seen.clear()
-                _log.warning("The background round failed: %s", error)
+                _log.warning("The background round failed: %s", str(error).partition("\n")[0])
                 self._leaving.wait(1)
 
     def _beat(self) -> None:
@@ -82,8 +86,7 @@ class Watch:
                 first.on_conflict_do_update(index_elements=["server_id"], set_=again)
             )
 
-    def _take_over(self) -> None:
-        pending = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+    def _take_over(self, pending: list[WorkflowStatus]) -> None:
         with self._database.engine.connect() as connection:
             beats = dict(connection.execute(sa.select(servers.c.server_id, servers.c.beat)).all())
         now, earlier = time.monotonic(), self._seen
@@ -98,14 +101,26 @@ class Watch:
             _log.warning("Resuming %d tasks.", len(DBOS.recover_workflows(sorted(dead))))
         if silent:
             self._forget(silent)
-        self._executor.wake()
+
+    def _requeue_dropped(self, pending: list[WorkflowStatus]) -> None:
+        """Workflows that DBOS takes to be running here, and that a database fault broke off."""
+        executor, now = self._executor, time.monotonic()
+        own = {w.workflow_id for w in pending if w.executor_id == executor.server_id}
+        self._idle = {task: self._idle.get(task, now) for task in own - set(executor.at_work)}
+        for task_id, since in list(self._idle.items()):
+            if now - since > self._takeover_seconds:
+                executor.requeue(task_id)
+                del self._idle[task_id]
 
     def _drop_checkpoints(self) -> None:
         """Those of tasks that have ended. The store has all that they hold."""
-        done = DBOS.list_workflows(status="SUCCESS", limit=200, load_input=False, load_output=False)
-        if done:
+        if done := _workflows("SUCCESS", limit=200):
             DBOS.delete_workflows([workflow.workflow_id for workflow in done])
 
     def _forget(self, server_ids: list[str]) -> None:
         with self._database.writing() as connection:
             connection.execute(sa.delete(servers).where(servers.c.server_id.in_(server_ids)))
+
+
+def _workflows(status: str, limit: int | None = None) -> list[WorkflowStatus]:
+    return DBOS.list_workflows(status=status, limit=limit, load_input=False, load_output=False)

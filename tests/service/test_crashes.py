@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from research_system import research
@@ -68,7 +69,7 @@ def where_it_dies(body):
 
 @pytest.fixture
 def corpus(tmp_path):
-    tags = [*STAGES, "xqueued", "xgreedy", "xpaused"]
+    tags = [*STAGES, "xqueued", "xgreedy", "xpaused", "xfault", "xearlier", "xlater"]
     return world.write_corpus(tmp_path, [page for tag in tags for page in grove(tag)])
 
 
@@ -152,6 +153,19 @@ def test_tasks_killed_at_every_stage_resume_on_sqlite(start, provider, corpus, t
     check_every_task(second, provider, corpus, tasks)
     assert not any("next release" in json.dumps(request.body) for request in provider.requests)
 
+    # A follow-up keeps the findings that it began with, though their page has changed since.
+    client = second.client()
+    client.report(earlier := client.start(narrow("xearlier")))
+    provider.hold = at("verify")
+    provider.held.clear()
+    later = client.start(narrow("xlater"), follows=earlier)
+    eventually(lambda: provider.held)
+    second.kill()
+    provider.go_on()
+    corpus.write_text(corpus.read_text().replace("xearlier is 2.9%", "xearlier is 3.1%"))
+    claims = start(None).client().report(later)["claims"]
+    assert [claim["finding_ids"] for claim in claims] == [["a-1"], ["e-1"]]
+
 
 def test_a_second_server_on_postgres_takes_over(start, provider, corpus, postgres):
     first = start(postgres)
@@ -179,6 +193,30 @@ def test_a_second_server_on_postgres_takes_over(start, provider, corpus, postgre
     assert len(provider.calls("xpaused")) == calls
     assert other.report(task_id) == report
     assert report["status"] == "done"
+
+    # A checkpoint that cannot be written is no fault of the task: it lost its owner, or the
+    # database was read-only for a while.
+    provider.hold = at("synthesize")
+    provider.held.clear()
+    disowned, read_only = (other.start(narrow("xfault")) for _ in range(2))
+    eventually(lambda: len(provider.held) == 2)
+    disown = "UPDATE dbos.workflow_status SET owner_xid = 'another' WHERE workflow_uuid = :task"
+    with psycopg.connect(postgres, autocommit=True) as admin:
+        second.sql(disown, task=disowned)
+        for setting in ("on", "off"):
+            admin.execute(
+                f"ALTER DATABASE {admin.info.dbname} SET default_transaction_read_only = {setting}"
+            )
+            admin.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                " WHERE datname = current_database() AND pid != pg_backend_pid()"
+            )
+            if setting == "on":
+                assert other.post(json={"question": "Why?"}).status_code == 503
+                provider.go_on()
+                eventually(lambda: (second.log + third.log).count("will resume") >= 2)
+    for task_id in (disowned, read_only):
+        assert [claim["verified"] for claim in other.report(task_id)["claims"]] == [True]
 
     # One key makes one task, whichever server is asked.
     def post(client):

@@ -15,7 +15,13 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import (
+    ArgumentError,
+    DBAPIError,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+)
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from tenacity import (
     AsyncRetrying,
@@ -33,7 +39,8 @@ Result = TypeVar("Result")
 VERSION_TABLE = "research_version"
 STALL_SECONDS = 20
 """A server that hangs inside a transaction loses it after this, so that others can go on."""
-UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
+# InternalError is what a database gives while it is read-only, as in a failover.
+UNAVAILABLE = (OperationalError, InterfaceError, InternalError, PoolTimeout)
 
 _CONNECTIONS = 8
 _LOCK_ID = 0x7265736561726368
