@@ -53,8 +53,15 @@ def run_and_kill(scratch: Path, address: str, kills: int, at_once: int) -> dict[
                 # Two kills in three may also hit tasks that are resuming from the last.
                 if number % 3 == 0:
                     wait_for_all(address)
-                accepted |= {post(url, q): q for q in islice(questions, TASKS_A_KILL)}
-                time.sleep(dice.uniform(0, 4))
+                batch = list(islice(questions, TASKS_A_KILL))
+                if not accepted:
+                    # Once with no kill, to learn how long this machine takes.
+                    start = time.monotonic()
+                    accepted |= {post(url, q): q for q in batch}
+                    wait_for_all(address)
+                    seconds = time.monotonic() - start
+                accepted |= {post(url, q): q for q in batch}
+                time.sleep(dice.uniform(0, seconds))
                 process.kill()
                 process.wait()
         wait_for_all(address)
@@ -65,7 +72,7 @@ def wait_for_all(address: str) -> None:
     deadline = time.monotonic() + PATIENCE
     with closing(Database(address)) as database:
         while any(database.read(reading.open_tasks).values()) and time.monotonic() < deadline:
-            time.sleep(0.2)
+            time.sleep(0.02)
 
 
 def check(database: Database, task_id: str, question: str) -> tuple[list[str], list[str]]:
@@ -105,7 +112,7 @@ def main() -> None:
     print(f"{options.kills} kills, {len(tasks)} tasks (embedded model, generated suite)")
     print(f"Interrupted: {dict(interrupted.most_common())}")
     print(f"Faults: {dict(faults) or 'none'}")
-    sys.exit(bool(faults))
+    sys.exit(bool(faults) or (0 if interrupted else "No kill hit a task, so nothing was shown."))
 
 
 if __name__ == "__main__":
