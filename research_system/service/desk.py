@@ -1,6 +1,7 @@
 """What users may ask for: a task, its end, and a say on its report."""
 
 import math
+import re
 import uuid
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
@@ -14,10 +15,10 @@ from research_system.service.access import User
 from research_system.service.execution import Executor
 from research_system.service.refusal import Refusal
 from research_system.service.release import Release
-from research_system.service.schemas import Ask, Feedback
+from research_system.service.schemas import TASK_ID, Ask, Feedback
 from research_system.service.settings import ServiceSettings
 from research_system.service.store import progress, reading, tables
-from research_system.service.store.database import Database, add_new
+from research_system.service.store.database import Database, add_new, insert
 from research_system.service.store.tables import OPEN, tasks
 
 Assign = Callable[[str, str, Mapping[str, float]], str]
@@ -42,12 +43,18 @@ class Desk:
         self._arms = arms
         self._assign = assign
         with database.writing(alone=True) as connection:
-            add_new(connection, tables.releases, [release.record for release in arms.values()])
+            # An id leaves out where the corpus lies, so keep its latest place.
+            new = insert(connection, tables.releases)
+            latest = {"config": new.excluded.config}
+            for release in arms.values():
+                upsert = new.on_conflict_do_update(index_elements=["release_id"], set_=latest)
+                connection.execute(upsert, release.record)
             self._register_experiment(connection)
 
     def task(self, user: User, task_id: str, *, ended: bool = False) -> sa.Row[Any]:
         """Another user's task reads exactly as one that does not exist."""
-        if not (task := self._database.read(reading.task_of, user.user_id, task_id)):
+        read, possible = self._database.read, re.fullmatch(TASK_ID, task_id)
+        if not (possible and (task := read(reading.task_of, user.user_id, task_id))):
             raise Refusal(404, "You have no such task.")
         if ended and task.status in OPEN:
             raise Refusal(409, f"The task is still {task.status}.", retry_after=1)
@@ -84,6 +91,7 @@ class Desk:
                 progress.end(connection, task_id, ending)
         if task and task.status == "queued":
             self._executor.ended(task, ending)
+            self._executor.dequeue(task_id)
         return self.task(user, task_id)
 
     def feedback(self, user: User, task_id: str, given: Feedback) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 import uuid
 from collections.abc import Mapping
 from functools import lru_cache
@@ -26,6 +27,9 @@ _QUEUE = _WORKFLOW = "research"
 _VERSION = "1"
 _MAX_ATTEMPTS = 20
 """A task that takes its server down with it must not do so for ever."""
+_START_SECONDS = 0.06
+"""Between two tasks' starts. A burst that began at once would stay in step, and its workers would
+wait for the processor on their own clocks."""
 
 _log = logging.getLogger("research_system.service")
 
@@ -37,6 +41,7 @@ class Executor:
         self._capacity = capacity
         self._arms = arms
         self._running: dict[Attempt, tuple[asyncio.AbstractEventLoop, DurableTask]] = {}
+        self._next_start = 0.0
         self.at_work: list[str] = []
         """The task of each workflow that runs here."""
 
@@ -94,6 +99,11 @@ class Executor:
         }
         self._client.enqueue_in_transaction(connection, options, task_id)
 
+    def dequeue(self, task_id: str) -> None:
+        """For a task that has ended. A workflow that has begun finds that out by itself."""
+        if (workflow := DBOS.get_workflow_status(task_id)) and workflow.status == "ENQUEUED":
+            DBOS.cancel_workflow(task_id)
+
     def wake(self) -> None:
         DBOS.wake_queue(_QUEUE)
 
@@ -113,7 +123,9 @@ class Executor:
         self._host.telemetry.ended(row, ending)
 
     async def _run(self, task_id: str) -> None:
-        database = self._host.database
+        database, now = self._host.database, time.monotonic()
+        self._next_start = max(now, self._next_start + _START_SECONDS)
+        await asyncio.sleep(self._next_start - now)
         if not (row := await database.write(progress.begin, task_id)):
             return
         attempt = Attempt(task_id, row.attempt)
@@ -154,7 +166,7 @@ class Executor:
         stored = await self._host.database.write(reading.release, row.release_id)
         config = Config.model_validate(stored.config)
         today = (self._arms.get(row.variant) or next(iter(self._arms.values()))).config
-        if today.corpus and config.corpus:
+        if not (today.live or config.live):
             config = config.model_copy(update={"corpus": today.corpus})
         prompts = tuple(stored.prompts.items())
         return await asyncio.to_thread(_open_release, config.model_dump_json(), prompts)

@@ -114,7 +114,7 @@ class Watch:
 
     def _drop_checkpoints(self) -> None:
         """Those of tasks that have ended. The store has all that they hold."""
-        if done := _workflows("SUCCESS", limit=200):
+        if done := _workflows("SUCCESS", "CANCELLED", limit=200):
             DBOS.delete_workflows([workflow.workflow_id for workflow in done])
 
     def _forget(self, server_ids: list[str]) -> None:
@@ -122,5 +122,7 @@ class Watch:
             connection.execute(sa.delete(servers).where(servers.c.server_id.in_(server_ids)))
 
 
-def _workflows(status: str, limit: int | None = None) -> list[WorkflowStatus]:
-    return DBOS.list_workflows(status=status, limit=limit, load_input=False, load_output=False)
+def _workflows(*statuses: str, limit: int | None = None) -> list[WorkflowStatus]:
+    return DBOS.list_workflows(
+        status=list(statuses), limit=limit, load_input=False, load_output=False
+    )

@@ -144,9 +144,11 @@ def check_every_task(server, provider, corpus, tasks):
 def test_tasks_killed_at_every_stage_resume_on_sqlite(start, provider, corpus, tmp_path):
     first = start(None)
     tasks = stall_at_every_stage(first.client(), provider)
+    # As if a server with these settings had once run on the bundled corpus.
+    first.sql("UPDATE releases SET config = json_set(config, '$.corpus', NULL)")
     first.kill()
     provider.go_on()
-    # Tasks keep the settings and prompts that accepted them.
+    # Tasks keep the settings and prompts that accepted them, and take the new server's corpus.
     (prompts := tmp_path / "prompts").mkdir()
     (prompts / "agent.md").write_text("A prompt of the next release.")
     second = start(None, f"--set=prompts={prompts}", "--set=triage.min_subquestions=99")
@@ -217,6 +219,8 @@ def test_a_second_server_on_postgres_takes_over(start, provider, corpus, postgre
                 eventually(lambda: (second.log + third.log).count("will resume") >= 2)
     for task_id in (disowned, read_only):
         assert [claim["verified"] for claim in other.report(task_id)["claims"]] == [True]
+
+    assert other.get("a%00").status_code == 404
 
     # One key makes one task, whichever server is asked.
     def post(client):

@@ -9,12 +9,13 @@ from alembic.migration import MigrationContext
 from research_system import InputError
 from research_system.budget import Amount
 from research_system.evidence import Evidence
+from research_system.pipeline.agent import Outcome
 from research_system.service.store import progress, reading, tables
 from research_system.service.store.database import VERSION_TABLE, Database
 from research_system.service.store.progress import Attempt, Ending
 from research_system.tools.page import Page
 
-PAGE = Page(url="https://a.example/", title="'; DROP TABLE tasks; --", text="A\0 fee of 2.9%. 日本")
+PAGE = Page(url="https://a.example/", title="'; DROP TABLE tasks;\0", text="A\0 fee of 2.9%. 日本")
 NOW = datetime(2026, 12, 26, 23, 59, 59, tzinfo=UTC)
 
 
@@ -62,6 +63,18 @@ def test_only_the_latest_attempt_spends_and_reports(store):
     assert write(store, progress.begin, "t") is None
     assert store.read(reading.pages, "t") == [PAGE]
     assert store.read(reading.task, "t").created_at == NOW
+
+
+def test_a_finding_that_was_read_back_still_leads_to_its_page(store):
+    attempt = Attempt("t", write(store, progress.begin, "t").attempt)
+    write(store, progress.keep_pages, [PAGE])
+    outcome = Outcome("a", "Why?", "done", findings=ending().findings)
+    write(store, progress.close_unit, attempt, "a", outcome, {})
+    (stored,) = store.read(reading.findings, "t")
+    reused = stored.model_copy(update={"finding_id": "e-1"})
+    write(store, progress.finish, attempt, Ending("done", "# A", [], [], findings=[reused]))
+    assert len(store.read(reading.findings, "t")) == 2
+    assert store.read(reading.pages, "t") == [PAGE]
 
 
 def test_findings_never_change_and_go_only_with_their_task(store):

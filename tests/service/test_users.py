@@ -151,12 +151,14 @@ def test_cancel_stops_the_spending(user, provider):
     assert provider.usd("xcancel") <= report["cost_usd"] + 1e-9
 
 
-def test_cancel_breaks_off_a_call_that_hangs_and_a_queued_task_never_starts(user, provider):
+def test_cancel_breaks_off_a_call_that_hangs_and_a_queued_task_never_starts(server, user, provider):
     provider.hold = lambda body: True
     running = [user("ana").start(world.NARROW) for _ in range(4)]
     eventually(lambda: len(provider.held) == 4)
     queued = user("ana").start(narrow("xqueue"))
     assert user("ana").post(f"{queued}/cancel").json()["status"] == "cancelled"
+    # Left in the queue, it would hold up those behind it.
+    assert server.sql("SELECT count(*) FROM workflow_status WHERE status = 'ENQUEUED'") == [(0,)]
     user("ana").post(f"{running[0]}/cancel")
     assert user("ana").report(running[0])["status"] == "cancelled"
     provider.go_on()

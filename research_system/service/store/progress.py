@@ -15,7 +15,7 @@ from research_system.pipeline.render import Layout
 from research_system.pipeline.task import Task
 from research_system.report import Claim, Report
 from research_system.service.store import tables
-from research_system.service.store.database import add_new, insert
+from research_system.service.store.database import add_new
 from research_system.service.store.tables import OPEN, charges, events, tasks
 from research_system.tools.page import Page
 from research_system.trace import Span
@@ -31,6 +31,9 @@ _LATEST = (
     .where(tasks.c.task_id == sa.bindparam("task_id"), tasks.c.attempt == sa.bindparam("number"))
     .where(tasks.c.status == "running")
     .with_for_update(key_share=True)
+)
+_RECHARGE = sa.update(charges).where(
+    *(column == sa.bindparam(f"of_{column.name}") for column in charges.primary_key)
 )
 
 
@@ -201,12 +204,13 @@ def _is_latest(connection: sa.Connection, attempt: Attempt) -> bool:
 
 
 def _charge(connection: sa.Connection, task_id: str, unit: str, cost: Mapping[str, Amount]) -> None:
-    new = insert(connection, charges)
-    totals = {"picodollars": new.excluded.picodollars, "tokens": new.excluded.tokens}
-    upsert = new.on_conflict_do_update(index_elements=charges.primary_key, set_=totals)
+    """For a caller that has locked the task. Not an upsert, which is slow to build each time."""
     for role, amount in cost.items():
-        row = {"picodollars": amount.picodollars, "tokens": amount.tokens}
-        connection.execute(upsert, row | {"task_id": task_id, "unit": unit, "role": role})
+        key = {"task_id": task_id, "unit": unit, "role": role}
+        totals = {"picodollars": amount.picodollars, "tokens": amount.tokens}
+        which = {f"of_{name}": value for name, value in key.items()}
+        if not connection.execute(_RECHARGE, which | totals).rowcount:
+            connection.execute(sa.insert(charges), key | totals)
 
 
 def _emit(connection: sa.Connection, task_id: str, new: Sequence[Event]) -> None:
@@ -235,4 +239,5 @@ def _add_findings(connection: sa.Connection, task_id: str, findings: Iterable[Fi
 
 
 def _page_id(url: str, text_hash: str, title: str, date: str) -> str:
-    return digest(url, text_hash, title, date)
+    """The same for a finding that a follow-up has read back."""
+    return digest(*map(tables.storable, (url, text_hash, title, date)))

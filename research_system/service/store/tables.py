@@ -26,14 +26,19 @@ from research_system.text import encodable
 OPEN = ("queued", "running")
 
 
+def storable(text: str) -> str:
+    """PostgreSQL cannot hold a NUL."""
+    return encodable(text).replace("\0", "\ufffd")
+
+
 class Prose(TypeDecorator[str]):
-    """Text from a user, page or model. PostgreSQL cannot hold a NUL."""
+    """Text from a user, page or model."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and encodable(value).replace("\0", "\ufffd")
+        return value and storable(value)
 
 
 class Moment(TypeDecorator[datetime]):
