@@ -22,7 +22,7 @@ def replay(cli):
 
 def test_todays_triage_prompt_passes(replay):
     got = replay("triage")
-    assert got.code == 0 and got.json["tasks"] == 60, got.why
+    assert got.code == 0 and got.json["tasks"] == 150, got.why
     assert got.json["model_calls"]["live"] == 0
 
 
