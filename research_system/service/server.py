@@ -1,9 +1,11 @@
 """Starting and stopping a server."""
 
+import gc
 import signal
 import socket
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -60,6 +62,7 @@ def serve(
         executor = Executor(host, settings.server, arms)
         desk = Desk(database, executor, settings, arms, assign)
         watch = Watch(host, executor, settings.server.takeover_seconds)
+        stack.enter_context(_tuned_for_load())
         executor.start()
         watch.start()
         for step in (watch.stop, executor.stop, watch.drain):
@@ -72,6 +75,22 @@ def serve(
         shown = f"[{name}]" if ":" in name else name
         tell(f"Serving at http://{shown}:{port}, with tasks in {database.name}")
         uvicorn.Server(options).run([listener])
+
+
+@contextmanager
+def _tuned_for_load() -> Iterator[None]:
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    # Each full collection would stop every task to walk the libraries and the corpus again.
+    gc.freeze()
+    gc.set_threshold(50_000, *thresholds[1:])
+    # A paid call waits for a write, whose thread waits this long for Python after each statement.
+    sys.setswitchinterval(0.0005)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
 
 
 def _bind(host: str, port: int) -> socket.socket:
