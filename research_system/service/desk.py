@@ -92,6 +92,8 @@ class Desk:
         if task and task.status == "queued":
             self._executor.ended(task, ending)
             self._executor.dequeue(task_id)
+        elif task:
+            self._executor.stop_unwanted()
         return self.task(user, task_id)
 
     def feedback(self, user: User, task_id: str, given: Feedback) -> None:

@@ -18,9 +18,10 @@ from research_system.pipeline.agent import Outcome
 from research_system.pipeline.follow_up import bring_back
 from research_system.pipeline.task import Resources, Result, Task
 from research_system.service.events import Listeners
+from research_system.service.holds import Holds
 from research_system.service.store import progress
 from research_system.service.store.database import Database
-from research_system.service.store.progress import Attempt, Charges, Event
+from research_system.service.store.progress import Attempt, Charges, Event, Hold
 from research_system.service.telemetry import Telemetry
 from research_system.trace import Span
 
@@ -34,6 +35,7 @@ class Host:
     """What the tasks of one server share."""
 
     database: Database
+    holds: Holds
     listeners: Listeners
     telemetry: Telemetry
 
@@ -127,9 +129,7 @@ class DurableTask(Task):
     async def opening(self, role: str, worst_case: Amount) -> None:
         unit = _current_unit()
         total = unit.cost[role] + worst_case
-        if not await self._host.database.write(
-            progress.hold, self._attempt, unit.name, role, total
-        ):
+        if not await self._host.holds.record(Hold(self._attempt, unit.name, role, total)):
             self.stopped.set()
             # An error here would be taken for a fault of the model. Being cancelled is not.
             await asyncio.Future()

@@ -3,7 +3,6 @@
 import gc
 import signal
 import socket
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -18,6 +17,7 @@ from research_system.service.desk import Assign, Desk
 from research_system.service.durable import Host
 from research_system.service.events import Listeners
 from research_system.service.execution import Executor
+from research_system.service.holds import Holds
 from research_system.service.release import Release
 from research_system.service.settings import ServiceSettings
 from research_system.service.store.database import Database
@@ -57,12 +57,12 @@ def serve(
                 raise InputError(
                     f"{database.name} is in use by another server; several need PostgreSQL."
                 ) from None
-        host = Host(database, Listeners(database), Telemetry())
+        host = Host(database, Holds(database), Listeners(database), Telemetry())
         stack.callback(host.telemetry.close)
         executor = Executor(host, settings.server, arms)
         desk = Desk(database, executor, settings, arms, assign)
         watch = Watch(host, executor, settings.server.takeover_seconds)
-        stack.enter_context(_tuned_for_load())
+        stack.enter_context(_fewer_collections())
         executor.start()
         watch.start()
         for step in (watch.stop, executor.stop, watch.drain):
@@ -78,17 +78,14 @@ def serve(
 
 
 @contextmanager
-def _tuned_for_load() -> Iterator[None]:
-    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+def _fewer_collections() -> Iterator[None]:
+    thresholds = gc.get_threshold()
     # Each full collection would stop every task to walk the libraries and the corpus again.
     gc.freeze()
     gc.set_threshold(50_000, *thresholds[1:])
-    # A paid call waits for a write, whose thread waits this long for Python after each statement.
-    sys.setswitchinterval(0.0005)
     try:
         yield
     finally:
-        sys.setswitchinterval(interval)
         gc.set_threshold(*thresholds)
         gc.unfreeze()
 

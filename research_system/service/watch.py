@@ -61,7 +61,7 @@ class Watch:
         due = 0.0
         while not self._leaving.wait(_ROUND_SECONDS):
             try:
-                if time.monotonic() >= due:
+                if beating := time.monotonic() >= due:
                     due = time.monotonic() + self._takeover_seconds / _BEATS_PER_TAKEOVER
                     self._beat()
                     if not self._draining:
@@ -70,8 +70,10 @@ class Watch:
                         self._requeue_dropped(pending)
                         self._executor.wake()
                         self._drop_checkpoints()
-                self._executor.stop_unwanted()
-                self._listeners.poll()
+                # On SQLite there is no other server whose changes could be missed.
+                if beating or not self._database.file:
+                    self._executor.stop_unwanted()
+                    self._listeners.poll()
             except Exception as error:
                 # While the database is away, nobody can beat. That must not count as silence.
                 self._seen.clear()

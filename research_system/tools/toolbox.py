@@ -8,7 +8,7 @@ from research_system.budget import Amount, Ledger
 from research_system.config import Config, ToolsConfig
 from research_system.recording.clock import tool_time
 from research_system.recording.tape import Player
-from research_system.text import count_tokens, cut, take, to_json
+from research_system.text import count_tokens, cut, one_line, take, to_json
 from research_system.tools.corpus import Corpus, Hit
 from research_system.tools.page import Page
 from research_system.trace import Span, Trace
@@ -142,8 +142,12 @@ def _ranges(text: str, passage: str) -> list[list[int]]:
         return [[start, start + len(passage)]]
     # A passage may be spaced otherwise than its page, or repeat the header of a long table.
     ranges: list[list[int]] = []
+    plain = one_line(text)
     for words in filter(None, map(str.split, passage.split("\n"))):
         at = ranges[-1][1] if ranges else 0
+        # A pattern is slow to compile, and a search engine's snippet is often not in its page.
+        if " ".join(words) not in plain:
+            continue
         if line := re.compile(r"\s+".join(map(re.escape, words))).search(text, at):
             if ranges and not text[at : line.start()].strip():
                 ranges[-1][1] = line.end()

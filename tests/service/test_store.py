@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -10,9 +11,10 @@ from research_system import InputError
 from research_system.budget import Amount
 from research_system.evidence import Evidence
 from research_system.pipeline.agent import Outcome
+from research_system.service.holds import Holds
 from research_system.service.store import progress, reading, tables
 from research_system.service.store.database import VERSION_TABLE, Database
-from research_system.service.store.progress import Attempt, Ending
+from research_system.service.store.progress import Attempt, Ending, Hold
 from research_system.tools.page import Page
 
 PAGE = Page(url="https://a.example/", title="'; DROP TABLE tasks;\0", text="A\0 fee of 2.9%. 日本")
@@ -53,16 +55,40 @@ def test_the_migrations_make_the_tables_that_the_code_uses(store):
 def test_only_the_latest_attempt_spends_and_reports(store):
     old, new = (Attempt("t", write(store, progress.begin, "t").attempt) for _ in range(2))
     cost = Amount.of(4.5, 3_000_000_000)
-    assert [write(store, progress.hold, a, "a", "worker", cost) for a in (old, new)] == [
-        False,
-        True,
-    ]
+    holds = [Hold(new, "a", "worker", cost), Hold(old, "a", "worker", Amount.of(1, 1))]
+    assert write(store, progress.hold, holds) == {new}
     assert write(store, progress.spent, "t") == {"a": {"worker": cost}}
     stored = [write(store, progress.finish, attempt, ending()) for attempt in (old, new, new)]
     assert stored == [False, True, False]
     assert write(store, progress.begin, "t") is None
     assert store.read(reading.pages, "t") == [PAGE]
     assert store.read(reading.task, "t").created_at == NOW
+
+
+def test_calls_share_a_write_and_each_gets_its_own_answer(store):
+    old, new = (Attempt("t", write(store, progress.begin, "t").attempt) for _ in range(2))
+    holds, cost, commits = Holds(store), Amount.of(1, 10), []
+    sa.event.listen(store.engine, "commit", commits.append)
+
+    async def calls():
+        asked = [Hold(a, f"w{n}", "worker", cost) for n, a in enumerate([new, old, new, new])]
+        dropped, *rest = (asyncio.create_task(holds.record(hold)) for hold in asked)
+        await asyncio.sleep(0)
+        dropped.cancel()
+        together = await asyncio.gather(*rest)
+        return together, await holds.record(Hold(new, "w2", "worker", cost + cost))
+
+    assert asyncio.run(calls()) == ([False, True, True], True)
+    assert len(commits) == 2
+    spent = {unit: roles["worker"] for unit, roles in write(store, progress.spent, "t").items()}
+    assert spent == {"w0": cost, "w2": cost + cost, "w3": cost}
+
+
+def test_no_call_is_allowed_after_a_cancel(store):
+    attempt = Attempt("t", write(store, progress.begin, "t").attempt)
+    write(store, sa.Connection.execute, sa.update(tables.tasks).values(cancel_requested=True))
+    assert write(store, progress.hold, [Hold(attempt, "a", "worker", Amount.of(1, 1))]) == set()
+    assert write(store, progress.spent, "t") == {}
 
 
 def test_a_finding_that_was_read_back_still_leads_to_its_page(store):

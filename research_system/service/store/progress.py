@@ -27,19 +27,40 @@ _CANCELLED = "The task was cancelled, so there is no answer."
 _CRASHED = "The task failed, so there is no answer."
 
 _LATEST = (
-    sa.select(tasks.c.cancel_requested)
+    sa.select(tasks.c.task_id)
     .where(tasks.c.task_id == sa.bindparam("task_id"), tasks.c.attempt == sa.bindparam("number"))
     .where(tasks.c.status == "running")
     .with_for_update(key_share=True)
 )
-_RECHARGE = sa.update(charges).where(
-    *(column == sa.bindparam(f"of_{column.name}") for column in charges.primary_key)
+# Locked in one order everywhere, or two servers could deadlock.
+_MAY_SPEND = (
+    sa.select(tasks.c.task_id, tasks.c.attempt)
+    .where(tasks.c.task_id.in_(sa.bindparam("task_ids", expanding=True)))
+    .where(tasks.c.status == "running", sa.not_(tasks.c.cancel_requested))
+    .order_by(tasks.c.task_id)
+    .with_for_update(key_share=True)
+)
+# As text, since SQLAlchemy's own upsert differs by database and is slow to build each time.
+_CHARGE = sa.text(
+    "INSERT INTO charges (task_id, unit, role, picodollars, tokens)"
+    " VALUES (:task_id, :unit, :role, :picodollars, :tokens)"
+    " ON CONFLICT (task_id, unit, role)"
+    " DO UPDATE SET picodollars = excluded.picodollars, tokens = excluded.tokens"
 )
 
 
 class Attempt(NamedTuple):
     task_id: str
     number: int
+
+
+class Hold(NamedTuple):
+    """What a role has spent in a unit, with any call that it is about to send at its worst."""
+
+    attempt: Attempt
+    unit: str
+    role: str
+    total: Amount
 
 
 class Event(NamedTuple):
@@ -107,13 +128,12 @@ def spent(connection: sa.Connection, task_id: str) -> Charges:
     return found
 
 
-def hold(connection: sa.Connection, attempt: Attempt, unit: str, role: str, total: Amount) -> bool:
-    """Record a unit's spending with its next call at its worst. False: do not send that call."""
-    row = connection.execute(_LATEST, attempt._asdict()).first()
-    if row is None or row.cancel_requested:
-        return False
-    _charge(connection, attempt.task_id, unit, {role: total})
-    return True
+def hold(connection: sa.Connection, holds: Sequence[Hold]) -> set[Attempt]:
+    """Record them, and give the attempts that may send their calls."""
+    task_ids = list({each.attempt.task_id for each in holds})
+    allowed = {Attempt(*row) for row in connection.execute(_MAY_SPEND, {"task_ids": task_ids})}
+    _charge(connection, [each for each in holds if each.attempt in allowed])
+    return allowed
 
 
 def announce(connection: sa.Connection, attempt: Attempt, event: Event) -> None:
@@ -138,7 +158,7 @@ def close_unit(
     if not _is_latest(connection, attempt):
         return
     task = {"task_id": attempt.task_id}
-    _charge(connection, attempt.task_id, unit, cost)
+    _charge(connection, [Hold(attempt, unit, role, total) for role, total in cost.items()])
     if unit == "triage":
         _emit(connection, attempt.task_id, [Event("triage.done", {"route": result})])
     elif unit == "plan":
@@ -203,14 +223,15 @@ def _is_latest(connection: sa.Connection, attempt: Attempt) -> bool:
     return connection.execute(_LATEST, attempt._asdict()).first() is not None
 
 
-def _charge(connection: sa.Connection, task_id: str, unit: str, cost: Mapping[str, Amount]) -> None:
-    """For a caller that has locked the task. Not an upsert, which is slow to build each time."""
-    for role, amount in cost.items():
-        key = {"task_id": task_id, "unit": unit, "role": role}
-        totals = {"picodollars": amount.picodollars, "tokens": amount.tokens}
-        which = {f"of_{name}": value for name, value in key.items()}
-        if not connection.execute(_RECHARGE, which | totals).rowcount:
-            connection.execute(sa.insert(charges), key | totals)
+def _charge(connection: sa.Connection, holds: Sequence[Hold]) -> None:
+    """For a caller that has locked their tasks."""
+    rows = [
+        {"task_id": attempt.task_id, "unit": unit, "role": role}
+        | {"picodollars": total.picodollars, "tokens": total.tokens}
+        for attempt, unit, role, total in holds
+    ]
+    if rows:
+        connection.execute(_CHARGE, rows)
 
 
 def _emit(connection: sa.Connection, task_id: str, new: Sequence[Event]) -> None:

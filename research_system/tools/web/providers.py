@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from research_system.config import WebConfig
@@ -94,6 +95,7 @@ async def ask(
     return Answer(provider=name, found=clean_results(response.results))
 
 
+@cache
 def _provider(name: str) -> Any:
     return ProviderConfigManager.get_provider_search_config(SearchProviders(name))
 
