@@ -91,7 +91,8 @@ def check(database: Database, task_id: str, question: str) -> tuple[list[str], l
         "other findings": [f.quote for f in database.read(reading.findings, task_id)]
         != [f.quote for f in expected.findings],
     }
-    units = ["worker" if (u := span.details["unit"])[1:].isdigit() else u for span in lost]
+    names = [span.details["unit"] for span in lost]
+    units = ["agent" if name == "a" else "worker" if name[1:].isdigit() else name for name in names]
     return [name for name, found in faults.items() if found], units + ["tasks"] * (task.attempt > 1)
 
 

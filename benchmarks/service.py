@@ -186,6 +186,7 @@ def show(load: Load, seen: Mapping[str, int], grown: int, step_seconds: float) -
         ("  in the processes that read pages", f"{load.children_cpu / tasks:.3f}", "", True),
         ("  all of it, a model call (ms)", f"{1000 * cpu / calls:.1f}", "", True),
         ("  mean cores in use", f"{cpu / load.seconds:.2f}", "", True),
+        ("cores' time taken by the host (%)", f"{load.stolen:.1f}", "", True),
         ("database bytes a task", f"{grown / tasks:,.0f}", "", True),
     ]
     for name, value, target, met in rows:

@@ -61,6 +61,8 @@ class Load:
     seconds: float = 0.0
     own_cpu: float = 0.0
     children_cpu: float = 0.0
+    stolen: float = 0.0
+    """Percent of the cores' time that a virtual machine's host gave to others."""
 
 
 async def apply_load(
@@ -77,6 +79,7 @@ async def apply_load(
     ) as session:
         await session.get("/health")
         start, before = time.monotonic(), _processor_seconds(server)
+        psutil.cpu_times_percent()
         async with asyncio.TaskGroup() as group:
             monitors = [
                 group.create_task(_read_metrics(session, load)),
@@ -89,6 +92,7 @@ async def apply_load(
                 monitor.cancel()
         load.seconds, after = time.monotonic() - start, _processor_seconds(server)
         load.own_cpu, load.children_cpu = after[0] - before[0], after[1] - before[1]
+        load.stolen = getattr(psutil.cpu_times_percent(), "steal", 0.0)
         for visit in load.visits:
             if visit.report:
                 path = f"/v1/research/{visit.task_id}/trace"

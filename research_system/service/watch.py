@@ -100,7 +100,7 @@ class Watch:
         alive = beats.keys() - silent | {self._executor.server_id}
         # Were one of them only slow, `progress.hold` would still keep it from spending twice.
         if dead := {w.executor_id for w in pending if w.executor_id} - alive:
-            _log.warning("Resuming %d tasks.", len(DBOS.recover_workflows(sorted(dead))))
+            _log.warning("Tasks to resume: %d.", len(DBOS.recover_workflows(sorted(dead))))
         if silent:
             self._forget(silent)
 
