@@ -37,8 +37,8 @@ class Limits(_Section):
 
 
 class Capacity(_Section):
-    running: Count = 200
-    """On each server."""
+    running: Count = 150
+    """On each server. Many more wait for one core, and their workers run out of time."""
     queued: Count = 1_000
     """On all servers together."""
     takeover_seconds: Annotated[float, Field(ge=1, strict=True)] = 15.0
