@@ -1,6 +1,8 @@
 """The queue and the workflow that runs a task, both on DBOS."""
 
 import asyncio
+import gc
+import itertools
 import logging
 import time
 import uuid
@@ -30,6 +32,9 @@ _MAX_ATTEMPTS = 20
 _START_SECONDS = 0.06
 """Between two tasks' starts. A burst that began at once would stay in step, and its workers would
 wait for the processor on their own clocks."""
+_COLLECT_EVERY = 100
+"""Tasks. One that has ended keeps its pages in reference cycles. The collector goes by objects and
+not by bytes, and would let a gigabyte of them gather."""
 
 _log = logging.getLogger("research_system.service")
 
@@ -42,6 +47,7 @@ class Executor:
         self._arms = arms
         self._running: dict[Attempt, tuple[asyncio.AbstractEventLoop, DurableTask]] = {}
         self._next_start = 0.0
+        self._endings = itertools.count(1)
         self.at_work: list[str] = []
         """The task of each workflow that runs here."""
 
@@ -121,6 +127,8 @@ class Executor:
     def ended(self, row: sa.Row[Any], ending: Ending) -> None:
         self._host.listeners.wake(row.task_id)
         self._host.telemetry.ended(row, ending)
+        if next(self._endings) % _COLLECT_EVERY == 0:
+            gc.collect()
 
     async def _run(self, task_id: str) -> None:
         database, now = self._host.database, time.monotonic()
