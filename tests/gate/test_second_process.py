@@ -1,6 +1,7 @@
 """A long replay grades in a second process. Here every replay counts as long."""
 
 import asyncio
+import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -105,7 +106,7 @@ def test_ctrl_c_ends_even_one_that_hangs_and_the_run_resumes(cli, baseline, seco
     def interrupted(self, *task):
         taken.append(task)
         if len(taken) == 5:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
         return take(self, *task)
 
     monkeypatch.setattr(grader, "_COMMAND", ("-c", "import time; time.sleep(600)"))
