@@ -29,6 +29,7 @@ class Visit:
     report: dict[str, Any] = field(default_factory=dict)
     error: str = ""
     late_agents: int = 0
+    longest_agent: float = 0.0
     failed_calls: list[str] = field(default_factory=list)
 
     @property
@@ -129,7 +130,9 @@ async def _visit(session: aiohttp.ClientSession, visit: Visit, delay: float) -> 
 
 
 def _read_trace(visit: Visit, span: dict[str, Any]) -> None:
-    visit.late_agents += span["kind"] == "agent" and span["details"].get("stop") == "time"
+    if span["kind"] == "agent":
+        visit.late_agents += span["details"].get("stop") == "time"
+        visit.longest_agent = max(visit.longest_agent, span["seconds"])
     if span["kind"] in ("model", "web") and span["error"]:
         visit.failed_calls.append(f"{span['kind']} {span['name']}: {span['error']}")
     for child in span["children"]:
