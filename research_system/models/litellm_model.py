@@ -28,6 +28,7 @@ from research_system.models.protocol import (
     ToolCall,
     Unavailable,
 )
+from research_system.relayed import CallLost, relayed
 from research_system.text import encodable, one_line
 
 # It would print help to stdout, where --json promises one JSON value.
@@ -88,6 +89,12 @@ class LiteLLMModel:
         self._secrets = [key.strip() for key in keys if len(key.strip()) >= _SHORTEST_SECRET]
 
     async def complete(self, request: Request) -> Reply:
+        try:
+            return await relayed(self._complete, request)
+        except CallLost:
+            raise TimedOut(f"the process that called {self._config.name} ended") from None
+
+    async def _complete(self, request: Request) -> Reply:
         try:
             response = await litellm.acompletion(
                 **unlogged("acompletion", self._arguments(request))

@@ -19,6 +19,7 @@ from research_system.pipeline.follow_up import bring_back
 from research_system.pipeline.task import Resources, Result, Task
 from research_system.service.events import Listeners
 from research_system.service.holds import Holds
+from research_system.service.relay import Relay
 from research_system.service.store import progress
 from research_system.service.store.database import Database
 from research_system.service.store.progress import Attempt, Charges, Event, Hold
@@ -38,6 +39,7 @@ class Host:
     holds: Holds
     listeners: Listeners
     telemetry: Telemetry
+    relay: Relay | None
 
 
 class Checkpoint(BaseModel):

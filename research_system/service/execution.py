@@ -13,6 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSConfig, EnqueueOptions
 
+from research_system import relayed
 from research_system.config import Config
 from research_system.prompts import Prompts
 from research_system.service.attempt import carry_out, earlier_task, given_up
@@ -160,6 +161,7 @@ class Executor:
             release.for_task, row.effort, row.cap_usd, row.sources, row.allowed_sources
         )
         host = self._host
+        relayed.through.set(host.relay.call if host.relay else None)
         task = DurableTask(row.question, config, resources, host=host, attempt=attempt, spent=spent)
         if row.follows:
             task.earlier = await host.database.write(earlier_task, row.follows, task, resources)

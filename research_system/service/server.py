@@ -1,15 +1,16 @@
 """Starting and stopping a server."""
 
 import gc
+import os
 import signal
 import socket
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import uvicorn
 from filelock import FileLock, Timeout
 
-from research_system.config import Config
+from research_system.config import EMBEDDED_MODEL, ROLES, Config
 from research_system.errors import InputError
 from research_system.service.access import is_loopback
 from research_system.service.app import make_app
@@ -18,6 +19,7 @@ from research_system.service.durable import Host
 from research_system.service.events import Listeners
 from research_system.service.execution import Executor
 from research_system.service.holds import Holds
+from research_system.service.relay import Relay
 from research_system.service.release import Release
 from research_system.service.settings import ServiceSettings
 from research_system.service.store.database import Database
@@ -41,9 +43,12 @@ def serve(
             f"--host {address[0]} would let others spend your money. Make a key with"
             " `research key USER`, and put it in a file for --service."
         )
-    arms = {name: Release(config) for name, config in configs.items()}
-    _check_sources(settings, arms)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
+    with ExitStack() as stack:
+        # First, so that both processes load LiteLLM at the same time.
+        relay = stack.enter_context(closing(Relay())) if _relays(configs.values()) else None
+        arms = {name: Release(config) for name, config in configs.items()}
+        _check_sources(settings, arms)
+        stack.enter_context(suppress(KeyboardInterrupt))
         # Uvicorn raises the signal again when it has stopped, and SIGTERM's default skips the rest.
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.callback(signal.signal, signal.SIGTERM, usual)
@@ -57,10 +62,12 @@ def serve(
                 raise InputError(
                     f"{database.name} is in use by another server; several need PostgreSQL."
                 ) from None
-        host = Host(database, Holds(database), Listeners(database), Telemetry())
+        host = Host(database, Holds(database), Listeners(database), Telemetry(), relay)
         stack.callback(host.telemetry.close)
         executor = Executor(host, settings.server, arms)
         desk = Desk(database, executor, settings, arms, assign)
+        if relay:
+            relay.wait()
         watch = Watch(host, executor, settings.server.takeover_seconds)
         stack.enter_context(_fewer_collections())
         executor.start()
@@ -75,6 +82,15 @@ def serve(
         shown = f"[{name}]" if ":" in name else name
         tell(f"Serving at http://{shown}:{port}, with tasks in {database.name}")
         uvicorn.Server(options).run([listener])
+
+
+def _relays(configs: Iterable[Config]) -> bool:
+    """Whether any call goes through LiteLLM, and a socket can be handed to another process."""
+    return os.name == "posix" and any(
+        config.live or config.model_for(role).name != EMBEDDED_MODEL
+        for config in configs
+        for role in ROLES
+    )
 
 
 @contextmanager

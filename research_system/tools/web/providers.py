@@ -8,6 +8,7 @@ from typing import Any
 
 from research_system.config import WebConfig
 from research_system.errors import FatalError, InputError
+from research_system.relayed import CallLost, relayed
 from research_system.text import one_line
 from research_system.tools.web.answers import Answer, Failure, clean_results
 
@@ -73,6 +74,15 @@ async def ask(
     config: WebConfig, name: str, query: str, results: int, domains: Sequence[str]
 ) -> Answer:
     """One attempt. Of a failure only the kind is kept: a provider's message may quote the key."""
+    try:
+        return await relayed(_ask, config, name, query, results, domains)
+    except CallLost:
+        return Answer(provider=name, failure="timed_out")
+
+
+async def _ask(
+    config: WebConfig, name: str, query: str, results: int, domains: Sequence[str]
+) -> Answer:
     try:
         require_key(config, name)
     except InputError as error:
