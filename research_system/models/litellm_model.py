@@ -19,6 +19,7 @@ from research_system.errors import FatalError, InputError
 from research_system.models.litellm_calls import unlogged
 from research_system.models.protocol import (
     ContextOverflow,
+    Dropped,
     Message,
     RateLimited,
     Rejected,
@@ -92,7 +93,7 @@ class LiteLLMModel:
         try:
             return await relayed(self._complete, request)
         except CallLost:
-            raise TimedOut(f"the process that called {self._config.name} ended") from None
+            raise Dropped(f"the process that called {self._config.name} ended") from None
 
     async def _complete(self, request: Request) -> Reply:
         try:

@@ -9,6 +9,7 @@ import gc
 import importlib
 import itertools
 import logging
+import math
 import os
 import pickle
 import signal
@@ -16,6 +17,7 @@ import socket
 import struct
 import subprocess
 import sys
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -27,37 +29,50 @@ _HEADER = struct.Struct("!QI")
 _CANCEL = b""
 # LiteLLM begins each call in one, where some providers wait for credentials.
 _THREADS = 16
+# Each start takes seconds of a core, and what ended one process may end the next.
+_RESTART_SECONDS = 60
 
 _log = logging.getLogger("research_system.service")
 
 
 class Relay:
-    """For the calls of one event loop. A process that has ended is replaced at the next call."""
+    """For the calls of one event loop.
+
+    A process that has ended is replaced. Until the next has loaded, calls are made in this one.
+    """
 
     def __init__(self) -> None:
         self._link = _Link()
+        self._next_start = 0.0
 
     def wait(self) -> None:
-        """Until the process has loaded LiteLLM. Only before the first call."""
-        self._link.socket.recv(1, socket.MSG_PEEK)
+        """Until the process has loaded LiteLLM, or has ended."""
+        self._link.has_loaded(wait=True)
 
     async def call(self, function: Callable[..., Awaitable[Any]], *args: object) -> Any:
         """Cancelling it cancels the function there. Raises what that does, or `CallLost`."""
-        if (code := self._link.process.poll()) is not None:
+        code = self._link.process.poll()
+        if code is not None and time.monotonic() >= self._next_start:
+            self._next_start = time.monotonic() + _RESTART_SECONDS
             _log.warning("The process that calls providers ended with %d; starting another.", code)
-            self._link = _Link()
+            self._link.end()
+            with suppress(OSError):
+                self._link = _Link()
+        if code is not None or not self._link.has_loaded():
+            return await function(*args)
         failed, value = pickle.loads(await self._link.exchange(pickle.dumps((function, args))))
         if failed:
             raise value
         return value
 
     def close(self) -> None:
+        self._next_start = math.inf
         self._link.end()
 
 
 class _Link:
     def __init__(self) -> None:
-        self.socket, theirs = socket.socketpair()
+        self._socket, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
@@ -67,10 +82,17 @@ class _Link:
                 # Out of Ctrl-C's reach: tasks that are given time to end still need it.
                 start_new_session=True,
             )
+        self._loaded = False
         self._numbers = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[bytes]] = {}
         self._opening: asyncio.Task[asyncio.StreamWriter] | None = None
         self._listening: asyncio.Task[None] | None = None
+
+    def has_loaded(self, *, wait: bool = False) -> bool:
+        if not self._loaded:
+            with suppress(BlockingIOError):
+                self._loaded = bool(self._socket.recv(1, 0 if wait else socket.MSG_DONTWAIT))
+        return self._loaded
 
     async def exchange(self, request: bytes) -> bytes:
         self._opening = self._opening or asyncio.create_task(self._open())
@@ -91,10 +113,10 @@ class _Link:
         self.process.kill()
         self.process.wait()
         if not self._opening:
-            self.socket.close()
+            self._socket.close()
 
     async def _open(self) -> asyncio.StreamWriter:
-        reader, writer = await asyncio.open_connection(sock=self.socket)
+        reader, writer = await asyncio.open_connection(sock=self._socket)
         self._listening = asyncio.create_task(self._listen(reader, writer))
         return writer
 
@@ -139,7 +161,7 @@ async def _serve(link: socket.socket) -> None:
             calls.pop(number, None)
         _send(writer, number, outcome)
 
-    _send(writer, 0, b"")  # Ready.
+    writer.write(b".")  # Loaded.
     async for number, message in _messages(reader):
         if message != _CANCEL:
             calls[number] = asyncio.create_task(answer(number, message))

@@ -11,7 +11,16 @@ import pytest
 from research_system import load_config, research
 from tests.support import world
 from tests.support.openai_server import error
-from tests.support.service import TREES, Provider, Server, broad, eventually, narrow, step_of
+from tests.support.service import (
+    TREES,
+    Provider,
+    Server,
+    brief_of,
+    broad,
+    eventually,
+    narrow,
+    step_of,
+)
 from tests.support.web_server import WebServer, html, results
 
 SEARCH_USD = 0.01
@@ -74,7 +83,7 @@ def server(config):
 
 
 def relay_of(server):
-    children = psutil.Process(server.process.pid).children()
+    children = (c for c in psutil.Process(server.process.pid).children() if not has_ended(c))
     (relay,) = (child for child in children if "research_system.service.relay" in child.cmdline())
     return relay
 
@@ -89,6 +98,12 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def kill(process):
+    """Returns when the server has noticed."""
+    process.kill()
+    eventually(lambda: not process.is_running())
 
 
 def test_on_the_web_the_report_and_its_cost_are_the_librarys(server, config):
@@ -121,23 +136,38 @@ def test_cancel_hangs_up_on_the_provider(server, provider):
     assert client.report(task_id)["status"] == "cancelled"
 
 
-def test_calls_that_die_with_it_are_charged_and_made_again(server, provider, site):
-    client, answer, go = server.client(), site.routes["/search"], threading.Event()
+def test_calls_that_die_with_it_are_charged_and_made_again(tmp_path, config, provider, site):
+    answer, go = site.routes["/search"], threading.Event()
     site.routes["/search"] = lambda request: replace(answer(request), wait=go)
-    provider.hold = lambda body: step_of(body) == "agent" and "Birch" in str(body["messages"][1])
-    task_id = client.start("Give the fee of Alder and Birch.", mode="multi")
-    eventually(lambda: provider.held and site.requests)
-    (relay := relay_of(server)).kill()
-    eventually(lambda: has_ended(relay))
-    provider.go_on()
-    go.set()
-    report = client.report(task_id)
-    assert (report["status"], len(report["claims"])) == ("done", 2)
-    lost = [span for span in client.spans(task_id) if span["error"]]
-    assert sorted(span["kind"] for span in lost) == ["model", "web"]
-    assert all(span["usd"] for span in lost)
-    assert provider.usd("") + SEARCH_USD * site.paths.count("/search") <= report["cost_usd"]
-    assert server.log.count("starting another") == 1
+    provider.hold = lambda body: step_of(body) == "agent" and "Birch" in brief_of(body)
+    spare = [f"--set=model.fallback.{k}={v}" for k, v in provider.model("openai/spare").items()]
+    with Server(tmp_path, "--config", config, *spare) as server:
+        client = server.client()
+        task_id = client.start("Give the fee of Alder and Birch.", mode="multi")
+        eventually(lambda: provider.held and site.requests)
+        kill(relay_of(server))
+        provider.go_on()
+        go.set()
+        report = client.report(task_id)
+        assert (report["status"], len(report["claims"])) == ("done", 2)
+        lost = [span for span in client.spans(task_id) if span["error"]]
+        assert sorted(span["kind"] for span in lost) == ["model", "web"]
+        assert all(span["usd"] for span in lost)
+        assert provider.usd("") + SEARCH_USD * site.paths.count("/search") <= report["cost_usd"]
+        # It was no outage of the provider.
+        assert {request.body["model"] for request in provider.requests} == {"scripted"}
+
+        def replacement_calls():
+            client.report(client.start(narrow("")))
+            return calls_from(relay_of(server), provider.url)
+
+        eventually(replacement_calls)
+        # With none at all, nothing fails or costs more, and none is started for each call.
+        usual = client.report(client.start(narrow("")))
+        kill(relay_of(server))
+        alone = client.report(client.start(narrow("")))
+        assert (alone["markdown"], alone["cost_usd"]) == (usual["markdown"], usual["cost_usd"])
+        assert 1 <= server.log.count("starting another") <= 2
 
 
 def test_it_outlasts_a_stop_signal_until_the_running_tasks_end(tmp_path, config, provider):
