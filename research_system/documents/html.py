@@ -5,11 +5,10 @@ Not a main-text extractor: those guess at what is boilerplate, and drop short ta
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
 
 import lxml.etree
 import lxml.html
-from lxml.html import HtmlElement
+from lxml.html import HtmlComment, HtmlElement, HtmlEntity, HtmlProcessingInstruction
 
 from research_system.documents.extracted import Extracted, Unreadable, decode
 from research_system.documents.plain import iso_date
@@ -30,7 +29,6 @@ _BLOCKS = frozenset(
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DATES = ("article:modified_time", "datemodified", "article:published_time", "datepublished",
           "date", "dc.date", "dcterms.date")  # fmt: skip
-_SPACES = re.compile(r"\s+")
 _MAX_CELLS = 1_000_000
 
 
@@ -40,9 +38,17 @@ def markup_of(data: bytes, charset: str | None = None, *, lossy: bool = False) -
     return decode(data, charset or declared, lossy=lossy)
 
 
+def utf8_parser(*, huge_tree: bool = False) -> lxml.html.HTMLParser:
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=huge_tree)
+    # The usual look-up, for the sake of forms, calls Python for each element that is touched.
+    classes = HtmlElement, HtmlComment, HtmlProcessingInstruction, HtmlEntity
+    parser.set_element_class_lookup(lxml.etree.ElementDefaultClassLookup(*classes))
+    return parser
+
+
 def read_html(data: bytes, charset: str | None = None, *, lossy: bool = False) -> Extracted:
     markup = markup_of(data, charset, lossy=lossy)
-    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    parser = utf8_parser(huge_tree=True)
     try:
         root = lxml.html.document_fromstring(markup.encode(), parser)
         # The parser gives up at a certain depth, and returns what it has.
@@ -70,13 +76,14 @@ def _is_seen(element: HtmlElement) -> bool:
         and element.tag not in _UNSEEN
         and element.get("hidden") is None
         and element.get("role") != "navigation"
-        and not _HIDDEN.search(element.get("style", ""))
+        and not ((style := element.get("style")) and _HIDDEN.search(style))
     )
 
 
 def _contents(element: HtmlElement) -> Iterator[str | HtmlElement]:
     """Text, with a line end for each <br>, and the blocks that stand between it."""
-    yield _SPACES.sub(" ", element.text or "")
+    if text := element.text:
+        yield text.replace("\n", " ")
     for child in element:
         if not _is_seen(child):
             pass
@@ -91,19 +98,22 @@ def _contents(element: HtmlElement) -> Iterator[str | HtmlElement]:
             yield f"~~{_line(child)}~~ "
         else:
             yield from _contents(child)
-        yield _SPACES.sub(" ", child.tail or "")
+        if tail := child.tail:
+            yield tail.replace("\n", " ")
 
 
 def _blocks(element: HtmlElement) -> list[str]:
     blocks: list[str] = []
-    for _, run in groupby(_contents(element), key=lambda part: isinstance(part, str)):
-        text = []
-        for part in run:
-            if isinstance(part, str):
-                text.append(part)
-            else:
-                blocks += _block(part)
-        blocks.append("\n".join(map(one_line, "".join(text).split("\n"))).strip())
+    text: list[str] = []
+    for part in (*_contents(element), None):
+        if isinstance(part, str):
+            text.append(part)
+            continue
+        if text:
+            blocks.append("\n".join(map(one_line, "".join(text).split("\n"))).strip())
+            text = []
+        if part is not None:
+            blocks += _block(part)
     return list(filter(None, blocks))
 
 
@@ -132,7 +142,7 @@ def _items(listing: HtmlElement) -> Iterator[str]:
     number = int(start) if start.isdecimal() and len(start) < 9 else 1
     for part in _contents(listing):
         if isinstance(part, str):
-            yield from filter(None, [part.strip()])
+            yield from filter(None, [one_line(part)])
         elif part.tag != "li":
             yield from _block(part)
         elif text := "\n".join(_blocks(part)):
@@ -144,7 +154,7 @@ def _definitions(listing: HtmlElement) -> Iterator[str]:
     waiting, term = "", ""
     for part in _contents(listing):
         if isinstance(part, str):
-            yield from filter(None, [part.strip()])
+            yield from filter(None, [one_line(part)])
         elif part.tag == "dt":
             yield from filter(None, [waiting])
             waiting = term = _line(part).rstrip(":：")

@@ -13,7 +13,7 @@ from trafilatura.settings import Document, Extractor
 
 from research_system.documents import kinds
 from research_system.documents.extracted import Extracted, Unreadable
-from research_system.documents.html import markup_of, read_html
+from research_system.documents.html import markup_of, read_html, utf8_parser
 
 # On less, trafilatura gives up on the page's structure, and runs its tables into one line.
 _MAIN_TEXT_CHARS = 500
@@ -31,7 +31,7 @@ def read(body: bytes, kind: kinds.Kind, charset: str | None) -> Extracted:
     if kind != "html":
         return whole
     markup = markup_of(body, charset, lossy=True)
-    page = lxml.html.document_fromstring(markup.encode(), lxml.html.HTMLParser(encoding="utf-8"))
+    page = lxml.html.document_fromstring(markup.encode(), utf8_parser())
     _shield(page)
     # Not extract(), which spends a quarter of a page's time on a fingerprint.
     found = trafilatura.bare_extraction(page, options=_OPTIONS, prune_xpath=_UNSEEN)
