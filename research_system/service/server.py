@@ -25,7 +25,7 @@ from research_system.service.settings import ServiceSettings
 from research_system.service.store.database import Database
 from research_system.service.telemetry import Telemetry
 from research_system.service.watch import Watch
-from research_system.tools.web import check_web
+from research_system.tools.web import check_web, extraction
 
 
 def serve(
@@ -66,6 +66,8 @@ def serve(
         stack.callback(host.telemetry.close)
         executor = Executor(host, settings.server, arms)
         desk = Desk(database, executor, settings, arms, assign)
+        if any(config.live for config in configs.values()):
+            extraction.warm_up()
         if relay:
             relay.wait()
         watch = Watch(host, executor, settings.server.takeover_seconds)

@@ -192,11 +192,15 @@ def test_the_embedded_model_needs_none(tmp_path):
         assert not psutil.Process(server.process.pid).children()
 
 
-def test_it_ends_with_a_server_that_is_killed_in_a_call(tmp_path, config, provider):
+def test_no_process_outlives_a_server_that_is_killed_in_a_call(tmp_path, config, provider):
     with Server(tmp_path, "--config", config) as server:
+        assert server.url
+        # It and the page readers, before any task needs them.
+        eventually(lambda: len(psutil.Process(server.process.pid).children()) > 1)
         provider.hold = lambda body: True
         server.client().start(narrow(""))
         eventually(lambda: provider.held)
-        relay = relay_of(server)
+        children = psutil.Process(server.process.pid).children()
+        assert relay_of(server) in children
         server.kill()
-        eventually(lambda: has_ended(relay))
+        eventually(lambda: all(map(has_ended, children)))

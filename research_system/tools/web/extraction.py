@@ -23,8 +23,9 @@ Text = tuple[str, str, str]
 # A new process costs as much as dozens of pages. Were one ended for each page that waited too long
 # for its turn, the pages behind it would all be late too.
 _GRACE_SECONDS = 1.0
+_PROCESSES = min(os.cpu_count() or 1, 8)
 
-_threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "extraction")
+_threads = ThreadPoolExecutor(_PROCESSES, "extraction")
 _idle: "queue.SimpleQueue[subprocess.Popen[bytes]]" = queue.SimpleQueue()
 
 
@@ -39,6 +40,12 @@ async def extract(body: bytes, kind: str, charset: str | None) -> Text:
     if isinstance(result, str):
         raise Unreadable(result)
     return result
+
+
+def warm_up() -> None:
+    """Start the processes in the background, so that no agent's clock runs while they load."""
+    for _ in range(_PROCESSES):
+        _threads.submit(lambda: _idle.put(_start()))
 
 
 class _Job:
@@ -92,6 +99,10 @@ def _take() -> "subprocess.Popen[bytes]":
         while (idle := _idle.get_nowait()).poll() is not None:
             _end(idle)
         return idle
+    return _start()
+
+
+def _start() -> "subprocess.Popen[bytes]":
     # Not multiprocessing, which would run the user's own script again.
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "research_system.tools.web.reader"],
