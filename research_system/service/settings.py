@@ -38,7 +38,7 @@ class Limits(_Section):
 
 class Capacity(_Section):
     running: Count = 150
-    """On each server. Many more wait for one core, and their workers run out of time."""
+    """On each server. More would wait for the processor, and their workers run out of time."""
     queued: Count = 1_000
     """On all servers together."""
     takeover_seconds: Annotated[float, Field(ge=1, strict=True)] = 15.0
