@@ -1,6 +1,7 @@
 """`research serve` under load, with a simulated model and web. Exits 1 when a target is missed.
 
 ./run python -m benchmarks.service [--tasks 150] [--step-seconds 8] [--ramp 0] [--database URL]
+    [--running N]
 
 The server is the real one, and reaches the model and the search engine through LiteLLM. Each task
 has a user of its own, who posts it, follows its events and reads its report. The critical path is
@@ -125,7 +126,7 @@ def measure(options: argparse.Namespace, folder: Path) -> tuple[Load, Counter[st
     """The load, what the mock saw of it, and how much the database grew."""
     database, key = options.database or str(folder / "research.db"), new_key()
     with mock(options.step_seconds) as addresses:
-        running = max(options.tasks, Capacity().running)
+        running = options.running or max(options.tasks, Capacity().running)
         (folder / "config.toml").write_text(CONFIG.format(**addresses, steps=script.STEPS + 1))
         (folder / "service.toml").write_text(
             SERVICE.format(running=running, sha256=fingerprint(key))
@@ -182,6 +183,7 @@ def show(load: Load, seen: Mapping[str, int], grown: int, step_seconds: float) -
         ("critical path (s)", " or ".join(f"{path:g}" for path in paths), "", True),
         ("time over it, p50 / p95 / max", spread(ratios), f"p95 <= {RATIO}", p95 <= RATIO),
         *[("  were lost tasks taken as they ended", spread(ended), "", True)] * bool(faults),
+        ("the longest task, with its wait (s)", f"{max(v.seconds for v in visits):.0f}", "", True),
         ("peak memory, with children (GB)", f"{gb:.2f}", f"< {GB:g}", gb < GB),
         ("processor time a task (s)", f"{cpu / tasks:.3f}", "", True),
         ("  in its relay and page readers", f"{load.children_cpu / tasks:.3f}", "", True),
@@ -208,7 +210,10 @@ def main() -> None:
     parser.add_argument("--step-seconds", type=float, default=8, help="a model's reply and a tool")
     parser.add_argument("--ramp", type=float, default=0, help="seconds over which the tasks arrive")
     parser.add_argument("--database", metavar="URL", help="an unused PostgreSQL database")
+    parser.add_argument("--running", type=int, help="server.running; by default no task queues")
     options = parser.parse_args()
+    if options.running is not None and options.running < 1:
+        parser.error("--running must be at least 1")
     if not (options.tasks > 0 and 0 < options.step_seconds < math.inf > options.ramp >= 0):
         parser.error("--tasks and --step-seconds must be above 0, and --ramp at least 0")
     if options.database and not options.database.startswith("postgres"):

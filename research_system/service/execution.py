@@ -30,9 +30,6 @@ _QUEUE = _WORKFLOW = "research"
 _VERSION = "1"
 _MAX_ATTEMPTS = 20
 """A task that takes its server down with it must not do so for ever."""
-_START_SECONDS = 0.06
-"""Between two tasks' starts. A burst that began at once would stay in step, and its workers would
-wait for the processor on their own clocks."""
 _COLLECT_EVERY = 100
 """Tasks. One that has ended keeps its pages in reference cycles. The collector goes by objects and
 not by bytes, and would let a gigabyte of them gather."""
@@ -133,7 +130,7 @@ class Executor:
 
     async def _run(self, task_id: str) -> None:
         database, now = self._host.database, time.monotonic()
-        self._next_start = max(now, self._next_start + _START_SECONDS)
+        self._next_start = max(now, self._next_start + self._capacity.start_seconds)
         await asyncio.sleep(self._next_start - now)
         if not (row := await database.write(progress.begin, task_id)):
             return

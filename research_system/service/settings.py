@@ -44,6 +44,15 @@ class Capacity(_Section):
     takeover_seconds: Annotated[float, Field(ge=1, strict=True)] = 15.0
     drain_seconds: Annotated[int, Field(ge=0, strict=True)] = 20
 
+    @property
+    def start_seconds(self) -> float:
+        """Between two tasks' starts, so that filling the server takes about one step of an agent.
+
+        A burst that began at once would stay in step, and its workers would wait for the processor
+        on their own clocks.
+        """
+        return min(max(9 / self.running, 0.06), 0.2)
+
 
 class Key(_Section):
     user: Name
