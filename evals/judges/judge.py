@@ -20,6 +20,8 @@ class SupportItem:
     evidence: str
     context: tuple[str, ...] = ()
     """What the claim stands under or follows, outermost first. It needs no support itself."""
+    before: str = ""
+    """The earlier sentences of its paragraph, which a pronoun in it may point to."""
 
 
 @dataclass(frozen=True)
