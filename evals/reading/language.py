@@ -13,12 +13,15 @@ _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 # Common in English, and no common word of another language.
 _ENGLISH_WORDS = frozenset(
     """the and with from that this which are were been have its their they not than into about
-    when what does would could""".split()  # noqa: SIM905
+    when what does would could has our you""".split()  # noqa: SIM905
 )
 _ENGLISH_SHARE = 0.08
 _MIN_WORDS = 2
-_DOUBT = 0.002
+_DOUBT = 0.01
 """A text is not English where the chance that it is falls below this."""
+# With all that the identifier knows, a short sentence's odds are spread over dialects.
+_LANGUAGES = """en de fr es it pt nl sv da no fi pl cs sk hu ro tr id vi ca hr sl lt lv et tl sw
+    ru uk el he ar fa ur hi bn ta te th zh ja ko"""
 
 
 @lru_cache(maxsize=4_096)
@@ -43,4 +46,6 @@ def language_of(text: str) -> str:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(_LANGUAGES.split())
+    return identifier
