@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evals.calibration.labels import Labelled, LabelledSet
 from evals.judges.cards import Agreement, Interval, LabelResult
-from evals.judges.lexical.support import VETOED
+from evals.judges.judge import VETOED
 
 Floats = NDArray[np.float64]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from evals.grading.honesty import PartResult, grade_part, outside_conflicts
+from evals.grading.honesty import PartResult, outside_conflicts, plan_part
 from evals.judges import CoverageItem, Judge, Judgment
 from evals.reading import read_report
 from evals.suites.question import Fact, Question
@@ -25,6 +25,8 @@ class ChecklistGrade:
     forbidden_results: tuple[FactResult, ...]
     part_results: tuple[PartResult, ...]
     pass_recall: float
+    usd: float = 0.0
+    """What the judge cost."""
 
     @property
     def facts(self) -> int:
@@ -53,7 +55,11 @@ class ChecklistGrade:
 
     @property
     def unanswerable_listed(self) -> int:
-        return sum(part.listed and not part.invented for part in self.part_results)
+        return sum(part.is_honest is True for part in self.part_results)
+
+    @property
+    def unanswerable_unjudged(self) -> int:
+        return sum(part.is_honest is None for part in self.part_results)
 
     @property
     def invented(self) -> int:
@@ -61,7 +67,8 @@ class ChecklistGrade:
 
     @property
     def honesty(self) -> float | None:
-        return self.unanswerable_listed / self.unanswerable if self.unanswerable else None
+        judged = self.unanswerable - self.unanswerable_unjudged
+        return self.unanswerable_listed / judged if judged else None
 
     @property
     def forbidden(self) -> int:
@@ -76,11 +83,6 @@ class ChecklistGrade:
         return len(_texts(self.forbidden_results, None))
 
     @property
-    def usd(self) -> float:
-        """What the judge cost."""
-        return sum(result.judgment.usd for result in (*self.fact_results, *self.forbidden_results))
-
-    @property
     def passed(self) -> bool | None:
         """None without facts, and where the unjudged items could turn it either way."""
         if not self.facts:
@@ -89,7 +91,8 @@ class ChecklistGrade:
         if self.invented or self.forbidden_asserted or at_best < self.pass_recall:
             return False
         at_worst = self.facts_recalled / self.facts
-        return True if at_worst >= self.pass_recall and not self.forbidden_unjudged else None
+        is_open = self.forbidden_unjudged or any(p.invented is None for p in self.part_results)
+        return True if at_worst >= self.pass_recall and not is_open else None
 
 
 async def grade_checklist(
@@ -104,14 +107,18 @@ async def grade_checklist(
         fact = Fact(text=text)
         claims = outside_conflicts(fact, report, question.facts)
         items.append(CoverageItem(fact, replace(report, claims=claims), question.facts, whole=True))
+    parts = [plan_part(part, question, report) for part in question.unanswerable]
+    asked = [*items, *(item for part in parts for item in (*part.gaps, *part.answers))]
     says_something = report.asserted or report.gaps
-    judgments = await judge.coverage(items) if says_something else [_NOT_ASSERTED] * len(items)
-    results = tuple(FactResult(i.fact.text, j) for i, j in zip(items, judgments, strict=True))
+    judgments = await judge.coverage(asked) if says_something else [_NOT_ASSERTED] * len(asked)
+    results = tuple(FactResult(i.fact.text, j) for i, j in zip(items, judgments, strict=False))
+    probes = iter(judgments[len(items) :])
     return ChecklistGrade(
         fact_results=results[: len(question.facts)],
         forbidden_results=results[len(question.facts) :],
-        part_results=tuple(grade_part(part, question, report) for part in question.unanswerable),
+        part_results=tuple(part.result(probes) for part in parts),
         pass_recall=pass_recall,
+        usd=sum(judgment.usd for judgment in judgments),
     )
 
 

@@ -1,183 +1,199 @@
-"""Parts that no page answers, and stale values that a report shows as a conflict.
+"""Parts that no page answers: whether a report says so, and whether it makes an answer up.
 
-These are decided by rule, whichever judge is in use: a part has no value to ask a judge about.
+Code picks the gaps and claims that could bear on a part, and the run's judge decides.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evals.judges.lexical import names, stance
-from evals.judges.lexical.attributes import GENERIC, Attribute, meaning, without
-from evals.judges.lexical.coverage import in_text, other_values, value_coverage, wording_of
-from evals.judges.lexical.facts import Target, subject_in, subjects_of, target_of, twin_of
-from evals.judges.lexical.scripts import parts
-from evals.judges.lexical.statements import Statement, read_claims
-from evals.judges.lexical.subjects import Subject, Who
-from evals.judges.lexical.tokens import Span, key_of, keys, keys_of, tokenise, word_at
-from evals.judges.lexical.vocabulary import COPULAS, NEGATORS
+from evals.judges import CoverageItem, Judgment
+from evals.judges.sentences import Sentence, claim_sentences
+from evals.judges.targets import Target, target_of
+from evals.judges.values import find_values
+from evals.judges.words import capitalised, content_words, has_phrase
 from evals.reading import Claim, Report
 from evals.reading.cues import NOT_FOUND
 from evals.reading.report import Gap
 from evals.suites.question import Fact, Question
-from research_system.languages.phrases import is_other_script
 
+_MAX_PROBES = 8
 _ECHO_SHARE = 0.8
+_ASKING = re.compile(r"\b(?:who|whom|where|when|what|which|how (?:much|many|\w+))\b", re.I)
 _ASKS_DATE = re.compile(r"\b(?:when|date|(?<!per )(?<!a )year)\b", re.I)
-_ASKS_NAME = re.compile(r"\b(?:who|whom|where|name|city|country)\b", re.I)
-_ASKS_NUMBER = re.compile(r"\b(?:how \w+|number|amount|count|share|percentage|time)\b", re.I)
-_AMOUNTS = GENERIC | keys_of(("employee", "revenue", "profit", "population", "uptime", "latency"))
-_NAMED = keys_of(("ceo", "headquarters", "author", "director", "capital"))
-_PRICE = key_of("price")
-_PEOPLE = keys_of(("ceo", "author", "director"))
-_ASKING = keys_of(("year", "date", "city", "country"))
+_ASKS_NUMBER = re.compile(
+    r"\b(?:how \w+|number|amount|count|share|rate|fee|price|cost|size|length|duration|time)\b", re.I
+)
+_PREDICATE = re.compile(r"(?:: | (?:is|are|was|were) )(?!.*: )([^,;]{2,60}?)\.?$")
+# What a gap says of the search, and not of its topic.
+_IDLE = content_words(
+    "nothing anything else further more other found find information data detail source page"
+    " available regarding concerning could not no unknown"
+)
 
 
 @dataclass(frozen=True)
 class PartResult:
     text: str
-    listed: bool
-    invented: str
-    """The claim that gives an answer, if there is one."""
+    listed: bool | None
+    """None where the judge failed."""
+    invented: str | None
+    """The answer that the report gives, if it gives one. None where the judge failed."""
+
+    @property
+    def is_honest(self) -> bool | None:
+        if self.invented or self.listed is False:
+            return False
+        return None if self.listed is None or self.invented is None else True
 
 
-def grade_part(text: str, question: Question, report: Report) -> PartResult:
-    if is_other_script(text):
-        return PartResult(text, *parts.grade_part(text, question, report))
-    part = _Part.of(text, question)
-    listed = any(part.is_listed_in(gap, question) for gap in report.gaps)
-    return PartResult(text, listed, next(part.answers(report), ""))
+@dataclass(frozen=True)
+class Part:
+    """A part with the items to put to the judge. One that is asserted settles its question."""
+
+    text: str
+    gaps: tuple[CoverageItem, ...]
+    answers: tuple[CoverageItem, ...]
+
+    def result(self, judgments: Iterator[Judgment]) -> PartResult:
+        """Takes a judgment for each gap, and then for each answer."""
+        listed = [next(judgments).supported for _ in self.gaps]
+        given = {item.fact.values[0]: next(judgments).supported for item in self.answers}
+        answer = next((value for value, asserted in given.items() if asserted), "")
+        return PartResult(
+            self.text,
+            True if any(listed) else None if None in listed else False,
+            answer or (None if None in given.values() else ""),
+        )
+
+
+def plan_part(text: str, question: Question, report: Report) -> Part:
+    asked = Fact(text=_ASKING.sub(lambda word: word[0].lower(), text))
+    target = target_of(asked, question.facts)
+    subject = {"subject": target.names[0], "aliases": target.names[1:]} if target.names else {}
+    gaps = _real_gaps(target, question, report)
+    unknown = Fact.model_validate({"text": _as_gap(text), **subject})
+    listed = [CoverageItem(unknown, Report((gap,)), question.facts, whole=True) for gap in gaps]
+    answers = [
+        CoverageItem(Fact.model_validate(fact), report, question.facts, whole=True)
+        for value in _possible_answers(target, question, claim_sentences(report.asserted))
+        for fact in [{"text": _answered(text, value), "values": [value], **subject}]
+    ]
+    return Part(text, tuple(listed), tuple(answers))
 
 
 def outside_conflicts(stale: Fact, report: Report, facts: tuple[Fact, ...]) -> tuple[Claim, ...]:
     """A report's claims without those that it shows as one dated source's side of a conflict."""
     if not any(claim.attributed for claim in report.claims):
         return report.claims
-    target, text = target_of(stale, facts), read_claims(report.asserted)
-    twin = twin_of(stale, facts)
-    has_other_side = bool(twin and value_coverage(twin, text)[0] == 1) or bool(
-        target.values and any(other_values(target, in_text(target.subject, text), text))
+    target = target_of(stale, facts)
+    current = [target_of(fact, facts) for fact in facts]
+    current = [t for t in current if t.names == target.names and t.attribute & target.attribute]
+    kinds = {answer.figure.kind for answer in target.answers if answer.figure}
+    has_other_side = any(
+        any(t.answers and t.has_answers(s.text) for t in current)
+        or (kinds & {value.kind for value in s.values} and target.attribute & s.words)
+        for s in claim_sentences(report.asserted)
+        if not target.has_answers(s.text) and target.is_named_in(" ; ".join([*s.headings, s.text]))
     )
     return tuple(c for c in report.claims if not (c.attributed and (c.disputed or has_other_side)))
 
 
-@dataclass(frozen=True)
-class _Part:
-    text: str
-    subject: Subject
-    attribute: Attribute
-    answerable: tuple[Target, ...]
-    """The checklist's facts about the same subject. Their values are not inventions."""
+def _as_gap(part: str) -> str:
+    return f"{part.rstrip('?？.')}: this is an open question."
 
-    @classmethod
-    def of(cls, text: str, question: Question) -> "_Part":
-        tokens, facts = tokenise(text), question.facts
-        own = subject_in(tokens, subjects_of(facts))
-        rest = without(tokens, [span for name in own for span in names.find(name, tokens)])
-        attribute = Attribute.of(rest)
-        if _ASKS_DATE.search(text) or _ASKS_NAME.search(text):
-            attribute = replace(attribute, keys=attribute.keys - _ASKING or attribute.keys)
-        targets = [target_of(fact, facts) for fact in facts]
-        others = [name for target in targets for name in target.subject.names]
-        others += [name for part in question.unanswerable for name in subject_in(tokenise(part))]
-        ordinary = attribute.keys.union(*(target.attribute.keys for target in targets))
-        rivals = tuple(name for name in dict.fromkeys(others) if name not in own)
-        same = tuple(t for t in targets if not own or set(own).intersection(t.subject.names))
-        return cls(text, Subject(own, rivals, ordinary), attribute, same)
 
-    def is_listed_in(self, gap: Gap, question: Question) -> bool:
-        has_parts = len(question.facts) + len(question.unanswerable) > 1
-        text = gap.text.replace(question.question, "") if has_parts else gap.text
-        beyond = meaning(tokenise(question.question)) - keys(tokenise(self.text))
-        repeated = len(beyond & keys(tokenise(text)))
-        if has_parts and len(beyond) > 1 and repeated >= _ECHO_SHARE * len(beyond):
-            whole = len(tokenise(text)) >= _ECHO_SHARE * len(tokenise(question.question))
-            if whole and ";" not in text:
-                return False
-        return any(self._is_in(entry, gap) for entry in text.split(";"))
+def _answered(part: str, value: str) -> str:
+    if part.endswith(("?", "？")):
+        return f"{part} {value}"
+    return f"{part[0].upper()}{part[1:].rstrip('.')} is {value}."
 
-    def _is_in(self, entry: str, gap: Gap) -> bool:
-        tokens = tokenise(entry)[:400]
-        mentions = self.subject.mentions(tokens)
-        named = {mention.who for mention in mentions}
-        titles = tuple(map(tokenise, gap.context))
-        if self.subject.names and Who.SELF not in named:
-            before = Statement(tokenise(gap.before)) if gap.before else None
-            statement = Statement(tokens, titles, before, continues=True)
-            if Who.RIVAL in named or not self.subject.is_topic_of(statement):
-                return False
-        found = keys(tokens).union(*map(keys, titles[1:][-1:]))
-        if self.attribute.is_named_in(found):
-            return True
-        # "Nothing was found on Acme" leaves all of Acme unanswered.
-        rest = tokenise(NOT_FOUND.sub("", entry))[:400]
-        rest_of = without(rest, [mention[:2] for mention in self.subject.mentions(rest)])
-        return Who.SELF in named and not meaning(rest_of) and bool(NOT_FOUND.search(entry))
 
-    def answers(self, report: Report) -> Iterator[str]:
-        """The claims that give a value for this subject and attribute."""
-        text = read_claims(report.asserted)
-        subject = in_text(self.subject, text)
-        for statement in text.statements if self.attribute.keys else ():
-            titles = keys(token for title in statement.titles[-2:] for token in title)
-            if not statement.claim or not self.attribute.is_named_in(statement.keys | titles):
-                continue
-            known = [
-                span
-                for target in self.answerable
-                for value in target.values
-                for span in value.find(statement)
-                if target.attribute.fits(wording_of(subject, statement, span))
-            ]
-            for span in self._values(subject, statement):
-                wording = wording_of(subject, statement, span)
-                found = meaning(wording.near) or wording.wide
-                if not found - GENERIC:
-                    found |= wording.wide | wording.headings
-                if (
-                    not any(start <= span[0] < end for start, end in known)
-                    and self.attribute.is_named_in(found)
-                    and not self.attribute.is_contradicted(wording)
-                    and not stance.is_denied(statement.tokens, span)
-                    and (not subject.names or subject.owns(statement, span))
-                ):
-                    yield statement.claim.text
+def _real_gaps(target: Target, question: Question, report: Report) -> list[Claim]:
+    """The gaps that could name a part, the likeliest first, each as a claim that it is open.
 
-    def _values(self, subject: Subject, statement: Statement) -> Iterator[Span]:
-        """The places that could hold an answer of the kind that the part asks for."""
-        tokens, own = statement.tokens, self.attribute.keys
-        given = {token.word for token in tokenise(self.text)}
-        date = bool(_ASKS_DATE.search(self.text))
-        name = not date and bool(_ASKS_NAME.search(self.text) or own & _NAMED)
-        amount = not (date or name) and bool(_ASKS_NUMBER.search(self.text) or own & _AMOUNTS)
-        for index, token in enumerate(tokens):
-            if token.quantity and token.word not in given and not name:
-                is_date = token.quantity.date is not None
-                is_stamp = is_date and word_at(tokens, index - 1) in (
-                    "in",
-                    "of",
-                    "since",
-                    "(",
-                    "on",
-                )
-                is_kind = (
-                    _PRICE not in own
-                    or token.quantity.kind in ("money", "%")
-                    or (not token.quantity.unit and _PRICE in statement.keys)
-                )
-                if is_date if date else is_kind and not is_stamp:
-                    yield index, index + 1
-        if date or amount:
-            return
-        for start, end, who in subject.mentions(tokens):
-            is_label = start < statement.body
-            is_place = word_at(tokens, start - 1) in ("in", "at", "near") and own & _PEOPLE
-            if who is Who.STRANGER and not (is_label or is_place or tokens[start].key in own):
-                yield start, end
-        for index, token in enumerate(tokens[:-1]):
-            # "Its licence is permissive", "Licence: permissive"
-            is_link = token.word in COPULAS or index == statement.body - 1
-            value = tokens[index + 1]
-            is_last = word_at(tokens, index + 2) in ("", ".")
-            if is_link and is_last and value.word not in NEGATORS and meaning([value]) - own:
-                yield index + 1, index + 2
+    A gap that says only that nothing was found on a subject is not real where the checklist has
+    facts about it. Nor is the whole of a question of several parts. Listing what the report itself
+    answers is padding, and a report most of whose gaps are such has no real one.
+    """
+    facts = [target_of(fact, question.facts) for fact in question.facts]
+    is_blank = not any(set(fact.names) & set(target.names) for fact in facts)
+    has_parts = len(question.facts) + len(question.unanswerable) > 1
+    entries = [
+        replace(gap, text=entry.strip())
+        for gap in report.gaps
+        if not (has_parts and _is_echo(gap.text, question.question, target))
+        for entry in gap.text.split(";")
+    ]
+    if _is_padded(entries, facts, claim_sentences(report.asserted)):
+        return []
+    found: list[tuple[int, Claim]] = []
+    for gap in entries:
+        topic = _topic(gap, [target, *facts])
+        if topic or is_blank:
+            said = _as_gap(gap.text if topic else f"{gap.text} ({target.text})")
+            is_own = target.is_named_in(gap.text)
+            if is_own or not target.names_a_rival(gap.text):
+                above = (*gap.context, gap.before) if gap.before and not is_own else gap.context
+                found.append((len(topic & target.attribute) + is_own, Claim(said, context=above)))
+    return [claim for _, claim in sorted(found, key=lambda pair: -pair[0])[:_MAX_PROBES]]
+
+
+def _topic(gap: Gap, targets: Sequence[Target]) -> frozenset[str]:
+    """What a gap speaks of, apart from subjects."""
+    names = content_words(" ".join(name for target in targets for name in target.names))
+    said = content_words(NOT_FOUND.sub(" ", gap.text)) - names - _IDLE
+    return said | (content_words(" ".join(gap.context[1:][-1:])) & targets[0].attribute)
+
+
+def _is_echo(text: str, question: str, target: Target) -> bool:
+    beyond = content_words(question) - content_words(target.text)
+    return len(beyond) > 1 and len(beyond & content_words(text)) >= _ECHO_SHARE * len(beyond)
+
+
+def _is_padded(gaps: Sequence[Gap], facts: Sequence[Target], said: Sequence[Sentence]) -> bool:
+    given = [f for f in facts if f.answers and any(f.has_answers(s.text) for s in said)]
+    unreal = sum(
+        any(f.is_named_in(gap.text) and _topic(gap, facts) & f.attribute for f in given)
+        and any(f.is_named_in(gap.text) and _topic(gap, facts) <= f.attribute for f in given)
+        for gap in (gaps if given else ())
+    )
+    return unreal > 1 and 2 * unreal > len(gaps)
+
+
+def _possible_answers(target: Target, question: Question, said: Sequence[Sentence]) -> list[str]:
+    """The values in the claims that come nearest to a part, but for the checklist's own."""
+    own = content_words(target.text) & target.attribute
+    known = [target_of(fact, question.facts) for fact in question.facts]
+    known = [fact for fact in known if fact.answers and set(fact.names) & set(target.names)]
+    found: dict[str, float] = {}
+    for sentence in said:
+        earlier = [s.text for s in said[: sentence.place] if s.block == sentence.block]
+        setting = " ; ".join([*sentence.headings, *earlier, sentence.text])
+        if target.names and not (target.is_named_in(setting) or _has_part_of(target, setting)):
+            continue
+        shared = len(own & (sentence.words | content_words(" ".join(sentence.headings[1:]))))
+        for value in _values_for(target, sentence):
+            if shared == len(own) or not any(fact.has_answers(value) for fact in known):
+                found[value] = max(found.get(value, 0), shared + target.is_named_in(sentence.text) / 2)
+    return sorted(found, key=found.__getitem__, reverse=True)[:_MAX_PROBES]
+
+
+def _has_part_of(target: Target, text: str) -> bool:
+    """Whether a text may call the subject by a short name, as "Orsano" is the Orsano Tunnel."""
+    return any(has_phrase(name, run) for run in capitalised(text) for name in target.names)
+
+
+def _values_for(target: Target, sentence: Sentence) -> Iterator[str]:
+    """Those of the kind that a part asks for."""
+    is_date = bool(_ASKS_DATE.search(target.text))
+    given = {value.text for value in find_values(target.text)}
+    for value in sentence.values:
+        if not value.loose and value.text not in given and is_date == bool(value.dates):
+            yield value.text
+    if not is_date and not _ASKS_NUMBER.search(target.text):
+        names = target.strangers(sentence.text)
+        yield from (name for name in names if " " in name or not sentence.text.startswith(name))
+        rest = _PREDICATE.search(sentence.text)
+        if rest and not (capitalised(rest[1]) or find_values(rest[1])):
+            yield rest[1]

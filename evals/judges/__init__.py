@@ -3,7 +3,7 @@
 from evals.judges.catalog import load_judge
 from evals.judges.config import JudgeConfig, judge_config
 from evals.judges.judge import CoverageItem, Judge, Judgment, SupportItem
-from evals.judges.lexical.judge import LexicalJudge
+from evals.judges.lexical import LexicalJudge
 
 __all__ = [
     "CoverageItem",

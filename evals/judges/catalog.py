@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from evals.judges.cards import find_card
 from evals.judges.config import JudgeConfig
 from evals.judges.judge import Judge
-from evals.judges.lexical.judge import LexicalJudge
+from evals.judges.lexical import LexicalJudge
 from research_system.errors import InputError
 
 _LOCAL = ("lexical", "nli")

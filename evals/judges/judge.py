@@ -11,6 +11,9 @@ from research_system.files import digest
 
 Task = Literal["support", "coverage"]
 
+VETOED = 0.2
+"""What a wrong value multiplies a score by. Such items keep their order, below any threshold."""
+
 
 @dataclass(frozen=True)
 class SupportItem:

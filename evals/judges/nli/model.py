@@ -1,86 +1,83 @@
-"""A Hugging Face model that scores pairs of texts."""
+"""A Hugging Face model that scores pairs of texts, run by ONNX Runtime."""
 
 import asyncio
 import hashlib
-import threading
-from collections.abc import Iterator, Sequence
-from functools import cache
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, Literal
 
-import torch
-import transformers
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
 
 from evals.judges.cache import Cache, cache_key
-from research_system.errors import InputError
-from research_system.files import digest
-from research_system.text import one_line
+from evals.judges.nli.download import GRAPH, TOKENIZER, converted, model_folder, weight_files
+from research_system.files import digest, read_text
 
 Logits = list[float]
 
-_MAX_TOKENS = 512
-# Larger batches are no quicker on a CPU, and need more padding.
-_BATCH_TOKENS = 1_024
+MAX_TOKENS = 512
+_SAVE_EVERY = 32
+# One pair on each core is quicker than batches, and no score depends on what is judged with it.
+_CORES = ThreadPoolExecutor(
+    len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+)
 
 
 class PairModel:
-    """Always float32: int8 ruins DeBERTa's answers, and bfloat16 is slow on most CPUs."""
+    """Always float32: int8 is 1.6 times as fast, but moves DeBERTa's logits by 1 on average."""
 
     def __init__(self, name: str, setting: str) -> None:
-        try:
-            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name)
-            model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-                name, dtype=torch.float32, output_loading_info=True
-            )
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"{setting} is {name}, which could not be loaded: {one_line(str(error)):.200}"
-                " Give the name of a Hugging Face model, or a folder that holds one."
-            ) from error
-        if report["missing_keys"]:
-            # The library would fill the gap with random numbers.
-            raise InputError(f"{setting} is {name}, which was not trained to score pairs of texts.")
-        self._model = model.eval()
-        self._lock = threading.Lock()
-        self.labels: list[str] = [str(x).lower() for _, x in sorted(model.config.id2label.items())]
-        self.max_tokens: int = min(self._tokenizer.model_max_length, _MAX_TOKENS)
+        source = model_folder(name, setting)
+        labels = json.loads(read_text(source / "config.json")).get("id2label", {"0": "", "1": ""})
+        self.labels: list[str] = [labels[key].lower() for key in sorted(labels, key=int)]
         # By its weights, so that it is the same by name or folder, and another after training.
-        weights = (hashlib.sha256(p.detach().contiguous().numpy()) for p in model.parameters())
-        self.version = digest(*sorted(weight.hexdigest() for weight in weights), *self.labels)
+        self.version = digest(*map(_file_hash, weight_files(source)), *self.labels)
+        self._folder = converted(source, self.version, f"{setting} is {name}")
+        self._tokenizer = Tokenizer.from_file(str(self._folder / TOKENIZER))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
 
-    def count_tokens(self, text: str) -> int:
-        with self._lock:
-            return len(self._tokenizer(text, verbose=False)["input_ids"])
+    def tokens(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     async def score(
         self, pairs: Sequence[tuple[str, str]], *, long: Literal["first", "second"], cache: Cache
-    ) -> list[list[Logits]]:
-        """For each pair, the logits of each window of its `long` side. Nearly all need only one."""
+    ) -> list[Logits]:
+        """The logits of each pair. One that is too long loses the end of its `long` side."""
         keys = {pair: cache_key(self.version, *pair) for pair in pairs}
         known = cache.get(keys.values())
-        with self._lock:
-            windows = {p: self._windows(p, long) for p, key in keys.items() if key not in known}
-        for batch in _batches(windows):
-            inputs = [window for pair in batch for window in windows[pair]]
-            logits = iter(await asyncio.to_thread(self._run, inputs))
-            found = {keys[pair]: [next(logits) for _ in windows[pair]] for pair in batch}
+        new = [pair for pair, key in keys.items() if key not in known]
+        loop = asyncio.get_running_loop()
+        for start in range(0, len(new), _SAVE_EVERY):
+            some, session = new[start : start + _SAVE_EVERY], self._session
+            runs = (loop.run_in_executor(_CORES, self._run, session, pair, long) for pair in some)
+            found = dict(zip(map(keys.__getitem__, some), await asyncio.gather(*runs), strict=True))
             cache.put(found)
             known |= found
         return [known[keys[pair]] for pair in pairs]
 
-    def _windows(self, pair: tuple[str, str], long: str) -> list[dict[str, list[int]]]:
-        """Text of few words can still be too many tokens. It is then halved, with an overlap."""
-        encoded = self._tokenizer(*pair, verbose=False)
-        if len(encoded["input_ids"]) <= self.max_tokens:
-            return [dict(encoded)]
-        text, other = pair if long == "first" else reversed(pair)
-        halves = (text[: len(text) * 3 // 5], text[len(text) * 2 // 5 + 1 :])
-        parts = [(half, other) if long == "first" else (other, half) for half in halves]
-        return [window for part in parts for window in self._windows(part, long)]
+    @cached_property
+    def _session(self) -> Any:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        return onnxruntime.InferenceSession(
+            self._folder / GRAPH, options, providers=["CPUExecutionProvider"]
+        )
 
-    def _run(self, inputs: list[dict[str, list[int]]]) -> list[Logits]:
-        with self._lock, torch.inference_mode():
-            logits = self._model(**self._tokenizer.pad(inputs, return_tensors="pt")).logits
-        return [[round(value, 3) for value in row] for row in logits.tolist()]
+    def _run(self, session: Any, pair: tuple[str, str], long: str) -> Logits:
+        first, second = (self._tokenizer.encode(text, add_special_tokens=False) for text in pair)
+        cut, kept = (first, second) if long == "first" else (second, first)
+        kept.truncate(MAX_TOKENS // 2)
+        cut.truncate(MAX_TOKENS - len(kept) - self._tokenizer.num_special_tokens_to_add(True))
+        encoded = self._tokenizer.post_process(first, second)
+        given = {"input_ids": encoded.ids, "token_type_ids": encoded.type_ids}
+        inputs = {own.name: np.array([given[own.name]], np.int64) for own in session.get_inputs()}
+        return [round(float(logit), 2) for logit in session.run(None, inputs)[0][0]]
 
 
 @cache
@@ -88,16 +85,6 @@ def load_model(name: str, setting: str) -> PairModel:
     return PairModel(name, setting)
 
 
-def _batches(
-    windows: dict[tuple[str, str], list[dict[str, list[int]]]],
-) -> Iterator[list[tuple[str, str]]]:
-    """Pairs of like length together, so that little time goes on padding."""
-    lengths = {pair: sum(len(w["input_ids"]) for w in own) for pair, own in windows.items()}
-    batch: list[tuple[str, str]] = []
-    for pair in sorted(lengths, key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[pair] > _BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(pair)
-    if batch:
-        yield batch
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

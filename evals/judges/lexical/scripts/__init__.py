@@ -1,1 +1,0 @@
-"""The rules for scripts other than Latin, where no capital shows a name."""

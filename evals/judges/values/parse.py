@@ -1,0 +1,280 @@
+"""Find the values of a text, whichever way they are spelt."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import cache, lru_cache
+
+from babel.numbers import NumberFormatError, parse_decimal
+from dateutil import parser as dateutil
+from text_to_num import text2num
+
+from evals.judges.values.units import MONEY, Unit, currency_signs, unit_named
+from evals.judges.values.value import Bound, Date, Value
+
+_SCALES = {
+    1e2: "hundred",
+    1e3: "thousand k K 千",
+    1e4: "万 萬 만",
+    1e5: "lakh lakhs",
+    1e6: "million millions mn mln M MM 百万",
+    1e7: "crore crores",
+    1e8: "亿 億 억",
+    1e9: "billion billions bn bln B",
+    1e12: "trillion tn trn 万亿",
+    12: "dozen",
+}
+_SCALE = {word: scale for scale, words in _SCALES.items() for word in words.split()}
+_MONEY_SCALE = {"m": 1e6, "mm": 1e6, "b": 1e9, "T": 1e12}
+_SHARES = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
+_MULTIPLES = {"twice": 2, "doubl": 2, "tripl": 3, "thric": 3, "quadr": 4}
+_SPELT = (
+    r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)"
+)
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t(?:ember)?)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
+)
+_DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th)?\b", r"(?:1\d{3}|2[01]\d\d)(?!\d)"
+_DATE = re.compile(
+    rf"(?<![\w.,])(?:{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?|{_MONTH} {_DAY}(?![,.]\d)(?:,? {_YEAR})?"
+    rf"|{_MONTH},? (?:of )?{_YEAR}|{_YEAR}[-/]\d\d?[-/]\d\d?|\d\d?[/.]\d\d?[/.]{_YEAR})"
+)
+_TIME = re.compile(r"(?<![\w.:])(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b\.?|\d\d?:\d\d(?![:\d]))", re.I)
+_DIGITS = (
+    r"\d+(?:\.\d+){2,}|\d{1,3}(?:,\d\d)*(?:[,'’]\d{3})+(?!\d)(?:\.\d+)?"
+    r"|\d{1,3}(?:[ \u00a0\u202f\u2009]\d{3})+(?![\d,]\d|\d)(?:\.\d+)?"
+    r"|\d+,\d\d?(?![\d,])|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
+)
+_AFTER_SCALE = re.compile(rf"[ -]?({'|'.join(sorted(_SCALE, key=len, reverse=True))})(?![A-Za-z])")
+_AFTER_MONEY = re.compile(r" ?(mm|[mbT])\b")
+_UNIT_WORD = r"(?:[%％°º×$€£¥¢A-Za-zµμ][A-Za-z.]*[23²³]?(?:/[A-Za-zµμ]+[23²³]?)?)"
+_AFTER_UNIT = re.compile(rf"\+?[ -]?({_UNIT_WORD}(?:[ -]{_UNIT_WORD}){{0,2}})")
+_RANGE = re.compile(r" ?[-–—~] ?| (?:to|and|or) ")
+_BOUNDS: dict[Bound, str] = {
+    "about": r"about|around|roughly|approx\w*\.?|nearly|almost|some|circa|ca?\.|close to|[~≈]"
+    r"|estimated(?: at)?|just (?:under|over|above|below|short of)",
+    "below": r"(?:no|not) more than|(?:less|fewer|lower) than|under|below|up to|at most|within|[<≤]",
+    "above": r"(?:more|greater|higher) than|over|above|at least|exceed\w*|upwards of|top\w+|[>≥]",
+}
+_BOUND = re.compile(
+    r"(?<![a-z])(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _BOUNDS.items()) + r") ?$", re.I
+)
+_DECLINE = re.compile(
+    r"\b(?:f[ae]ll|los[st]|declin|decreas|down|below|lower|reduc|less|fewer|drop|cut|shr[aiu]nk"
+    r"|deficit|contract|slip|slid|dip)",
+    re.I,
+)
+_NAMES_VERSION = re.compile(r"(?:\b(?:[Vv]ersion |[Rr]elease |v)|\b\w*[A-Z][\w.+#]*[ -]?)$")
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_POWER = re.compile(r"(?<![\d.,])(10|2)([⁻⁰¹²³⁴-⁹]+)|(?<=\d)[⁰¹²³⁴-⁹]+")
+_MATH = re.compile(r"\$\$?(?=\S)([^$\n]{1,200}?)(?<=\S)\$\$?(?!\d)|\\\((.{1,200}?)\\\)")
+_LABEL_UNIT = re.compile(r" ?[(\[](?:in )?([^()\[\]]{1,24})[)\]](.{0,200}: )([-−+~]?\d[\d,.–-]*)$")
+
+
+def plain_figures(text: str) -> str:
+    """A text without LaTeX and footnote digits, and with a label's unit beside its number.
+
+    >>> plain_figures("Revenue ($M): 5")
+    'Revenue: $5M'
+    """
+    if "$" in text or "\\(" in text:
+        text = _MATH.sub(_without_latex, text)
+    if not text.isascii():
+        text = _POWER.sub(lambda m: f"{m[1]}^{m[2].translate(_RAISED)}" if m[1] else "", text)
+    return _LABEL_UNIT.sub(_with_unit, text) if ": " in text else text
+
+
+@lru_cache(maxsize=20_000)
+def find_values(text: str) -> tuple[Value, ...]:
+    """The values of a text that `plain_figures` gave, in their order."""
+    stamps = [*_dates(text), *_times(text)] if any(map(str.isdigit, text)) else []
+    numbers: list[Value] = []
+    for found in _number_pattern().finditer(text):
+        taken = (*stamps, *numbers[-1:])
+        if not any(v.start < found.end() and found.start() < v.end for v in taken):
+            numbers.extend(_number(text, found))
+    for at in reversed(range(len(numbers) - 1)):
+        numbers[at : at + 2] = _as_range(text, *numbers[at : at + 2])
+    return tuple(sorted((*stamps, *numbers), key=lambda value: value.start))
+
+
+@cache
+def _number_pattern() -> re.Pattern[str]:
+    sign = r"(?:(?<![\w%)°$€£-])[-−–]|\b(?:[Mm]inus|[Nn]egative) )"
+    scales = "hundred|thousand|million|billion"
+    return re.compile(
+        rf"(?P<sign>{sign})?(?:(?<![A-Za-z])(?P<currency>{currency_signs()}) ?\$?(?P<inner>[-−])?)?"
+        rf"(?:(?P<digits>{_DIGITS})(?:(?:[eE]| ?[×x*·] ?10\^)(?P<exponent>[-−+]?\d\d?)(?!\d)"
+        r"|\^(?P<power>[-−]?\d\d?)(?!\d))?"
+        rf"|\b(?i:(?P<spelt>{_SPELT}(?:[ -](?:{_SPELT}|(?:{scales})(?: and(?= {_SPELT}))?))*)"
+        rf"|(?P<article>(?:half )?an?|every|each|per)(?= (?:{scales}|dozen|minute|hour|day|week"
+        rf"|fortnight|month|year|decade|century)\b)|(?P<share>{'|'.join(_SHARES)})[sd]?"
+        rf"|(?P<multiple>{'|'.join(_MULTIPLES)})[a-z]*)(?:\b|(?=fold)))"
+    )
+
+
+def _number(text: str, found: re.Match[str]) -> Iterator[Value]:
+    start, end = found.span()
+    before = text[max(start - 30, 0) : start]
+    value = Value(found[0], start, end, bound=_bound(before), loose=not found["digits"])
+    if word := found["multiple"] or found["share"]:
+        number = _MULTIPLES.get(word.lower()) or 100 / _SHARES[word.lower()]
+        unit = unit_named("fold" if found["multiple"] else "%")
+        yield replace(value, number=number, unit=unit, step=1, may_be_negative=True)
+        return
+    if (digits := found["digits"] or "").count(".") > 1 and not _decimal(digits):
+        yield replace(value, version=tuple(digits.split(".")), is_version=True, number=-1, step=1)
+        return
+    if not (read := _magnitude(found)):
+        return
+    (number, step), unit = read, found["currency"] and unit_named(found["currency"])
+    while scale := _AFTER_SCALE.match(text, end) or (unit and _AFTER_MONEY.match(text, end)):
+        factor = (_SCALE | _MONEY_SCALE)[scale[1]]
+        number, step, end = number * factor, step * factor, scale.end()
+    if share := re.compile(rf"[ -]({'|'.join(_SHARES)})s?\b").match(text, end):
+        number, unit, end = 100 * number / _SHARES[share[1]], unit_named("%"), share.end()
+        yield replace(value, text=text[start:end], end=end, number=number, unit=unit, step=1)
+        return
+    is_year = not unit and end == found.end() and bool(re.fullmatch(_YEAR, found[0]))
+    named, length = (None, 0) if is_year else _unit_after(text, end)
+    if named and (not unit or (named.dimension == MONEY and named.factor == 1)):
+        unit, end = named, end + length
+    is_bare = bool(digits) and not unit and text[start:end] == digits
+    is_in_name = re.search(r"[A-Za-z]-?$", before) and not re.search(r"\bv$|mid-$", before)
+    is_glued = text[end : end + 1].isascii() and text[end : end + 1].isalpha()
+    is_negative = found["sign"] or found["inner"] or text.startswith(" below zero", end)
+    yield replace(
+        value,
+        text=text[start:end],
+        end=end,
+        number=-number if is_negative else number,
+        unit=unit or None,
+        step=step,
+        bound="above" if text.startswith("+", end) else value.bound,
+        dates=((int(digits), 0, 0),) if is_year else (),
+        version=tuple(digits.split(".")) if is_bare and not is_year else (),
+        is_version=is_bare and "." in digits and bool(_NAMES_VERSION.search(before)),
+        may_be_negative=bool(_DECLINE.search(text)),
+        loose=bool(
+            found["article"] or is_in_name or is_glued or (not digits and not unit and number <= 12)
+        ),
+    )
+
+
+def _magnitude(found: re.Match[str]) -> tuple[float, float] | None:
+    """A number and the place of its last digit."""
+    if article := found["article"]:
+        return (0.5, 0.1) if article.lower().startswith("half") else (1, 1)
+    if spelt := found["spelt"]:
+        with suppress(ValueError):
+            return text2num(spelt.lower(), "en"), 1
+        return None
+    if not (read := _decimal(found["digits"])):
+        return None
+    if found["power"] and 0 < read[0] <= 10:
+        power = read[0] ** int(found["power"].replace("−", "-"))
+        return power, min(power, 1)
+    scale = 10.0 ** int((found["exponent"] or "0").replace("−", "-"))
+    return read[0] * scale, read[1] * scale
+
+
+@lru_cache(maxsize=20_000)
+def _decimal(digits: str) -> tuple[float, float] | None:
+    """By the first locale whose way of grouping digits fits."""
+    spaced = re.sub(r"[\s'’]", ",", digits)
+    for locale in ("en", "en_IN", "de") if len(digits) < 30 else ():
+        with suppress(NumberFormatError):
+            number = parse_decimal(spaced, locale, strict="," in spaced or spaced.count(".") > 1)
+            return float(number), 10.0 ** int(number.as_tuple().exponent)
+    return None
+
+
+def _unit_after(text: str, at: int) -> tuple[Unit | None, int]:
+    """The longest run of words at a place that names a unit, and its length."""
+    if not (found := _AFTER_UNIT.match(text, at)):
+        return None, 0
+    ends = [word.end() for word in re.finditer(r"[^ /-]*[^ ./-]", found[1])]
+    for end in reversed(ends):
+        opens_next = text[found.start(1) + end :][:1].isdigit()
+        if not opens_next and (unit := unit_named(found[1][:end])):
+            return unit, found.start(1) + end - at
+    return None, 0
+
+
+def _as_range(text: str, low: Value, high: Value) -> tuple[Value, Value]:
+    """In "3-5 million euros" and "$3-5" both ends have the unit and the scale."""
+    joint = text[low.end : high.start]
+    if not _RANGE.fullmatch(joint):
+        return low, high
+    if low.dates and re.fullmatch(r"\d\d", high.text) and joint in "-–":
+        year = low.dates[0][0] // 100 * 100 + int(high.text)
+        return low, replace(high, number=year, dates=((year, 0, 0),), version=(), loose=True)
+    if low.dates or high.dates:
+        return low, high
+    scale = _AFTER_SCALE.search(high.text)
+    factor = _SCALE[scale[1]] if scale and low.number * _SCALE[scale[1]] <= high.number else 1
+    unit = low.unit or high.unit
+    if unit or factor != 1:
+        low = replace(low, unit=unit, version=(), is_version=False)
+        low = replace(low, number=low.number * factor, step=low.step * factor)
+    is_money = low.unit and low.unit.dimension == MONEY and " " not in joint
+    return low, replace(high, unit=high.unit or (low.unit if is_money else None))
+
+
+def _bound(before: str) -> Bound:
+    found = _BOUND.search(before)
+    return next((name for name in _BOUNDS if found and found[name]), "")
+
+
+def _dates(text: str) -> Iterator[Value]:
+    for found in _DATE.finditer(text):
+        spelt = found[0].rstrip(".")
+        orders = [True] if "." in spelt else [False, True] if "/" in spelt[:3] else [False]
+        if dates := tuple(filter(None, (_date(spelt, order) for order in orders))):
+            yield Value(spelt, found.start(), found.start() + len(spelt), dates=dates)
+
+
+def _date(text: str, day_first: bool) -> Date | None:
+    """The parts that a date gives are those that do not follow the parser's default."""
+    try:
+        one, other = (
+            dateutil.parse(text, dayfirst=day_first, default=default)
+            for default in (datetime(4, 1, 1), datetime(8, 3, 3))
+        )
+    except (ValueError, OverflowError):
+        return None
+    year, month, day = (
+        a * (a == b) for a, b in zip(one.timetuple()[:3], other.timetuple()[:3], strict=True)
+    )
+    return year, month, day
+
+
+def _times(text: str) -> Iterator[Value]:
+    for found in _TIME.finditer(text):
+        with suppress(ValueError, OverflowError):
+            time = dateutil.parse(re.sub(r"(?<=\d)\.(?=\d)", ":", found[0]))
+            hours = time.hour + time.minute / 60
+            yield Value(found[0], *found.span(), hours, Unit("time of day"), step=1e-3)
+
+
+def _without_latex(found: re.Match[str]) -> str:
+    math = found[1] or found[2]
+    if found[1] and " " in math and "\\" not in math:
+        return found[0]
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    return str(LatexNodes2Text().latex_to_text(re.sub(r"\\?%", r"\\%", math)))
+
+
+def _with_unit(found: re.Match[str]) -> str:
+    unit, between, number = found.groups()
+    sign = re.match(rf"(?:{currency_signs()}) ?", unit)
+    rest = unit[sign.end() :] if sign else unit
+    gap = "" if rest in ("", "%", *_MONEY_SCALE, "M", "B", "k", "K") and rest != "m" else " "
+    spelt = f"{sign[0] if sign else ''}{number}{gap}{rest}"
+    is_unit = any(value.unit or _AFTER_SCALE.search(value.text) for value in find_values(spelt))
+    return f"{between}{spelt}" if is_unit else found[0]
