@@ -4,13 +4,22 @@ from pathlib import Path
 
 import pytest
 
+PUBLIC_DATA = os.environ.get("RESEARCH_DATA_DIR")
+
 
 @pytest.fixture(scope="session")
 def public_data():
-    folder = os.environ.get("RESEARCH_DATA_DIR")
-    if not folder:
+    if not PUBLIC_DATA:
         pytest.skip("needs the public data sets: set RESEARCH_DATA_DIR")
-    return Path(folder)
+    return Path(PUBLIC_DATA)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_downloads(tmp_path_factory):
+    """A folder that is named is never topped up, so an empty one keeps tests off the network."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RESEARCH_DATA_DIR", PUBLIC_DATA or str(tmp_path_factory.mktemp("no-data")))
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

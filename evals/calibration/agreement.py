@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evals.calibration.labels import Labelled, LabelledSet
-from evals.judges.cards import Agreement, Interval, LabelResult
-from evals.judges.lexical.support import VETOED
+from evals.judges.cards import Agreement, Interval, LabelResult, MeanError, SystemErrors
+from evals.judges.judge import VETOED
 
 Floats = NDArray[np.float64]
 
 _DRAWS = 4_000
 _DRAWS_AT_ONCE = 250
 _SMOOTHING = 0.02
+MIN_SYSTEM_ITEMS = 10
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,42 @@ def measure(
         balanced_accuracy=_interval((true_yes / yes + true_no / no) / 2),
         kappa=_interval((observed - chance) / (1 - chance)),
         by_label={name: _result([o for o in outcomes if o.row.label == name]) for name in names},
+        mean=mean_error(outcomes),
+        systems=system_errors(outcomes),
+    )
+
+
+def mean_error(outcomes: Sequence[Outcome]) -> MeanError:
+    cells = [2 * outcome.positive + outcome.accepted for outcome in outcomes]
+    true_no, false_yes, false_no, true_yes = _counts(outcomes, cells, 4)
+    n = true_no + false_yes + false_no + true_yes
+    return MeanError(
+        n=len(outcomes),
+        labels=round(float((true_yes + false_no)[0] / n[0]), 4),
+        judge=round(float((true_yes + false_yes)[0] / n[0]), 4),
+        error=_interval((false_yes - false_no) / n),
+    )
+
+
+def system_errors(outcomes: Sequence[Outcome]) -> SystemErrors | None:
+    """None unless two systems have enough items. A tie by the judge is not the labels' order."""
+    written: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        if outcome.row.system:
+            written.setdefault(outcome.row.system, []).append(outcome)
+    enough = sorted(name for name, own in written.items() if len(own) >= MIN_SYSTEM_ITEMS)
+    if len(enough) < 2:
+        return None
+    means = {name: mean_error(written[name]) for name in enough}
+    sizes = [abs(mean.error.estimate) for mean in means.values()]
+    ordered = [(a, b) for a, b in combinations(means.values(), 2) if a.labels != b.labels]
+    return SystemErrors(
+        by_system=means,
+        left_out=len(written) - len(means),
+        mean_absolute=round(sum(sizes) / len(sizes), 4),
+        largest_absolute=max(sizes),
+        pairs=len(ordered),
+        pairs_in_order=sum((a.labels - b.labels) * (a.judge - b.judge) > 0 for a, b in ordered),
     )
 
 

@@ -101,9 +101,10 @@ def _split(
         return [], _sample(labels, list(labels.rows), limit, "the labels")
     fitting = [row for row in labels.rows if in_fit_split(row.claim)]
     rest = [row for row in labels.rows if not in_fit_split(row.claim)]
+    to_fit, to_measure = limit or labels.fit_limit, limit or labels.limit
     return (
-        _sample(labels, fitting, limit, "the claims set aside for fitting") if fit else [],
-        _sample(labels, rest, limit, "the claims set aside for measuring"),
+        _sample(labels, fitting, to_fit, "the claims set aside for fitting") if fit else [],
+        _sample(labels, rest, to_measure, "the claims set aside for measuring"),
     )
 
 

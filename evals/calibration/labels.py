@@ -9,6 +9,7 @@ from pydantic import ValidationError, field_validator
 
 from evals.judges.judge import Task
 from evals.judges.pairs import Pair
+from evals.suites.question import Text
 from evals.tables import label_key, read_table, split_cell
 from research_system.errors import InputError, describe
 
@@ -22,6 +23,8 @@ _COLUMNS = ("claim", "evidence", "label")
 
 class Labelled(Pair):
     label: str
+    system: Text | None = None
+    """What wrote the text under judgment."""
 
     @field_validator("label", mode="before")
     @classmethod
@@ -46,6 +49,10 @@ class LabelledSet:
     rows: tuple[Labelled, ...]
     fitted: bool = False
     """Whether the judge's present thresholds may have been fitted on its fit split."""
+    fit_limit: int | None = None
+    """The most items to fit on, where no limit is asked for."""
+    limit: int | None = None
+    """The most items to measure on, where no limit is asked for."""
 
     def is_positive(self, row: Labelled) -> bool:
         """A citation must support all of its claim, but the main part of a fact is enough."""

@@ -5,9 +5,10 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
+from evals.calibration.agreement import MIN_SYSTEM_ITEMS
 from evals.calibration.calibrate import Calibration, Result
 from evals.calibration.plot import plot_reliability
-from evals.judges.cards import Interval
+from evals.judges.cards import Agreement, Interval
 from evals.runs.table import as_text
 from research_system.files import write_text
 
@@ -50,6 +51,7 @@ def describe_result(result: Result) -> Iterator[str]:
     yield f"\n  {'label':20}{'items':>10}  accepted  95% interval    should be"
     for name, found in figures.by_label.items():
         yield f"  {name:20}{found.n:10,}  {_cells(found.accepted)}  {int(found.positive)}"
+    yield from _means(figures)
     if worst := result.disagreements[:_WORST]:
         yield f"\n  The worst of {len(result.disagreements):,} disagreements:"
     for wrong in worst:
@@ -57,6 +59,24 @@ def describe_result(result: Result) -> Iterator[str]:
         yield f"  - labelled {wrong.row.label}, scored {wrong.score:.2f}{reason}"
         yield f"    claim:    {_cut(wrong.row.claim)}"
         yield f"    evidence: {_cut(wrong.row.evidence)}"
+
+
+def _means(figures: Agreement) -> Iterator[str]:
+    systems = figures.systems
+    rows = [*(systems.by_system.items() if systems else ()), ("all items", figures.mean)]
+    yield f"\n  {'mean of':20}{'items':>10}    labels  judge   error  95% interval"
+    for name, mean in rows:
+        if mean:
+            error = "{estimate:+z.3f}  {low:+z.3f} to {high:+z.3f}".format(**dict(mean.error))
+            yield f"  {_cut(name):20}{mean.n:10,}  {mean.labels:8.3f}  {mean.judge:.3f}  {error}"
+    if systems:
+        yield (
+            f"  A system's mean is off by {systems.mean_absolute:.3f} on average, and by"
+            f" {systems.largest_absolute:.3f} at most.\n  The judge orders"
+            f" {systems.pairs_in_order:,} of {systems.pairs:,} pairs of systems as the labels do."
+        )
+    if systems and systems.left_out:
+        yield f"  Systems left out, with under {MIN_SYSTEM_ITEMS} items: {systems.left_out:,}."
 
 
 def _cells(found: Interval) -> str:

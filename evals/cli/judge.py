@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets, given_settings
-from evals.cli.output import show, show_json, tell
+from evals.cli.output import JudgingProgress, show, show_json, tell
 
 if TYPE_CHECKING:
     from evals.calibration import LabelledSet
@@ -20,7 +20,6 @@ class TaskName(StrEnum):
     coverage = "coverage"
 
 
-_QUIET_SECONDS = 3
 _TASKS = "support: does the evidence support the claim? coverage: does it assert the claim?"
 
 
@@ -49,7 +48,7 @@ def judge(
     loaded = load_judge(settings)
     status = card_status(settings, loaded)
     judgments: list[Judgment] = []
-    progress = _Progress()
+    progress = JudgingProgress()
 
     def row(judgment: "Judgment") -> dict[str, object]:
         reason = {"reason": judgment.reason} if reasons else {}
@@ -82,7 +81,7 @@ def calibrate(
         list[str] | None,
         Argument(
             metavar="[LABELS]...",
-            help="factcheck_gpt, summhay, wice, or your own table with claim, evidence"
+            help="factcheck_gpt, summhay, wice, evouna, or your own table with claim, evidence"
             " and label.  [default: the public sets]",
         ),
     ] = None,
@@ -119,7 +118,7 @@ def calibrate(
         raise InputError(f"{taken[0]} exists; choose another folder with --out.")
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    work = calibration.calibrate(settings, labels, fit=fit, limit=limit, progress=_Progress())
+    work = calibration.calibrate(settings, labels, fit=fit, limit=limit, progress=JudgingProgress())
     done = asyncio.run(work)
     write_calibration(done, folder)
     status = status_of(done.card)
@@ -170,13 +169,3 @@ def _labels(
             path = Path(source)
             labels.append(read_labels(path, task.value, labelled_by=labelled_by, human=human))
     return labels
-
-
-class _Progress:
-    def __init__(self) -> None:
-        self._told = time.monotonic()
-
-    def __call__(self, name: str, done: int, total: int) -> None:
-        if done < total and time.monotonic() - self._told > _QUIET_SECONDS:
-            self._told = time.monotonic()
-            tell(f"{name}: {done:,} of {total:,} judged")

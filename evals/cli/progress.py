@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from typer import Exit
 
+from evals.cli.judge_card import ensure_card
 from evals.cli.output import tell
 from evals.runs.external import uncapped
 from evals.runs.folder import Run, write_compared
@@ -54,6 +55,7 @@ def carry_out(
             run.begin()
         tell(_announce(folder, runs))
         try:
+            ensure_card(runs)
             return _execute(runs, concurrency, cluster)
         except KeyboardInterrupt:
             tell(f"Interrupted. Finished tasks are kept in {folder}; repeat the command to resume.")
@@ -102,7 +104,9 @@ def _announce(folder: Path, runs: Sequence[PlannedRun]) -> str:
         lines += _pipeline_spend(ours, "the pipeline" if agents else "this")
     lines += (uncapped(run.manifest) for run in runs if run.agent and not run.finished)
     if manifest.judge.name not in ("lexical", "nli") and manifest.stage == "full":
-        lines.append(f"The judge, {manifest.judge.name}, is paid for on top of that.")
+        cap = runs[0].replay.max_usd if runs[0].replay else math.inf
+        capped = f", and all stays under {cap:,.2f} USD" if cap < math.inf else ""
+        lines.append(f"The judge, {manifest.judge.name}, is paid for on top of that{capped}.")
     return " ".join(filter(None, lines))
 
 

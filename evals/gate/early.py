@@ -14,6 +14,7 @@ from evals.gate.metrics import CLOCKED
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
 from evals.runs import Run
+from evals.runs.folder import load_manifest
 from evals.runs.replaying import Look
 from evals.runs.rows import Graded
 from evals.runs.runner import PlannedRun
@@ -24,7 +25,7 @@ class Watch:
         self.decision: Decision | None = None
         """The block, once a look has found one."""
         self._baseline, self._manifest, self._policy = baseline, planned.manifest, policy
-        self._scales, self._notes, _ = evidence.judge_scales(planned.manifest, policy)
+        self._folder = planned.folder
         setup = planned.setup
         self.looks = [
             Look(ids, self._look) for ids in batches(setup.suite.questions, setup.config.seed)
@@ -41,8 +42,10 @@ class Watch:
         rules = list(self._policy.rules())
         tables = [run.scores[run.scores.question_id.isin(usable)] for run in (old, new)]
         pair = pair_tables(tables[0], tables[1], rules)
+        # From the folder: a judge's card may have been made since the run was planned.
+        scales, notes, _ = evidence.judge_scales(load_manifest(self._folder), self._policy)
         # Whether two runs' times compare is known only at the end.
-        lost = [m for m in clear_losses(pair, rules, self._scales) if m.rule.name not in CLOCKED]
+        lost = [m for m in clear_losses(pair, rules, scales) if m.rule.name not in CLOCKED]
         if lost:
             stopped = (
                 f"The run stopped early, after {len(asked):,} of {self._manifest.suite.questions:,}"
@@ -52,7 +55,7 @@ class Watch:
             self.decision = Decision(
                 verdict="block",
                 checks=tuple(map(_check, lost)),
-                notes=(stopped, *self._notes),
+                notes=(stopped, *notes),
                 losses=largest_losses(lost[0], pair),
             )
         return bool(lost)

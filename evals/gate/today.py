@@ -81,6 +81,7 @@ def plan_candidate(
         )
     else:
         run = plan_agent(setup, opened, old.repeats, out)
+    run = replace(run, manifest=_with_card_of(old, run.manifest))
     if out is None:
         # A library can change a score, and no manifest shows it.
         installed = digest(*sorted({f"{d.name} {d.version}" for d in distributions()}))[:4]
@@ -97,6 +98,15 @@ def plan_candidate(
     elif not recorded and calls != "record":
         notes.append("The baseline has no recording, so none of its calls can be replayed.")
     return Plan(run, notes, list(_hidden(kept, known, defaults)))
+
+
+def _with_card_of(baseline: Manifest, candidate: Manifest) -> Manifest:
+    """The same judge need not be measured again where its card is not cached, as in CI."""
+    old, new = baseline.judge, candidate.judge
+    lacks = new.card is None or new.card.state == "missing"
+    if lacks and old.version == new.version and old.card and old.card.state == "current":
+        return candidate.with_card(old.card)
+    return candidate
 
 
 def find_suite(baseline: Kept) -> str:

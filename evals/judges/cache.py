@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -19,6 +20,14 @@ def cache_key(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
+def cache_folder(config: JudgeConfig) -> Path | None:
+    """None where the cache is off."""
+    import pooch
+
+    usual = os.environ.get("RESEARCH_CACHE_DIR") or pooch.os_cache("research-system")
+    return (config.cache_dir or Path(usual).expanduser()) if config.cache else None
+
+
 class Cache:
     """JSON values by key, shared safely by threads and processes. Without a folder it is off."""
 
@@ -32,10 +41,7 @@ class Cache:
 
     @classmethod
     def of(cls, config: JudgeConfig) -> "Cache":
-        import pooch
-
-        usual = Path(pooch.os_cache("research-system"))
-        return cls((config.cache_dir or usual) if config.cache else None)
+        return cls(cache_folder(config))
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         if not self._path:

@@ -1,14 +1,16 @@
 """Judge cards: how often a judge agreed with labels, and whether that still holds."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from evals.judges.cache import cache_folder
 from evals.judges.config import JudgeConfig, Threshold
 from evals.judges.judge import Judge, Task
 from research_system.errors import InputError, describe
-from research_system.files import DATASETS, read_text
+from research_system.files import DATASETS, digest, read_text
 
 __all__ = ["Agreement", "Card", "CardStatus", "Interval", "LabelResult", "card_status"]
 
@@ -38,6 +40,30 @@ class LabelResult(_Frozen):
     accepted: Interval
 
 
+class MeanError(_Frozen):
+    """The share of some items that the judge accepts, against the share that the labels do."""
+
+    n: int
+    labels: float
+    judge: float
+    error: Interval
+    """The judge's share minus the labels'."""
+
+
+class SystemErrors(_Frozen):
+    """The judge's error in the mean of each system that wrote the items."""
+
+    by_system: dict[str, MeanError]
+    left_out: int
+    """Systems with too few items to have a mean."""
+    mean_absolute: float
+    largest_absolute: float
+    pairs: int
+    """Pairs of systems that the labels put in an order."""
+    pairs_in_order: int
+    """Those that the judge puts in the same order."""
+
+
 class Agreement(_Frozen):
     """A judge against one set of labels, on items that fitted nothing."""
 
@@ -57,6 +83,10 @@ class Agreement(_Frozen):
     balanced_accuracy: Interval
     kappa: Interval
     by_label: dict[str, LabelResult] = {}
+    mean: MeanError | None = None
+    """Over all items."""
+    systems: SystemErrors | None = None
+    """None unless the labels name two systems or more."""
 
 
 class Card(_Frozen):
@@ -109,9 +139,23 @@ def find_card(config: JudgeConfig) -> Card | None:
     return read_card(bundled[config.name]) if config.name in bundled else None
 
 
+def cached_card_path(config: JudgeConfig, version: str) -> Path | None:
+    """Where a judge keeps the card that it made on first use. None where the cache is off."""
+    folder = cache_folder(config)
+    # Two servers may give one name to different models.
+    return folder and folder / "cards" / f"{digest(version, config.api_base or '')}.json"
+
+
+def _cached_card(config: JudgeConfig, version: str) -> Card | None:
+    path = cached_card_path(config, version)
+    with suppress(InputError, OSError):  # A damaged one is made again.
+        return read_card(path) if path and path.is_file() else None
+    return None
+
+
 def card_status(config: JudgeConfig, judge: Judge) -> CardStatus:
     """Hold the judge that `config` loaded against its card."""
-    card = find_card(config)
+    card = find_card(config) or _cached_card(config, judge.version)
     if card is None:
         flag = (
             f"The judge {judge.name} has no card: how often it agrees with people is unknown."

@@ -35,10 +35,11 @@ class JudgeConfig(BaseModel):
     input_price: UsdPerMillion | None = None
     output_price: UsdPerMillion | None = None
     context_tokens: Annotated[int, Field(ge=2_000)] | None = None
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = 0.0
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     reasoning_effort: str | None = None
-    reasoning_tokens: Annotated[int, Field(ge=0)] = 0
-    timeout_seconds: Positive = 60.0
+    reasoning_tokens: Annotated[int, Field(ge=0)] | None = None
+    timeout_seconds: Positive | None = None
+    batch_size: Count = 20
     max_retries: Tries = 2
     concurrency: Count = 8
 

@@ -11,6 +11,9 @@ from research_system.files import digest
 
 Task = Literal["support", "coverage"]
 
+VETOED = 0.2
+"""The most that an item scores if a rule has refused it."""
+
 
 @dataclass(frozen=True)
 class SupportItem:

@@ -56,12 +56,47 @@ def card_blocks(judge: Json) -> Iterator[Block]:
         ],
         labels=2,
     )
+    yield from _mean_errors(rows)
     credits = (
         f"{row['data_set']}: labelled by {row['labelled_by']}"
         f"{'' if row['human'] else ' (not known to be people)'}."
         for row in rows
     )
     yield Text(" ".join(dict.fromkeys(credits)), small=True)
+
+
+def _mean_errors(rows: list[Json]) -> Iterator[Block]:
+    if not (measured := [row for row in rows if row.get("mean")]):
+        return
+    yield Text(
+        "The error of a mean is the share that the judge accepts minus the share that the labels "
+        "do. Where the labels say which system wrote each item, it is also measured for each."
+    )
+    header = ["Metric", "Data", "Error of the mean", "Systems", "Mean absolute error", "Largest"]
+    yield Table(
+        [*header, "Pairs in the labels' order"],
+        [
+            [
+                _TASKS[row["task"]],
+                row["data_set"],
+                "{estimate:+z.2f} ({low:+z.2f} to {high:+z.2f})".format(**row["mean"]["error"]),
+                *_system_cells(row["systems"]),
+            ]
+            for row in measured
+        ],
+        labels=2,
+    )
+
+
+def _system_cells(systems: Json | None) -> list[str]:
+    if systems is None:
+        return [ABSENT] * 4
+    return [
+        f"{len(systems['by_system']):,}",
+        f"{systems['mean_absolute']:.2f}",
+        f"{systems['largest_absolute']:.2f}",
+        f"{systems['pairs_in_order']:,} of {systems['pairs']:,}",
+    ]
 
 
 def _card_rows(judge: Json, *, others: bool) -> list[Json]:

@@ -74,6 +74,9 @@ class Manifest(_Frozen):
             raise ValueError('the arm is "external" exactly where there is an agent')
         return self
 
+    def with_card(self, card: CardStatus) -> Self:
+        return self.model_copy(update={"judge": self.judge.model_copy(update={"card": card})})
+
     @property
     def mode(self) -> Mode:
         if self.arm == "external":

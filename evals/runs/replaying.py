@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evals.judges import load_judge
+from evals.judges.spending import CapReached, SpendCap, judging_under
 from evals.preparation import Setup
 from evals.runs.attempt import Attempt, for_repeat
 from evals.runs.grader import Grader, second_grader
 from evals.runs.journal import Entry, Journal
 from evals.runs.manifest import Manifest
 from evals.runs.outages import Outage, OutageWatch, provider_fault
-from evals.runs.purse import Purse
 from evals.runs.recording import ModelCalls, TaskKey, read_tapes
 from evals.runs.rows import Graded, grade_task
 from evals.suites.question import Question
@@ -48,7 +48,7 @@ class Replay:
     no_calls: str | None = None
     """Why no live call may be made, if none may."""
     max_usd: float = math.inf
-    """For all live calls together."""
+    """For all live calls together, the judge's included."""
     looks: Sequence[Look] = ()
 
 
@@ -89,12 +89,13 @@ class Replayer:
         self._tapes = read_tapes(replay.recordings)
         self._judge = load_judge(setup.judge)
         self._outages = OutageWatch(journal)
-        self._purse = Purse(replay.max_usd, manifest.max_usd, journal.spent())
+        self._cap = SpendCap(replay.max_usd, journal.spent(), journal.pay)
         self._grader: Grader | None = None
         self._graded: dict[TaskKey, Graded] = {}
         self._unrecorded: Counter[str] = Counter()
         self._calls: Counter[str] = Counter()
         self._out_of_money = False
+        self._next_cost = f"the next may cost {manifest.max_usd:g}"
         self._total = manifest.suite.questions * manifest.repeats
 
     async def run(self, concurrency: int) -> list[Graded]:
@@ -105,6 +106,7 @@ class Replayer:
         with (
             second_grader(self._setup, self._judge, replayed) as self._grader,
             ThreadPoolExecutor(concurrency) as threads,
+            judging_under(self._cap),
         ):
             resources = self._resources()
             for look in (*self._replay.looks, None):
@@ -179,7 +181,8 @@ class Replayer:
             return entry
 
         if (entry := self._journal.read(*key)) is None:
-            async with self._purse.hold() as affordable:
+            # With only the remainder, a task would score worse for that, and not for the change.
+            async with self._cap.hold(self._manifest.max_usd) as affordable:
                 may_call = affordable and not self._replay.no_calls
                 try:
                     entry = await on_virtual_clock(attempt(may_call), threads)
@@ -188,22 +191,21 @@ class Replayer:
                     self._out_of_money |= not self._replay.no_calls
                     return
                 finally:
-                    self._pay(paid)
+                    self._cap.pay(paid)
             self._outages.record(key, entry)
         calls = (span for span in entry.report.trace if span.kind == "model")
         self._calls.update("replayed" if c.details.get("replayed") else "live" for c in calls)
         if not (self._unrecorded and self._replay.no_calls):
             if not (self._grader and self._grader.take(question, repeat, entry)):
-                graded = await grade_task(self._setup, self._judge, question, repeat, entry)
+                try:
+                    graded = await grade_task(self._setup, self._judge, question, repeat, entry)
+                except CapReached as stop:
+                    # The report is in the journal, and is judged when the run goes on.
+                    self._out_of_money, self._next_cost = True, str(stop)
+                    return
                 self._graded[key] = graded
-                self._pay(graded.scores.get("judge_usd", 0.0))
-            self._out_of_money |= self._purse.spent > self._replay.max_usd
+            self._out_of_money |= self._cap.spent > self._cap.usd
         self._on_task(paid)
-
-    def _pay(self, usd: float) -> None:
-        if usd:
-            self._purse.spent += usd
-            self._journal.pay(usd)
 
     def _unfinished(self, why: str) -> Unfinished:
         return Unfinished(why, self._tasks(), ModelCalls(**self._calls))
@@ -211,8 +213,8 @@ class Replayer:
     def _over_cap(self) -> str:
         return (
             f"The run stopped at its cap of {self._replay.max_usd:g} USD, with"
-            f" {self._purse.spent:.2f} spent on {len(self._graded):,} of {self._total:,} tasks:"
-            f" the next may cost {self._manifest.max_usd:g}. Raise --max-total-usd to go on."
+            f" {self._cap.spent:.2f} spent on {len(self._graded):,} of {self._total:,} tasks:"
+            f" {self._next_cost}. Raise --max-total-usd to go on."
         )
 
     def _lacking(self) -> str:

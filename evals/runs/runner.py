@@ -19,6 +19,7 @@ from inspect_ai.solver import TaskState
 from evals.arms.agent import Agent
 from evals.arms.task import agent_task
 from evals.inspect_models import inspect_name
+from evals.judges.cards import CardStatus
 from evals.preparation import Setup
 from evals.runs import logs
 from evals.runs.describe import differences
@@ -111,9 +112,14 @@ class PlannedRun:
     def begin(self) -> None:
         if not (self.folder / "manifest.json").exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            write_text(
-                self.folder / "manifest.json", self.manifest.model_dump_json(indent=2) + "\n"
-            )
+            self._store(self.manifest)
+
+    def store_card(self, card: CardStatus) -> None:
+        """Give the folder's manifest a card that the judge lacked when the run began."""
+        self._store(load_manifest(self.folder).with_card(card))
+
+    def _store(self, manifest: Manifest) -> None:
+        write_text(self.folder / "manifest.json", manifest.model_dump_json(indent=2) + "\n")
 
     @property
     def tasks(self) -> int:

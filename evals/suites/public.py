@@ -36,7 +36,12 @@ PUBLIC_SETS = {
         "labels ODC-BY; text CC BY-SA and Common Crawl terms",
     ),
     "summhay": PublicSet("fact-recall judge", "the Summary of a Haystack annotators", "Apache-2.0"),
-    "evouna": PublicSet("paired statistics", "the EVOUNA annotators", "Apache-2.0"),
+    "evouna": PublicSet(
+        "fact-recall judge, short answers; paired statistics", "the EVOUNA annotators", "Apache-2.0"
+    ),
+    "ragchecker": PublicSet(
+        "fact recall of whole answers", "the RAGChecker annotators", "Apache-2.0"
+    ),
 }
 
 

@@ -58,6 +58,8 @@ class Listing(NamedTuple):
     price: Price | None
     context: int | None
     reasons: bool
+    output: int | None
+    """The most tokens that a reply may have."""
 
 
 def listing(name: str) -> Listing:
@@ -72,7 +74,8 @@ def listing(name: str) -> Listing:
     price = None
     if given is not None and output is not None:
         price = Price(*(round(usd * 1e6, 6) for usd in (given, output, cached or given)))
-    return Listing(price, entry.get("max_input_tokens"), bool(entry.get("supports_reasoning")))
+    reasons = bool(entry.get("supports_reasoning"))
+    return Listing(price, entry.get("max_input_tokens"), reasons, entry.get("max_output_tokens"))
 
 
 class LiteLLMModel:
@@ -150,6 +153,8 @@ class LiteLLMModel:
                 "type": "json_schema",
                 "json_schema": {"name": output.name, "schema": output.json_schema, "strict": True},
             }
+        elif request.json_mode:
+            arguments["response_format"] = {"type": "json_object"}
         return {key: value for key, value in arguments.items() if value is not None}
 
     def _translate(self, error: Exception) -> Exception:

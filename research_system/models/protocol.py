@@ -69,6 +69,8 @@ class Request:
     seed: int
     tools: tuple[Schema, ...] = ()
     output: Schema | None = None
+    json_mode: bool = False
+    """Ask for any JSON object, from a server that takes no schema."""
 
     @property
     def parts(self) -> tuple[Message | Schema, ...]:

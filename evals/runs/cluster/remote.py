@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
 
+from evals.judges.spending import SpendCap
 from evals.runs.cluster.job import Exchange, Lost, Researched
 from evals.runs.cluster.loop import in_background
 from evals.runs.cluster.pool import Member, Pool
 from evals.runs.journal import Entry
 from evals.runs.outages import Outage, OutageWatch, provider_fault
-from evals.runs.purse import Purse
 from evals.runs.recording import TaskKey, read_tapes
 from evals.runs.rows import Graded, Verdicts, graded_task
 from evals.runs.runner import PlannedRun
@@ -46,7 +46,7 @@ class RemoteRun:
         # What the command has said that it can spend.
         self._cap = self._left * run.manifest.max_usd
         limited = run.may_call and not run.free
-        self._purse = Purse(self._cap if limited else math.inf, run.manifest.max_usd)
+        self._spending = SpendCap(self._cap if limited else math.inf)
         self._lost = 0
         self._stopping = False
         self._outages = OutageWatch(run.journal)
@@ -129,7 +129,7 @@ class RemoteRun:
     async def _research(self, member: Member, question: Question, repeat: int) -> Outcome:
         key, task_cap = (question.id, repeat), self.run.manifest.max_usd
         tapes = None if self._tapes is None else self._tapes.get(key, [])
-        async with self._purse.hold() as affordable:
+        async with self._spending.hold(task_cap) as affordable:
             if not affordable and self._lost:
                 raise FatalError(
                     f"The run stopped at the {self._cap:,.2f} USD that it may spend. Each of the"
@@ -144,12 +144,12 @@ class RemoteRun:
                 )
             except Lost:
                 # What it had spent has gone with the worker, so the worst is assumed.
-                self._purse.spent += task_cap
+                self._spending.pay(task_cap)
                 self._lost += 1
                 raise
             if isinstance(made, str):
                 raise Unrecorded(made)
-            self._purse.spent += min(made.entry.report.live_usd, task_cap)
+            self._spending.pay(min(made.entry.report.live_usd, task_cap))
         self._record(member.address, key, made.entry)
         return Outcome(made.entry, resumed=False, exchanges=made.exchanges)
 
