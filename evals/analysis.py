@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from evals.log_scores import LogScores
 
 _DEFAULT = "fact_recall"
+_WITHOUT_FACTS = "citation_precision"
 _NUMBER = r"(?i)(?:[-+]?[\d.,]+(?:e[-+]?\d+)? ?%?|true|false)$"
 _NO_METRICS = ("question_id", "repeat", "kind", "group")
 _LOG_MARKS = (rb"\A[^\w\[]*\{", rb'"eval"\s*:\s*\{', rb'"created"\s*:', rb'"dataset"\s*:\s*\{')
@@ -191,10 +192,12 @@ def _other_ids(old: _Side, new: _Side) -> dict[str, str]:
 
 
 def _choose(metric: str | None, old: _Side, new: _Side) -> str:
-    """The metric that was asked for, or else fact recall, or else the only one that both have."""
+    """The metric that was asked for, or else fact recall, citation precision or the only one."""
     if metric is None:
         offered = old.metrics, new.metrics
         shared = [name for name in offered[0] if name in offered[1]]
+        if _WITHOUT_FACTS in shared and not any(_DEFAULT in names for names in offered):
+            return _WITHOUT_FACTS
         if len(shared) == 1 and not any(_DEFAULT in side.scores for side in (old, new)):
             return shared[0]
         if not any(_DEFAULT in names for names in offered) and shared:

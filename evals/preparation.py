@@ -39,11 +39,19 @@ class Setup:
 
 
 def prepare(
-    suite: str, settings: Settings, *, limit: int | None = None, stage: Stage = "full"
+    suite: str | Suite,
+    settings: Settings,
+    *,
+    limit: int | None = None,
+    stage: Stage = "full",
+    needs_pages: bool = True,
 ) -> Setup:
     """Lay `settings` over the suite's own. Raises `InputError` with the place and the cause."""
-    loaded = load_suite(suite)
-    source = suite if suite in BUNDLED else str(Path(suite).expanduser().resolve())
+    if isinstance(suite, Suite):
+        loaded, source = suite, suite.name
+    else:
+        loaded = load_suite(suite)
+        source = suite if suite in BUNDLED else str(Path(suite).expanduser().resolve())
     _recent[source] = loaded
     settings = [*loaded.settings, *settings]
     config = pipeline_config(settings)
@@ -55,9 +63,9 @@ def prepare(
     if config.live:
         check_web(config, keyless=True)
         corpus, note = LIVE_WEB, f"{note} {LIVE_NOTE}"
-    if corpus is None and stage == "full":
+    if corpus is None and stage == "full" and needs_pages:
         raise InputError(
-            f"The suite {suite} has no pages, so a full run needs live search, such as"
+            f"The suite {loaded.name} has no pages, so a full run needs live search, such as"
             " --set web.search=tavily. Or give pages of your own with --set corpus=PATH, or use"
             " `research run --stage triage`."
         )

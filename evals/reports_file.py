@@ -1,15 +1,20 @@
 """Reports that already exist, as `research claims` and `research score` are given them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evals.grading.sources import CitedText, read_sources
 from evals.runs.table import from_text
+from evals.sectioned_report import read_sections
 from evals.tables import Table, column_name, read_table
 from research_system.errors import InputError
-from research_system.files import read_text
+from research_system.files import digest, read_text
+from research_system.text import encodable
 
 MAX_FILE_BYTES = 200_000_000
 MAX_REPORT_CHARS = 1_000_000
@@ -18,6 +23,7 @@ _MARKDOWN_FILES = (".md", ".markdown")
 _OTHER_NAMES = ("report", "article", "output")
 _IDS = ("id", "question_id")
 _QUESTIONS = ("question", "prompt", "query", "input")
+_SOURCES = ("sources", "source_text", "source")
 _REPEAT = re.compile(r"([0-9]{1,6})(?:[.,]0+)?")
 
 
@@ -29,13 +35,18 @@ class GivenReport:
     """Its file and row, for messages."""
     repeat: int = 1
     question: str = ""
+    sources: tuple[CitedText, ...] = ()
+    """The texts that it cites, where its row brings them."""
+    has_id: bool = True
+    """False where the row has none, and `id` is made from its question or its number."""
 
 
 def read_reports(path: Path, *, needs_ids: bool = True) -> list[GivenReport]:
     """A table of `{id, repeat?, markdown}`, a run folder, or Markdown files named by their ids.
 
-    With `needs_ids`, each report must have an id and repeat of its own. Without, a row that has
-    no id is known by its number. Raises `InputError` with the place and the cause.
+    With `needs_ids`, each report must have an id and repeat of its own, and a row with no id is
+    known by its question. Otherwise it is known by its number. Raises `InputError` with the place
+    and the cause.
     """
     if (path / "reports.jsonl").is_file():
         path /= "reports.jsonl"
@@ -80,14 +91,18 @@ def _from_file(path: Path) -> GivenReport:
 
 def _table(path: Path) -> Table:
     _check_size(path, MAX_FILE_BYTES)
-    optional = (*_IDS, *_QUESTIONS, "repeat")
+    optional = (*_IDS, *_QUESTIONS, *_SOURCES, "repeat")
     try:
         return read_table(path, ["markdown"], optional=optional, rename=_as_markdown)
     except InputError as error:
-        if 'two columns are named "markdown"' not in str(error):
-            raise
-    # Beside `markdown`, a column called `output` or `report` is something else.
-    return read_table(path, ["markdown"], optional=optional)
+        if 'two columns are named "markdown"' in str(error):
+            # Beside `markdown`, a column called `output` or `report` is something else.
+            return read_table(path, ["markdown"], optional=optional)
+        with suppress(InputError):
+            table = read_table(path, ["question"], optional=(*optional, "response"))
+            if "response" in table:
+                return table
+        raise
 
 
 def _as_markdown(header: str) -> str:
@@ -96,19 +111,38 @@ def _as_markdown(header: str) -> str:
 
 
 def _from_table(table: Table, needs_ids: bool) -> Iterator[GivenReport]:
+    seen: Counter[str] = Counter()
     for row, cells in table.records():
         place = f"{table.name}, row {row}"
         for column in ("markdown", "repeat", *_IDS):
             if not isinstance(cells.get(column, ""), str):
                 raise InputError(f"{place}: {column} holds several values; give it as text.")
-        name = from_text(_first(cells, _IDS))
-        if needs_ids and not name:
-            raise InputError(f"{place}: id is missing; give the id of the report's question.")
-        repeat = _REPEAT.fullmatch(_first(cells, ("repeat",)) or "1")
+        try:
+            markdown, sources = _contents(cells)
+        except ValueError as error:
+            raise InputError(f"{place}: {error}.") from None
+        given, question = from_text(_first(cells, _IDS)), _first(cells, _QUESTIONS)
+        name = given or (_id_of(question) if question and needs_ids else str(row))
+        seen[name] += 1
+        repeat = _REPEAT.fullmatch(_first(cells, ("repeat",)) or str(1 if given else seen[name]))
         if not repeat:
             raise InputError(f"{place}: repeat is {cells['repeat']!r:.60}; use a whole number.")
-        question = _first(cells, _QUESTIONS)
-        yield GivenReport(name or str(row), cells["markdown"], place, int(repeat[1]), question)
+        yield GivenReport(
+            name, markdown, place, int(repeat[1]), question, tuple(sources), bool(given)
+        )
+
+
+def _contents(cells: dict[str, Any]) -> tuple[str, list[CitedText]]:
+    report = cells.get("markdown", cells.get("response"))
+    if not isinstance(report, str):
+        return read_sections(report)
+    # The other names are GPT Researcher's. Elsewhere such a column may hold anything.
+    return report, read_sources(cells.get("sources") or _first(cells, _SOURCES))
+
+
+def _id_of(question: str) -> str:
+    """The same in every file, so that two systems' reports pair in whatever order they stand."""
+    return f"q-{digest(' '.join(encodable(question).split()))[:10]}"
 
 
 def _first(cells: dict[str, Any], columns: tuple[str, ...]) -> str:

@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evals.grading import Quote
+from evals.grading.sources import CitedText, read_sources
 from research_system.errors import describe
 from research_system.text import encodable
 from research_system.tools.page import Page
 
 MAX_REPORT_CHARS = 1_000_000
+_NO_COLUMNS = {"markdown", "error", "quotes", "pages", "sources", "had_only_corpus"}
 
 
 class BadReply(Exception):
@@ -47,12 +49,14 @@ class Answer(BaseModel):
     """Only a run of the pipeline that is scored again has them."""
     pages: list[Page] = []
     """What the report's citations are held to on the live web."""
-    reached_web: bool = False
-    """Whether any site answered, if only to say that it has no such page."""
+    sources: list[CitedText] = []
+    """The texts that the report brought with it."""
+    had_only_corpus: bool = False
+    """Whether a cited page that is not in the suite's corpus was invented."""
 
     @classmethod
     def of(cls, reply: object) -> "Answer":
-        """From what an agent returned: Markdown, or `{markdown, usd?, tokens?}`."""
+        """From what an agent returned: Markdown, or `{markdown, usd?, tokens?, sources?}`."""
         given = {"markdown": reply} if isinstance(reply, str) else reply
         if not isinstance(given, dict):
             raise BadReply(
@@ -64,11 +68,15 @@ class Answer(BaseModel):
             given = given | {"markdown": encodable(text)}
         try:
             read = _Reply.model_validate(given)
+            sources = read_sources(given.get("sources"))
         except ValidationError as error:
             raise BadReply(describe(error)) from None
+        except ValueError as error:
+            raise BadReply(str(error)) from None
         written = bool(read.markdown.strip())
         return cls(
             **dict(read),
+            sources=sources,
             status="done" if written else "failed",
             error=None if written else "The report is empty.",
             usd_source=None if read.usd is None else "reported",
@@ -76,5 +84,5 @@ class Answer(BaseModel):
 
     def columns(self) -> dict[str, object]:
         failed = self.status in ("failed", "crashed", "missing")
-        own = self.model_dump(exclude={"markdown", "error", "quotes", "pages", "reached_web"})
+        own = self.model_dump(exclude=_NO_COLUMNS)
         return own | {"failed": int(failed)}

@@ -7,11 +7,12 @@ from pathlib import Path
 from evals.arms.agent import Agent, Job
 from evals.arms.answer import Answer
 from evals.preparation import Setup
-from evals.reports_file import GivenReport, read_reports
+from evals.reports_file import GivenReport
 from evals.runs.folder import load_manifest
 from evals.runs.manifest import AgentInfo, Manifest
 from evals.runs.recording import TaskKey
 from evals.runs.rows import quotes_of
+from evals.runs.table import read_scores
 from evals.runs.traces import has_traces, read_traces
 from research_system import InputError
 from research_system.files import digest
@@ -22,17 +23,18 @@ MAX_REPEATS = 100
 class GivenReports(Agent):
     """A task with no report is `missing`: it scores 0, and the manifest counts it."""
 
-    def __init__(self, path: Path, setup: Setup) -> None:
-        reports = read_reports(path)
-        if not reports:
-            raise InputError(f"{path}: the file has no reports.")
+    def __init__(self, path: Path, reports: Sequence[GivenReport], setup: Setup) -> None:
         asked = {question.id: question.question for question in setup.suite.questions}
         first = min(1, *(report.repeat for report in reports))
         self._answers: dict[TaskKey, Answer] = {}
         for report in reports:
             _check(report, asked, setup, first)
-            self._answers[report.id, report.repeat + 1 - first] = Answer.of(report.markdown)
-        self._recall_evidence(path)
+            answer = Answer.of(report.markdown)
+            answer.sources = list(report.sources)
+            self._answers[report.id, report.repeat + 1 - first] = answer
+        if folder := _run_folder(path):
+            self._recall_reach(folder, setup)
+            self._recall_evidence(folder)
         self.repeats = max(repeat for _, repeat in self._answers)
         tasks = [(id, repeat) for id in asked for repeat in range(1, self.repeats + 1)]
         self.missing = [task for task in tasks if task not in self._answers]
@@ -52,10 +54,21 @@ class GivenReports(Agent):
         for task in tasks:
             yield self._answers[task].model_dump_json() if task in self._answers else ""
 
-    def _recall_evidence(self, path: Path) -> None:
+    def _recall_reach(self, folder: Path, setup: Setup) -> None:
+        """Hold each report to the corpus exactly where its run did."""
+        made, corpus = load_manifest(folder), setup.suite.corpus
+        if made.suite.corpus_hash != (corpus.hash if corpus else None):
+            return
+        calls = ["searches", "fetches"]
+        scores = read_scores(folder / "scores.csv").set_index(["question_id", "repeat"])
+        used_tools = scores.reindex(columns=calls).gt(0).any(axis="columns").to_dict()
+        for task, answer in self._answers.items():
+            is_held = used_tools.get(task, False) and not (setup.config.live or answer.sources)
+            answer.had_only_corpus = made.agent is None or is_held
+
+    def _recall_evidence(self, folder: Path) -> None:
         """A run of the pipeline showed the judge its quotes, and an unedited report does again."""
-        folder = _run_folder(path)
-        for row in read_traces(folder) if folder and has_traces(folder) else ():
+        for row in read_traces(folder) if has_traces(folder) else ():
             answer, report = self._answers.get((row.id, row.repeat)), row.report
             if answer and report and answer.markdown.strip() == report.markdown.strip():
                 answer.quotes, answer.pages = quotes_of(report), report.pages

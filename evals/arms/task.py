@@ -16,6 +16,7 @@ from evals.arms.answer import Answer, BadReply
 from evals.arms.errors import Down
 from evals.arms.inspect_solver import measured
 from evals.arms.tools import Tools
+from evals.grading.addresses import Addresses
 from evals.preparation import Setup
 from evals.reading import read_report
 from evals.runs.attempt import for_repeat
@@ -72,7 +73,7 @@ async def _answer(agent: Agent, job: Job, corpus: Corpus) -> Answer:
     retries = 0
     while True:
         try:
-            answer = await _try(agent, job)
+            answer = await _try(agent, job, corpus)
             break
         except Down as down:
             if retries == job.config.model.max_retries:
@@ -81,14 +82,14 @@ async def _answer(agent: Agent, job: Job, corpus: Corpus) -> Answer:
             job = Job(job.state, job.generate, job.config, Tools(job.config, corpus))
             retries += 1
     if job.config.live and not answer.pages:
-        claims = read_report(answer.markdown).claims
-        answer.pages = await job.tools.web_pages(dict.fromkeys(u for c in claims for u in c.urls))
-        answer.reached_web = job.tools.reached_web
+        brought = Addresses({source.url: source for source in answer.sources if source.text})
+        cited = dict.fromkeys(url for c in read_report(answer.markdown).claims for url in c.urls)
+        answer.pages = await job.tools.web_pages(u for u in cited if not brought.find(u).urls)
         answer = answer.model_copy(update=job.tools.web_counts())
     return answer
 
 
-async def _try(agent: Agent, job: Job) -> Answer:
+async def _try(agent: Agent, job: Job, corpus: Corpus) -> Answer:
     if agent.info.kind == "reports":
         return await agent.ask(job)
     limit, began = job.config.budget.max_seconds, time.monotonic()
@@ -115,6 +116,11 @@ async def _try(agent: Agent, job: Job) -> Answer:
     answer = answer.model_copy(update=seen | {"hit_other_limit": answer.hit_other_limit or 0})
     if answer.usd is not None:
         answer.usd += job.tools.usd
+    # An agent's word does not replace a page that the harness has itself.
+    in_corpus = Addresses.of(corpus.pages).find
+    answer.sources = [source for source in answer.sources if not in_corpus(source.url).urls]
+    used_tools = bool(answer.searches or answer.fetches)
+    answer.had_only_corpus = used_tools and not (job.config.live or answer.sources)
     return answer
 
 

@@ -80,14 +80,6 @@ class Tools:
         await asyncio.gather(*(work() for _ in range(_DOWNLOADS)))
         return list(self._toolbox.web_pages)
 
-    @property
-    def reached_web(self) -> bool:
-        fetches = (s for s in self._trace.spans if (s.kind, s.name) == ("web", "fetch"))
-        return any(
-            not fetch.details.get("unreachable") and fetch.error != "CancelledError"
-            for fetch in fetches
-        )
-
     def web_counts(self) -> dict[str, int]:
         calls = [span for span in self._trace.spans if span.kind == "web"]
         dark = blackout(self._trace.spans)

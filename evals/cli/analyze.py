@@ -16,7 +16,8 @@ def analyze(
         str | None,
         Option(
             metavar="NAME",
-            help="A column, a scorer or scorer.key. By default fact_recall, or else the only one.",
+            help="A column, a scorer or scorer.key. By default fact_recall; with no checklist,"
+            " citation_precision; or else the only one.",
         ),
     ] = None,
     by_id: Annotated[

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets, given_settings
 from evals.cli.output import show, show_json, tell
-from evals.cli.run import Concurrency, Limit, Out, SuiteName
+from evals.cli.run import Concurrency, Limit, Out
 
 _NAMED = 5
 
@@ -17,7 +17,14 @@ def score(
         Path,
         Argument(metavar="REPORTS.jsonl", help="Rows of id, markdown and, if several, repeat."),
     ],
-    suite: SuiteName = "release",
+    suite: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A folder, or a name from `research data list`."
+            "  [default: release, or else the questions in the file]",
+        ),
+    ] = None,
     judge: JudgeName = None,
     limit: Limit = None,
     out: Out = None,
@@ -30,19 +37,14 @@ def score(
 
     A question with no report scores 0, and no gate passes on such a run.
     """
-    from evals.arms.given import GivenReports, run_of
+    from evals.arms.given import GivenReports
+    from evals.arms.given_suite import prepare_given
     from evals.cli.progress import carry_out
-    from evals.preparation import prepare
     from evals.runs.overview import overview
     from evals.runs.planning import plan_agent
 
-    settings = given_settings(config, sets, judge=judge)
-    setup = prepare(suite, settings, limit=limit)
-    if limit is None and (made := run_of(reports)) and made.suite.hash != setup.suite.hash:
-        # A run that was given a --limit answered all that it was asked.
-        first = prepare(suite, settings, limit=made.suite.questions)
-        setup = first if first.suite.hash == made.suite.hash else setup
-    given = GivenReports(reports, setup)
+    setup, rows = prepare_given(reports, suite, given_settings(config, sets, judge=judge), limit)
+    given = GivenReports(reports, rows, setup)
     planned = plan_agent(setup, given, given.repeats, out)
     if given.missing:
         named = ", ".join(f"{id} (repeat {repeat})" for id, repeat in given.missing[:_NAMED])

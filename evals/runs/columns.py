@@ -23,6 +23,7 @@ CITATION_COLUMNS = (
     "citation_precision",
     "claims_cited",
     "claims_supported",
+    "claims_unsupported",
     "claims_unjudged",
     "claims_uncited",
     "quotes",

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeVar
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 
+from evals.grading.sources import CitedText
 from evals.runs.manifest import FORMAT_VERSION, Manifest
 from evals.runs.table import read_scores
 from research_system.errors import InputError, describe
@@ -31,6 +32,8 @@ class ReportRow(BaseModel):
     """The sub-questions that triage listed; None where it failed."""
     error: str | None = None
     """Why an agent other than the pipeline gave no whole report."""
+    sources: list[CitedText] = []
+    """The texts that the report brought with it. Left out of the file where there are none."""
 
 
 class ClaimRow(BaseModel):
@@ -44,7 +47,7 @@ class ClaimRow(BaseModel):
     context: list[str] = []
     urls: list[str] = []
     evidence: str
-    """Empty where the citation leads to nothing. The claim is then unsupported, by rule."""
+    """Empty where the citation leads to no page. The judge was then not asked."""
     supported: bool | None
     score: float | None = None
     reason: str = ""

@@ -166,7 +166,8 @@ def write_rows(folder: Path, tasks: Iterable[Graded], *, record: bool) -> None:
 
 
 def _line(row: ReportRow | ClaimRow) -> str:
-    return json.dumps(row.model_dump(), ensure_ascii=False) + "\n"
+    kept = {key: value for key, value in row.model_dump().items() if value or key != "sources"}
+    return json.dumps(kept, ensure_ascii=False) + "\n"
 
 
 def write_tapes(folder: Path, tasks: Iterable[Graded]) -> None:
@@ -184,5 +185,6 @@ def _report_row(task: Graded) -> ReportRow:
         question=trace.question.question,
         markdown=written.markdown if written else "",
         error=task.answer.error if task.answer else None,
+        sources=task.answer.sources if task.answer else [],
         triage_steps=route.details["steps"] if route else None,
     )

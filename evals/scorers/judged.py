@@ -14,6 +14,7 @@ from evals.solver import Research, evidence_of
 from evals.suites.question import Question
 from research_system import InputError
 from research_system.tools.corpus import Corpus
+from research_system.tools.page import Page
 
 
 def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
@@ -45,13 +46,22 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         quotes, fetched = evidence_of(stored := state.store_as(Research))
-        if state.metadata.get("corpus_hash") != LIVE_WEB.hash:
-            pages = _corpus(state).pages or None
+        answer = stored.answer
+        is_live = state.metadata.get("corpus_hash") == LIVE_WEB.hash
+        pages: dict[str, Page] | None
+        if is_live or fetched:
+            pages = {page.url: page for page in fetched}
         else:
-            # Where no site could be reached, nothing says that an agent's citations are wrong.
-            is_known = fetched or stored.report or (stored.answer and stored.answer.reached_web)
-            pages = {page.url: page for page in fetched} if is_known else None
-        return citation_score(await grade_citations(state.output.completion, quotes, pages, loaded))
+            pages = _corpus(state).pages or None
+        grade = await grade_citations(
+            state.output.completion,
+            quotes,
+            pages,
+            loaded,
+            sources=answer.sources if answer else (),
+            had_only_pages=answer.had_only_corpus if answer else stored.report is not None,
+        )
+        return citation_score(grade)
 
     return score
 
@@ -71,6 +81,8 @@ def _corpus(state: TaskState) -> Corpus:
     suite, path = state.metadata.get("suite"), state.metadata.get("corpus")
     if not (suite or path):
         raise InputError(f'Sample {state.sample_id}: its metadata needs a "suite" or a "corpus".')
+    if state.metadata.get("corpus_hash", "") is None:
+        return Corpus([])
     corpus = corpus_of(suite, Path(path) if path else None)
     if state.metadata.get("corpus_hash", corpus.hash) != corpus.hash:
         raise InputError(f"{path or suite}: the pages have changed since the run; restore them.")
