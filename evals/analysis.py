@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from evals.runs.columns import CITATION_COLUMNS
 from evals.runs.external import agent_notes
 from evals.runs.folder import load_run, refuse_comparison
 from evals.runs.overview import EMBEDDED_NOTE, origin
 from evals.runs.table import read_scores
+from evals.runs.unjudged import citation_notes
 from evals.stats import (
     Difference,
     McNemar,
@@ -48,6 +50,20 @@ class _Side:
     notes: list[str] = field(default_factory=list)
     targets: dict[str, object] = field(default_factory=dict)
     log: "LogScores | None" = None
+    citation_notes: list[str] = field(default_factory=list)
+
+    @property
+    def unjudged(self) -> list[str]:
+        """Says how many cited claims have no verdict. Only a run folder knows why."""
+        counts = self.scores.reindex(columns=["claims_unjudged", "claims_cited"])
+        part, whole = counts.apply(pd.to_numeric, errors="coerce").sum()
+        if self.citation_notes or not part:
+            return self.citation_notes
+        return [
+            f"{part:,.0f} of the {whole:,.0f} cited claims of {self.scores.attrs['name']} are"
+            " unjudged, and left out of citation precision: the cited page was not read, or the"
+            " judge gave no verdict."
+        ]
 
     @property
     def metrics(self) -> list[str]:
@@ -81,11 +97,14 @@ class Analysis:
     """None where the tables have no passed-or-failed outcome."""
     slices: dict[str, Difference]
     notes: list[str]
+    claims: dict[str, dict[str, int | None]] = field(default_factory=dict)
+    """For a metric of citations, each side's totals. None where it lacks the column."""
 
     def to_dict(self) -> dict[str, Any]:
         return self.difference.to_dict() | {
             "mcnemar": self.mcnemar and self.mcnemar.to_dict(),
             "slices": {kind: part.to_dict() for kind, part in self.slices.items()},
+            "claims": self.claims,
             "notes": self.notes,
         }
 
@@ -100,7 +119,9 @@ def analyze(
 ) -> Analysis:
     """`by_id` pairs questions by their ids even where their texts differ."""
     sides = _read(baseline), _read(candidate)
-    notes = list(dict.fromkeys([*sides[0].notes, *sides[1].notes]))
+    notes = list(
+        dict.fromkeys([*sides[0].unjudged, *sides[1].unjudged, *sides[0].notes, *sides[1].notes])
+    )
     if not by_id and (names := _other_ids(*sides)):
         notes.append("The runs number their questions differently, so they are paired by text.")
         sides = sides[0], sides[1].renamed(names)
@@ -108,7 +129,11 @@ def analyze(
     notes += _fill_in(metric, sides)
     notes += _differences(*sides, by_id=by_id)
     old, new = (side.scores for side in sides)
-    difference = paired_difference(old, new, metric, seed)
+    try:
+        difference = paired_difference(old, new, metric, seed)
+    except UndefinedMetricError as error:
+        unjudged = [note for side in sides for note in side.unjudged]
+        raise UndefinedMetricError(" ".join([str(error), *unjudged])) from None
     slices = {}
     if "kind" in old and "kind" in new and old["kind"].nunique() > 1:
         before, after = (table["kind"].astype("string").str.lower() for table in (old, new))
@@ -116,7 +141,17 @@ def analyze(
             with suppress(UndefinedMetricError):
                 parts = old[before.isin([kind])], new[after.isin([kind])]
                 slices[kind] = paired_difference(*parts, metric, seed)
-    return Analysis(difference, _mcnemar(old, new, metric), slices, notes)
+    claims = {}
+    if metric in CITATION_COLUMNS and "claims_cited" in old and "claims_cited" in new:
+        claims = {"baseline": _claim_totals(old), "candidate": _claim_totals(new)}
+    return Analysis(difference, _mcnemar(old, new, metric), slices, notes, claims)
+
+
+def _claim_totals(scores: pd.DataFrame) -> dict[str, int | None]:
+    columns = [name for name in CITATION_COLUMNS if name.startswith("claims_")]
+    counts = scores.reindex(columns=columns).apply(pd.to_numeric, errors="coerce")
+    totals = counts.sum(min_count=1)
+    return {name: None if pd.isna(totals[name]) else int(totals[name]) for name in columns}
 
 
 def _read(path: Path) -> _Side:
@@ -145,7 +180,9 @@ def _read(path: Path) -> _Side:
     }
     questions = {report.id: report.question for report in run.reports}
     notes = [*origin(manifest), *agent_notes(run)]
-    return _Side(read_scores(path / "scores.csv"), questions, conditions, notes)
+    of_claims = list(citation_notes(run, str(path)))
+    scores = read_scores(path / "scores.csv")
+    return _Side(scores, questions, conditions, notes, citation_notes=of_claims)
 
 
 def _is_log(path: Path) -> bool:
@@ -196,7 +233,8 @@ def _choose(metric: str | None, old: _Side, new: _Side) -> str:
     if metric is None:
         offered = old.metrics, new.metrics
         shared = [name for name in offered[0] if name in offered[1]]
-        if _WITHOUT_FACTS in shared and not any(_DEFAULT in names for names in offered):
+        has_claims = all("claims_cited" in names for names in offered)
+        if has_claims and not any(_DEFAULT in names for names in offered):
             return _WITHOUT_FACTS
         if len(shared) == 1 and not any(_DEFAULT in side.scores for side in (old, new)):
             return shared[0]

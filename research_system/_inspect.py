@@ -83,7 +83,17 @@ def fact_recall(judge: Judge = "lexical", pass_recall: float = 0.8) -> Scorer:
     return judged.checklist_scorer(judge, pass_recall)
 
 
-@_scorer(averages(["citation_precision", "claims_uncited", "quotes_absent"]))
+@_scorer(
+    averages(
+        [
+            "citation_precision",
+            "claims_unsupported",
+            "claims_unjudged",
+            "claims_uncited",
+            "quotes_absent",
+        ]
+    )
+)
 def citation_precision(judge: Judge = "lexical") -> Scorer:
     """Whether what each claim cites supports it."""
     from evals.scorers import judged

@@ -38,6 +38,16 @@ def analyze(
         return
     parts = [repr(result.difference)]
     parts += [f"{kind} questions, {part!r}" for kind, part in result.slices.items()]
+    parts += [_claims_table(result.claims)] if result.claims else []
     parts += [repr(result.mcnemar)] if result.mcnemar else []
     parts += ["\n".join(f"Note: {note}" for note in result.notes)] if result.notes else []
     show("\n\n".join(parts))
+
+
+def _claims_table(claims: dict[str, dict[str, int | None]]) -> str:
+    lines = ["claims in all reports" + "".join(f"{side:>11}" for side in claims)]
+    for column in claims["baseline"]:
+        totals = (side[column] for side in claims.values())
+        cells = ("n/a" if total is None else f"{total:,}" for total in totals)
+        lines.append(f"  {column:<19}" + "".join(f"{cell:>11}" for cell in cells))
+    return "\n".join(lines)

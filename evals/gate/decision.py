@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -153,9 +153,12 @@ def _decide(
     for rule in rules:
         # A metric that the judge's failure left undefined says nothing of the candidate.
         if rule.metric.judge in unjudged and not Measure(pair, rule, 1, seed).defined[1]:
-            unusable[rule.name] = "the judge failed"
+            unusable[rule.name] = "the judge gave no verdict"
     ruling = Ruling(pair, rules, scales, seed, unusable, looked=looked)
-    checks = [_check(m, ruling, unusable.get(m.rule.name)) for m in ruling.measures]
+    checks = [
+        _unless_unjudged(_check(m, ruling, unusable.get(m.rule.name)), m.rule.metric, unjudged)
+        for m in ruling.measures
+    ]
     primary = [m for m in ruling.measures if m.rule.role == "primary"]
     lacking = [
         *unjudged.values(),
@@ -214,6 +217,15 @@ def _check(measure: Measure, ruling: Ruling, unusable: str | None) -> Check:
     )
 
 
+def _unless_unjudged(check: Check, metric: Metric, unjudged: Mapping[str, str]) -> Check:
+    """The few claims that were judged can show a loss, but not that the others are sound."""
+    if check.outcome != "pass" or metric.judge != "support" or "support" not in unjudged:
+        return check
+    return replace(
+        check, outcome="not_judged", reason="was not judged: too many claims are unjudged."
+    )
+
+
 def _tidy(value: float) -> float:
     return round(value, 12) + 0.0
 
@@ -244,7 +256,7 @@ def _unjudged(pair: Pair, policy: Policy) -> Iterator[tuple[str, str]]:
         for name, side in zip(_SIDES, pair.sides, strict=True):
             failed, total = (np.nansum(side.columns.get(column, 0.0)) for column in UNJUDGED[task])
             if total and failed > most * total:
-                what = "facts" if task == "coverage" else "cited claims"
+                what = "facts" if task == "coverage" else "cited claims, or had no page for them"
                 share = f"{failed:,.0f} of the {name}'s {total:,.0f} {what}"
                 yield task, f"The judge failed on {share}; the policy allows {most * 100:g}%."
 

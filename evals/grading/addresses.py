@@ -5,10 +5,14 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from research_system.text import words
 from research_system.tools.page import Page
+
+NO_SUCH_PAGE = "there is no page at"
 
 _WEB = re.compile(r"(https?)://([^/?#]*)([^?#]*)(?:\?([^#]*))?", re.I)
 _TRACKING = re.compile(
@@ -16,6 +20,17 @@ _TRACKING = re.compile(
     r"|srsltid|mkt_tok|ref_src|spm)(?:=|$)",
     re.I,
 )
+_SCHEME_AND_WWW = re.compile(r"^https?://(?:www\.)?")
+_ARXIV = re.compile(
+    r"(?:(?:^|//|\s)(?:www\.|export\.)?arxiv\.org/(?:abs|pdf|html)/|\b10\.48550/arxiv\.|\barxiv: ?)"
+    r"(\d{4}\.\d{4,5}(?!\d)|[a-z.-]{2,20}/\d{7})"
+)
+_DOI = re.compile(r"(?:^|doi\.org/|/doi/(?:\w{1,8}/)?|doi:|[\s(])(10\.\d{4,9}/[^\s?#]+)")
+_SITE_NAME = re.compile(r" [-–—|·] [^-–—|·]{1,40}$")
+_FIELD_END = re.compile(r"[.,:;?!](?: |$)|[()\[\]\"“”《》。，：]| [-–—|] ")
+_QUOTED = re.compile(r'["“《]([^"“”《》]+)["”》]')
+_TITLE_WORDS = 3
+"""With fewer, a part of an entry may as well be its journal or its author."""
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _MAX_PARTS = 30
 
@@ -43,19 +58,64 @@ class Addresses:
         return known
 
     def find(self, cited: str) -> Found:
+        """The page with an address, or else the one that a reference entry names."""
         if cited in self._pages:
             return Found((cited,))
         for key in _readings(cited):
             if urls := self._by_key.get(key):
                 return Found(_parts(cited, urls))
-        for name in () if _WEB.match(cited) else _endings(_key(cited), " "):
+        for key in _readings(cited):
+            if keys := self._by_site.get(_site_key(key)):
+                return self._page(cited, keys[:1])
+        if (work := _work(cited)) and (urls := self._by_work.get(work)):
+            return Found(tuple(urls))
+        missing = Found(fault=f"{NO_SUCH_PAGE} {cited}")
+        return missing if _WEB.match(cited) else self._named(cited) or missing
+
+    def _named(self, entry: str) -> Found | None:
+        """By a title that is the whole entry, a file's name at its end, or a title inside it."""
+        titled = self._by_title.get(_title_key(entry), [])
+        if len(titled) == 1:
+            return self._page(entry, titled)
+        for name in _endings(_key(entry), " "):
             if urls := next(filter(None, map(self._by_key.get, _endings(name, "/"))), None):
-                return Found(_parts(cited, urls))
+                return Found(_parts(entry, urls))
             if keys := self._by_ending.get(name.casefold()):
-                if len(keys) > 1:
-                    return Found(fault=f"{cited} could be any of {len(keys)} documents")
-                return Found(_parts(cited, self._by_key[keys[0]]))
-        return Found(fault=f"there is no page at {cited}")
+                return self._page(entry, keys)
+        titled = titled or next(filter(None, map(self._by_title.get, _titles_in(entry))), [])
+        return self._page(entry, titled) if titled else None
+
+    def _page(self, cited: str, keys: list[str]) -> Found:
+        if len(keys) > 1:
+            return Found(fault=f"{cited} could be any of {len(keys)} documents")
+        return Found(_parts(cited, self._by_key[keys[0]]))
+
+    @cached_property
+    def _by_site(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for key in self._by_key:
+            index.setdefault(_site_key(key), []).append(key)
+        return index
+
+    @cached_property
+    def _by_work(self) -> dict[str, list[str]]:
+        """A paper's abstract and its full text are parts of one page."""
+        index: dict[str, list[str]] = {}
+        for url in self._pages:
+            if work := _work(url):
+                index.setdefault(work, []).append(url)
+        return index
+
+    @cached_property
+    def _by_title(self) -> dict[str, list[str]]:
+        """Pages by their title, and by that without a site's name where no page has that title."""
+        whole: dict[str, dict[str, str]] = {}
+        short: dict[str, dict[str, str]] = {}
+        for key, urls in self._by_key.items():
+            title, page = self._pages[urls[0]].title, _work(urls[0]) or _site_key(key)
+            for index, text in ((whole, title), (short, _SITE_NAME.sub("", title))):
+                index.setdefault(_title_key(text), {}).setdefault(page, key)
+        return {title: list(keys.values()) for title, keys in (short | whole).items() if title}
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -85,6 +145,34 @@ def _key(url: str) -> str:
     query = "&".join(_decoded(pair) for pair in pairs if not _TRACKING.match(pair))
     host = host.removesuffix(_DEFAULT_PORTS[scheme])
     return f"{scheme}://{host}{_decoded(web[3]).rstrip('/')}?{query}"
+
+
+def _site_key(key: str) -> str:
+    """The same for `http` and `https`, with `www.` and without."""
+    return _SCHEME_AND_WWW.sub("//", key)
+
+
+def _work(text: str) -> str:
+    """The arXiv number or DOI in an address or a reference entry. Empty where there is none."""
+    text = _decoded(text).lower()
+    if arxiv := _ARXIV.search(text):
+        return f"arxiv:{arxiv[1]}"
+    if not (doi := _DOI.search(text)):
+        return ""
+    name = doi[1].rstrip(".,;/")
+    return f"doi:{name.removesuffix(')') if name.count(')') > name.count('(') else name}"
+
+
+def _title_key(title: str) -> str:
+    return " ".join(re.findall(r"\w+|[+#]", unicodedata.normalize("NFKC", title).casefold()))
+
+
+def _titles_in(entry: str) -> list[str]:
+    """What may be the title in "Doe, J. (2020). All about tea. Tea Press", longest first."""
+    fields = list(filter(None, map(_title_key, _FIELD_END.split(entry))))[:_MAX_PARTS]
+    runs = (" ".join(fields[a:b]) for a, b in combinations(range(len(fields) + 1), 2))
+    long = [run for run in runs if len(words(run)) >= _TITLE_WORDS]
+    return sorted([*map(_title_key, _QUOTED.findall(entry)), *long], key=len, reverse=True)
 
 
 def _readings(cited: str) -> Iterator[str]:

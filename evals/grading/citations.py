@@ -6,6 +6,7 @@ from itertools import groupby
 
 from evals.grading.cited_pages import CitedPages
 from evals.grading.evidence import Quote
+from evals.grading.repeats import Statement, distinct
 from evals.grading.sources import CitedText
 from evals.judges import Judge, Judgment, SupportItem
 from evals.reading import Claim, read_report
@@ -33,12 +34,14 @@ class CitationGrade:
     """The properties that share a name with a column of `scores.csv` are that column."""
 
     claim_results: tuple[ClaimResult, ...]
-    """One for each cited claim."""
+    """One for each cited claim, however often the report makes it."""
     uncited: tuple[str, ...]
     quotes: int | None
     absent: tuple[Quote, ...]
     usd: float = 0.0
     """What the judge cost."""
+    judge_failed: bool = False
+    """Whether it gave no verdict on something that it was asked."""
 
     @property
     def claims_cited(self) -> int:
@@ -88,7 +91,7 @@ async def grade_citations(
     claims = read_report(markdown).claims
     library = CitedPages(pages, sources, quotes or (), had_only_pages=had_only_pages)
     placed = list(_with_earlier_sentences(claims))
-    cited = [(claim, before, library.evidence(claim)) for claim, before in placed if claim.cited]
+    cited = [(c, before, library.evidence(c, before)) for c, before in placed if c.cited]
     items = [
         SupportItem(split_attribution(claim.text)[1], evidence.text, claim.context, before)
         for claim, before, evidence in cited
@@ -106,13 +109,20 @@ async def grade_citations(
         )
         for (claim, before, evidence), item in zip(cited, items, strict=True)
     ]
+    uncited = [Statement(c.text, c.context, before) for c, before in placed if not c.cited]
     return CitationGrade(
-        claim_results=tuple(results),
-        uncited=tuple(claim.text for claim in claims if not claim.cited),
+        claim_results=tuple(results[at] for at in distinct(list(map(_statement, results)))),
+        uncited=tuple(uncited[at].text for at in distinct(uncited)),
         quotes=None if quotes is None else len(quotes),
         absent=tuple(quote for quote in quotes or () if library.excerpt(quote) is None),
         usd=sum(answer.usd for answer in answers.values()),
+        judge_failed=any(answer.supported is None for answer in answers.values()),
     )
+
+
+def _statement(result: ClaimResult) -> Statement:
+    supported = result.judgment.supported
+    return Statement(result.claim, result.context, result.before, result.evidence, supported)
 
 
 def _with_earlier_sentences(claims: Sequence[Claim]) -> Iterator[tuple[Claim, str]]:

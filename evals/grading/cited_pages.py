@@ -16,8 +16,6 @@ from research_system.tools.page import Page
 NO_PAGES = "there are no pages to check the citation against"
 NOT_READ = "the cited page was not read"
 PARTLY_READ = "a cited page was not read, and the others do not support the claim"
-# How the reason of an unsupported claim begins, where the arm could not have read the page.
-INVENTED = "there is no page at"
 
 # The repeats of a question cite the same pages, and a long one takes a while to index.
 _source_of = lru_cache(maxsize=16)(Source)
@@ -69,7 +67,7 @@ class CitedPages:
         sources = map(self._source, self._find(quote.url).urls)
         return next(filter(None, (source.excerpt(quote.text) for source in sources)), None)
 
-    def evidence(self, claim: Claim) -> Evidence:
+    def evidence(self, claim: Claim, before: str) -> Evidence:
         """All that a claim cites, as the judge is to see it."""
         cited = list(claim.urls)
         for label, entry in zip(claim.missing_references, claim.missing_entries, strict=True):
@@ -86,7 +84,7 @@ class CitedPages:
             if not found.urls and self._is_closed:
                 return Evidence(fault=found.fault)
             if self._is_closed or any(self._page(url).text.strip() for url in found.urls):
-                parts += self._parts(claim, found.urls)
+                parts += self._parts(claim, before, found.urls)
             else:
                 unread.append(address)
         text = "\n\n".join(dict.fromkeys(filter(None, parts)))
@@ -99,12 +97,12 @@ class CitedPages:
         found = own.find(cited) if self._own else Found()
         return found if found.urls else shared.find(cited)
 
-    def _parts(self, claim: Claim, urls: Sequence[str]) -> Iterator[str | None]:
+    def _parts(self, claim: Claim, before: str, urls: Sequence[str]) -> Iterator[str | None]:
         """None for a quote that is not in its page."""
         for url in urls:
             source, quotes = self._source(url), self._offered(claim, url)
             excerpts = [source.excerpt(quote.text) for quote in quotes]
-            yield from excerpts or [source.about(claim.text, claim.context)]
+            yield from excerpts or [source.about(claim.text, claim.context, before)]
 
     def _offered(self, claim: Claim, url: str) -> list[Quote]:
         gist, offers = _gist(claim.text), self._quotes.get(url, [])

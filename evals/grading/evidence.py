@@ -1,5 +1,6 @@
 """What the judge is shown for a claim: its quotes, in the setting that their page gives them."""
 
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from evals.reading.sentences import split_sentences
 from research_system.text import count_tokens
 from research_system.tools.page import Page
 
+_NOT_ASCII = re.compile(r"[^\x00-\x7f\u4e00-\u9fff]")
+_CHANGES_A_NUMBER = ("<super>", "<sub>", "<fraction>", "<circle>", "<square>")
 _PLAIN = str.maketrans("‘’‚“”„‐‑‒–—−", "'''\"\"\"------", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
 
 
@@ -26,7 +29,15 @@ class Quote:
 
 
 def normalise(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).split())
+    """One spelling for spaces, quotes, dashes, ligatures and wide letters. 10⁶ and 1½ stay."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _NOT_ASCII.sub(_plain, text)).translate(_PLAIN)
+    return " ".join(text.split())
+
+
+def _plain(found: re.Match[str]) -> str:
+    is_value = unicodedata.decomposition(found[0]).startswith(_CHANGES_A_NUMBER)
+    return found[0] if is_value else unicodedata.normalize("NFKC", found[0])
 
 
 class Source:
@@ -44,10 +55,10 @@ class Source:
     def _long(self) -> LongPage:
         return LongPage(self._lines)
 
-    def about(self, claim: str, context: Sequence[str]) -> str:
+    def about(self, claim: str, context: Sequence[str], before: str = "") -> str:
         """The whole page, or of a long one the parts that bear on a claim."""
         if count_tokens(self._page.text) > WHOLE_TOKENS:
-            return f"{self._title}\n\n{self._long.about(claim, context)}".strip()
+            return f"{self._title}\n\n{self._long.about(claim, context, before)}".strip()
         # One level down, so that no heading of the page takes the place of its title.
         lines = self._page.text.split("\n")
         body = "\n".join(f"#{line}" if line.startswith("#") else line for line in lines)

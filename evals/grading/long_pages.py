@@ -49,7 +49,7 @@ class LongPage:
             for term in known[setting]:
                 self._settings.setdefault(term, []).append(at)
 
-    def about(self, claim: str, context: Sequence[str] = ()) -> str:
+    def about(self, claim: str, context: Sequence[str] = (), before: str = "") -> str:
         """The best sentences with their neighbours, in the page's order and under its headings."""
         chosen: set[int] = set()
         room = SHOWN_TOKENS

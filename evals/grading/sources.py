@@ -51,7 +51,9 @@ def _source(entry: Any, number: int) -> CitedText:
     if not (url or label or title):
         raise ValueError(f"source {number} has no url, id or title; give the one that is cited")
     text = next(filter(None, (_text(entry, key, number) for key in _TEXTS)), "")
-    return CitedText(url=url or label or title, id=label, title=title, text=text)
+    # A bare number would be taken for the end of any title that ends in it.
+    name = f"source:{label}" if label.isdecimal() else label
+    return CitedText(url=url or name or title, id=label, title=title, text=text)
 
 
 def _text(entry: dict[str, Any], key: str, number: int) -> str:

@@ -87,6 +87,19 @@ def sentence(
     )
 
 
+def precision_sentence(precision: dict[str, Any], match: Match) -> str:
+    """What can be said in place of a verdict, where no question has a checklist."""
+    doubts = " and ".join(precision["doubts"])
+    return (
+        f"Citation precision is {score(precision['candidate_mean'])} for {match.candidate} and "
+        f"{score(precision['baseline_mean'])} for {match.baseline}, a difference of "
+        f"{score(precision['estimate'], '+')} (95% interval "
+        f"{interval(precision['low'], precision['high'])}, "
+        f"{count(precision['n_questions'], 'question')})."
+        + (f" The interval cannot be trusted, because {doubts}." if doubts else "")
+    )
+
+
 def _finding(recall: dict[str, Any], cheaper: bool, arms: Match) -> str:
     low, high, margin = recall["low"], recall["high"], f"the margin of {MARGIN}"
     old, new = arms.baseline, arms.candidate

@@ -43,23 +43,27 @@ def write_comparison(folder: Path, baseline: Run, candidate: Run) -> dict[str, A
             f"give the {names[0]} run first and the {names[1]} run second."
         )
     summary = summarize(baseline, candidate, *_labels(folder, runs), names)
-    match, questions = Match(**summary["match"]), question_views(baseline, candidate, names)
+    match, has_facts = Match(**summary["match"]), summary["has_facts"]
+    metric = "fact_recall" if has_facts else "citation_precision"
+    questions = question_views(baseline, candidate, names, metric)
     tables = baseline.scores, candidate.scores
     figures = {"differences": plots.plot_differences(summary)}
-    if not match.no_ratio:
+    if has_facts and not match.no_ratio:
         figures["recall-against-cost"] = plots.plot_recall_against_cost(*tables, names)
     if match.equal_budget:
         figures["spend-against-cap"] = plots.plot_spend_against_cap(*tables, names)
     diagnosed, losses = _diagnosis(folder, runs)
     summary["diagnosis"] = diagnosed.to_dict() if diagnosed else None
-    if diagnosed:
+    if diagnosed and has_facts:
         figures["funnel"] = plots.plot_funnel(diagnosed.arms)
     body = sections(summary)
-    body.insert(1, Section("losses", "Where facts are lost", losses))
+    if has_facts:
+        body.insert(1, Section("losses", "Where facts are lost", losses))
     images = {name: _png(figure) for name, figure in figures.items()}
     scripts = (files(__package__) / "templates" / name for name in ("report.js", "trails.js"))
     script = "\n".join(file.read_text(encoding="utf-8") for file in scripts)
     shared = {"summary": summary, "sections": body, "scope": _scope(summary), "match": match}
+    shared["ranked_by"] = metrics.METRICS[metric].label
     texts = {
         "report.html": _render(
             "report.html",
@@ -159,7 +163,7 @@ def _largest(questions: list[QuestionView], names: Names) -> Table:
             question.id,
             question.kind,
             question.text[:QUESTION_CHARS] + ("…" if len(question.text) > QUESTION_CHARS else ""),
-            *(metrics.score(question.recall(arm)) for arm in names),
+            *(metrics.score(question.mean(arm)) for arm in names),
             metrics.score(question.difference, "+"),
         ]
         for question in questions[:LARGEST_DIFFERENCES]

@@ -2,24 +2,40 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from evals.reporting.arms import Names, title
 from evals.reporting.blocks import Block, Table, Text
 from evals.reporting.metrics import ABSENT, FLAG, Metric, interval, p_value
+from evals.reporting.notices import COMMON
 from evals.stats.metrics import SHARES
 
 Json = dict[str, Any]
 
 _HEADER = ["Difference", "95% interval", "p", "Questions", "Favours"]
+_OF_FACTS = ("fact_recall", "passed")
+_OF_JUDGED_CLAIMS = ("citation_precision", "claims_unsupported")
+# Where no checklist has such items, "zero in both arms" would read as a finding.
+_COUNTED_IN = {"invented": "unanswerable", "forbidden_asserted": "forbidden"}
 
 
 def difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Block]:
     rows, never, names = [], [], tuple(summary["arms"])
     header = ["Metric", *map(title, names), *_HEADER]
     doubted, partial, warned = defaultdict(list), [], defaultdict(list)
+    arms = summary["arms"].values()
+    # An arm must not be favoured for claims that could not be checked.
+    totals = [arm["totals"] for arm in arms]
+    unchecked = any((n["claims_unjudged"] or 0) > COMMON * (n["claims_cited"] or 0) for n in totals)
     for key, metric in metrics.items():
+        if key in _OF_FACTS and not summary["has_facts"]:
+            continue
+        if unchecked and key in _OF_JUDGED_CLAIMS:
+            metric = replace(metric, better=None)
         means = [summary["arms"][arm]["means"][key] for arm in names]
+        if key in _COUNTED_IN and not any(arm["totals"][_COUNTED_IN[key]] for arm in arms):
+            continue
         if means == [0, 0] and key not in SHARES:
             # With no count to go by, an interval would have no scale.
             never.append(_within(metric.label).removesuffix(" a run"))

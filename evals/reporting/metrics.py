@@ -62,6 +62,7 @@ OUTCOMES = {
     "fact_recall": Metric("Fact recall", "higher", by_kind=True),
     "passed": Metric("Pass rate", "higher", by_kind=True),
     "citation_precision": Metric("Citation precision", "higher"),
+    "claims_unsupported": Metric("Unsupported claims a run", "lower"),
     "honesty": Metric("Honesty", "higher"),
     "uncited_share": Metric("Uncited share", "lower"),
     "failed": Metric("Failure rate", "lower"),

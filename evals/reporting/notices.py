@@ -26,7 +26,7 @@ _MUST_MATCH = {
 Json = dict[str, Any]
 
 
-def notices(figures: Json, of_agents: Sequence[str] = ()) -> list[dict[str, str]]:
+def notices(figures: Json, of_runs: Sequence[str] = ()) -> list[dict[str, str]]:
     """Alerts first, then notes."""
     manifests = list(figures["manifests"].values())
     alerts = [
@@ -37,7 +37,7 @@ def notices(figures: Json, of_agents: Sequence[str] = ()) -> list[dict[str, str]
     if fault := figures["labels_error"]:
         alerts.append(f"The labels in this folder were not used. {fault}")
     notes = [
-        *of_agents,
+        *of_runs,
         *(_suite_note(m["suite"]) for m in manifests if m["suite"]["note"]),
         *_embedded_model(manifests),
         *(note for m in manifests for note in card_note(m["judge"])),

@@ -15,7 +15,8 @@ from evals.runs.folder import DEFAULT_ARMS, Run
 class Attempt:
     """One arm's run of one repeat."""
 
-    recall: float | None
+    score: float | None
+    """Its value of the metric by which questions are ranked."""
     failed: bool
     details: str
     markdown: str
@@ -29,14 +30,14 @@ class QuestionView:
     text: str = ""
     repeats: dict[int, dict[str, Attempt]] = field(default_factory=lambda: defaultdict(dict))
 
-    def recall(self, arm: str) -> float | None:
-        recalls = [arms[arm].recall for arms in self.repeats.values() if arm in arms]
-        known = [recall for recall in recalls if recall is not None]
+    def mean(self, arm: str) -> float | None:
+        scores = [arms[arm].score for arms in self.repeats.values() if arm in arms]
+        known = [value for value in scores if value is not None]
         return fmean(known) if known else None
 
     @property
     def difference(self) -> float | None:
-        old, new = map(self.recall, self.names)
+        old, new = map(self.mean, self.names)
         return None if old is None or new is None else round(new - old, 10)
 
     @property
@@ -45,9 +46,9 @@ class QuestionView:
 
 
 def question_views(
-    baseline: Run, candidate: Run, names: Names = DEFAULT_ARMS
+    baseline: Run, candidate: Run, names: Names = DEFAULT_ARMS, metric: str = "fact_recall"
 ) -> list[QuestionView]:
-    """The largest differences in recall come first."""
+    """The largest differences in `metric` come first."""
     views: dict[str, QuestionView] = {}
     tables = Arms.of(baseline.scores, candidate.scores, names).items()
     for (arm, scores), run in zip(tables, (baseline, candidate), strict=True):
@@ -59,7 +60,7 @@ def question_views(
             view.kind = view.kind or row["kind"]
             view.text = view.text or (report.question if report else "")
             view.repeats[repeat][arm] = Attempt(
-                recall=None if math.isnan(row["fact_recall"]) else row["fact_recall"],
+                score=None if math.isnan(row[metric]) else row[metric],
                 failed=row["failed"] == 1,
                 details=" · ".join(filter(None, [_details(row), report.error if report else None])),
                 markdown=report.markdown if report else "",
@@ -68,10 +69,13 @@ def question_views(
 
 
 def _details(row: dict[Any, Any]) -> str:
+    of = f"of {row['claims_cited']:,.0f} cited claims"
     parts = [
         (row["status"], row["status"].replace("_", " ")),
         (row["fact_recall"] >= 0, f"recall {score(row['fact_recall'])}"),
         (row["passed"] >= 0, "passed" if row["passed"] else "not passed"),
+        (row["claims_unsupported"] > 0, f"{row['claims_unsupported']:,.0f} {of} unsupported"),
+        (row["claims_unjudged"] > 0, f"{row['claims_unjudged']:,.0f} {of} unjudged"),
         (row["invented"] > 0, "invented an answer"),
         (row["forbidden_asserted"] > 0, "asserted a forbidden statement"),
         (row["usd"] >= 0, f"{amount(row['usd'] if row['usd'] >= 0 else None)} USD"),

@@ -44,7 +44,11 @@ def sections(summary: Json) -> list[Section]:
         ("power", "Power", _power),
         ("settings", "Settings", _settings),
     ]
-    return [Section(anchor, heading, list(blocks(summary))) for anchor, heading, blocks in parts]
+    return [
+        Section(anchor, heading, list(blocks(summary)))
+        for anchor, heading, blocks in parts
+        if summary["has_facts"] or anchor not in ("mcnemar", "recall", "passes")
+    ]
 
 
 def _titles(summary: Json) -> list[str]:
@@ -57,9 +61,10 @@ def _pipeline_arms(summary: Json) -> list[str]:
 
 def _differences(summary: Json) -> Iterator[Block]:
     old, new = summary["arms"]
+    decides = "Only fact recall decides the answer. " if summary["has_facts"] else ""
     yield Text(
-        f"{title(new)} minus {old}, paired by question with repeats averaged. Only fact recall "
-        "decides the answer. The intervals are not adjusted for their number: where nothing "
+        f"{title(new)} minus {old}, paired by question with repeats averaged. {decides}"
+        "The intervals are not adjusted for their number: where nothing "
         "differs, about one in twenty excludes zero by chance."
     )
     yield Plot("differences", f"{title(new)} minus {old} for each share, with its 95% interval")
@@ -270,6 +275,7 @@ def _faults(summary: Json) -> Iterator[Block]:
         ("Runs with a partial report", "partial", "runs"),
         ("Runs with insufficient evidence", "insufficient_evidence", "runs"),
         ("Model calls that ended in an error", "model_errors", "model_calls"),
+        ("Cited claims unsupported", "claims_unsupported", "claims_cited"),
         ("Claims uncited", "claims_uncited", "claims"),
         ("Quotes absent from their source", "quotes_absent", "quotes"),
         ("Unanswerable parts given an answer", "invented", "unanswerable"),

@@ -12,6 +12,7 @@ from evals.reporting.metrics import METRICS
 from evals.reporting.notices import notices
 from evals.runs.external import agent_notes, spend_known, why_no_ratio
 from evals.runs.folder import DEFAULT_ARMS, Run
+from evals.runs.unjudged import citation_notes
 from evals.stats import UndefinedMetricError, arm_mean, mcnemar, paired_difference
 from research_system.config import ROLES
 
@@ -20,8 +21,8 @@ FORMAT_VERSION = 1
 Json = dict[str, Any]
 
 _TOTALS = (
-    "facts facts_unjudged claims_cited claims_unjudged claims_uncited quotes quotes_absent "
-    "unanswerable invented forbidden forbidden_asserted forbidden_unjudged "
+    "facts facts_unjudged claims_cited claims_unsupported claims_unjudged claims_uncited "
+    "quotes quotes_absent unanswerable invented forbidden forbidden_asserted forbidden_unjudged "
     "model_calls model_calls_fallback model_errors web_calls web_errors workers workers_failed"
 )
 _STATUSES = ("done", "partial", "insufficient_evidence", "failed", "crashed")
@@ -54,6 +55,7 @@ def summarize(
     figures: Json = {
         "margin": answer.MARGIN,
         "match": asdict(match),
+        "has_facts": any(s["facts"].sum() or s["fact_recall"].count() for _, s in arms.items()),
         "slices": list(arms.distinct_slices()),
         "verdicts": verdicts,
         "differences": differences,
@@ -77,7 +79,8 @@ def summarize(
     if absent := [kind for kind in KINDS if kind not in slices]:
         sentences.append(f"No question in this run is labelled {' or '.join(absent)}.")
     figures = _strict(figures)
-    found = notices(figures, [n for arm, run in runs.items() for n in agent_notes(run, arm)])
+    of_runs = (citation_notes, agent_notes)
+    found = notices(figures, [n for of in of_runs for a, run in runs.items() for n in of(run, a)])
     return {
         "format_version": FORMAT_VERSION,
         "answer": sentences,
@@ -128,6 +131,9 @@ def _verdict(name: str, arms: Arms, differences: Json, match: answer.Match) -> J
     cost_ratio = (usd and _ratio(usd["candidate_mean"], usd["baseline_mean"])) or None
     cheaper = bool(usd) and not usd["doubts"] and usd["high"] < 0
     sentence = answer.sentence(name, recall, cost_ratio, cheaper, match)
+
+    if recall is None and (precision := differences.get("citation_precision")):
+        sentence += f" {answer.precision_sentence(precision, match)}"
 
     # A failed run scores 0 and counts, but a reader must know when that is the whole story.
     rests_on_failures = False

@@ -56,6 +56,10 @@ class Journal:
         with (self.folder / "spent.txt").open("a") as file:
             file.write(f"{usd:.12f}\n")
 
+    def of_scorer(self, name: str) -> "Journal":
+        """Where the scores of the finished reports are kept."""
+        return Journal(self.folder / name)
+
     def count(self) -> int:
         return sum(1 for _ in self.folder.glob("*.json"))
 

@@ -9,6 +9,7 @@ import pandas as pd
 from evals.runs.external import agent_notes, spend_known
 from evals.runs.folder import Run
 from evals.runs.manifest import Manifest
+from evals.runs.unjudged import citation_notes, unjudged_causes
 from evals.stats import UndefinedMetricError, arm_mean
 from research_system.config import EMBEDDED_MODEL
 
@@ -24,6 +25,7 @@ _FAULTS = (
     "web_errors",
     "hit_cap",
     "facts_unjudged",
+    "claims_unsupported",
     "claims_unjudged",
     "quotes_absent",
 )
@@ -39,7 +41,8 @@ def overview(run: Run) -> dict[str, Any]:
             means[metric] = arm_mean(run.scores, metric)
     totals = {name: run.scores[name].sum(min_count=1) for name in _FAULTS if name in run.scores}
     faults = {name: None if pd.isna(total) else int(total) for name, total in totals.items()}
-    notes = [*agent_notes(run), *origin(run.manifest)]
+    name = run.manifest.agent.name if run.manifest.agent else "this run"
+    notes = [*citation_notes(run, name), *agent_notes(run), *origin(run.manifest)]
     lines = [
         f"{metric:<19} {_shown(metric, mean.estimate)}  "
         + (
@@ -54,6 +57,7 @@ def overview(run: Run) -> dict[str, Any]:
         "answer": [*lines, "", *(f"Note: {note}" for note in notes)],
         "metrics": {metric: mean.to_dict() for metric, mean in means.items()},
         "totals": faults,
+        "unjudged_claims": unjudged_causes(run),
         "notes": notes,
     }
 

@@ -28,6 +28,7 @@ from evals.runs.manifest import Manifest
 from evals.runs.outages import Outage, provider_fault
 from evals.runs.replaying import Replay, Replayer, Unfinished
 from evals.runs.rows import Graded, write_rows, write_tapes
+from evals.scorers.kept import keeping_scores
 from evals.solver import Research
 from evals.tasks import build_task
 from research_system import FatalError, InputError
@@ -125,7 +126,13 @@ class PlannedRun:
 
     @property
     def tasks_left(self) -> int:
-        return 0 if self.finished else self.tasks - self.journal.count()
+        # Given reports are there from the start, and finished once the last scorer has run.
+        journal = self.journal.of_scorer("citations") if self._only_grades else self.journal
+        return 0 if self.finished else self.tasks - journal.count()
+
+    @property
+    def _only_grades(self) -> bool:
+        return bool(self.agent and self.agent.info.kind == "reports")
 
     @property
     def embedded(self) -> bool:
@@ -143,7 +150,9 @@ class PlannedRun:
     def usual_concurrency(self) -> int:
         """Tasks at once in one process."""
         # The embedded model never waits, so tasks side by side would inflate each other's time.
-        return 1 if self.free else _CONCURRENCY
+        # Nor does a local judge: reports side by side would only all finish late.
+        is_local = self.manifest.judge.name in ("lexical", "nli") and not self.setup.config.live
+        return 1 if self.free or (self._only_grades and is_local) else _CONCURRENCY
 
     @property
     def journal(self) -> Journal:
@@ -201,7 +210,10 @@ class PlannedRun:
             mode = self.manifest.mode
             task = elsewhere.task() if elsewhere else build_task(self.setup, mode, repeats, journal)
             model = inspect_name(config.model.name)
-        with self.agent.running() if self.agent else nullcontext():
+        with (
+            self.agent.running() if self.agent else nullcontext(),
+            keeping_scores(self.journal if self.agent else None),
+        ):
             written = inspect_ai.eval(
                 inspect_ai.task_with(task, name=self.manifest.arm, cleanup=done),
                 model=model,

@@ -10,6 +10,7 @@ from evals.grading import ChecklistGrade, CitationGrade, grade_checklist, grade_
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.preparation import LIVE_WEB, corpus_of
 from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
+from evals.scorers.kept import keep_score, kept_score
 from evals.solver import Research, evidence_of
 from evals.suites.question import Question
 from research_system import InputError
@@ -21,13 +22,19 @@ def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
     loaded = _load(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
+        if kept := kept_score("checklist", state):
+            return kept
         # A sample from another dataset has its facts as its target.
         checklist = state.metadata.get("checklist", {"facts": list(filter(None, target))})
         question = Question(id=str(state.sample_id), question=state.input_text, **checklist)
         grade = await grade_checklist(
             question, state.output.completion, loaded, pass_recall=pass_recall
         )
-        return checklist_score(grade)
+        scored = checklist_score(grade)
+        # What the judge failed on gets another try when a run is resumed.
+        if not (grade.facts_unjudged or grade.forbidden_unjudged):
+            keep_score("checklist", state, scored)
+        return scored
 
     return score
 
@@ -45,6 +52,8 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
     loaded = _load(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
+        if kept := kept_score("citations", state):
+            return kept
         quotes, fetched = evidence_of(stored := state.store_as(Research))
         answer = stored.answer
         is_live = state.metadata.get("corpus_hash") == LIVE_WEB.hash
@@ -61,7 +70,10 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
             sources=answer.sources if answer else (),
             had_only_pages=answer.had_only_corpus if answer else stored.report is not None,
         )
-        return citation_score(grade)
+        scored = citation_score(grade)
+        if not grade.judge_failed:
+            keep_score("citations", state, scored)
+        return scored
 
     return score
 
