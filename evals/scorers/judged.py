@@ -10,23 +10,31 @@ from evals.grading import ChecklistGrade, CitationGrade, grade_checklist, grade_
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.preparation import LIVE_WEB, corpus_of
 from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
+from evals.scorers.kept import keep_score, kept_score
 from evals.solver import Research, evidence_of
 from evals.suites.question import Question
 from research_system import InputError
 from research_system.tools.corpus import Corpus
+from research_system.tools.page import Page
 
 
 def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
     loaded = _load(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
+        if kept := kept_score("checklist", state):
+            return kept
         # A sample from another dataset has its facts as its target.
         checklist = state.metadata.get("checklist", {"facts": list(filter(None, target))})
         question = Question(id=str(state.sample_id), question=state.input_text, **checklist)
         grade = await grade_checklist(
             question, state.output.completion, loaded, pass_recall=pass_recall
         )
-        return checklist_score(grade)
+        scored = checklist_score(grade)
+        # What the judge failed on gets another try when a run is resumed.
+        if not (grade.facts_unjudged or grade.forbidden_unjudged):
+            keep_score("checklist", state, scored)
+        return scored
 
     return score
 
@@ -44,14 +52,28 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
     loaded = _load(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
+        if kept := kept_score("citations", state):
+            return kept
         quotes, fetched = evidence_of(stored := state.store_as(Research))
-        if state.metadata.get("corpus_hash") != LIVE_WEB.hash:
-            pages = _corpus(state).pages or None
+        answer = stored.answer
+        is_live = state.metadata.get("corpus_hash") == LIVE_WEB.hash
+        pages: dict[str, Page] | None
+        if is_live or fetched:
+            pages = {page.url: page for page in fetched}
         else:
-            # Where no site could be reached, nothing says that an agent's citations are wrong.
-            is_known = fetched or stored.report or (stored.answer and stored.answer.reached_web)
-            pages = {page.url: page for page in fetched} if is_known else None
-        return citation_score(await grade_citations(state.output.completion, quotes, pages, loaded))
+            pages = _corpus(state).pages or None
+        grade = await grade_citations(
+            state.output.completion,
+            quotes,
+            pages,
+            loaded,
+            sources=answer.sources if answer else (),
+            had_only_pages=answer.had_only_corpus if answer else stored.report is not None,
+        )
+        scored = citation_score(grade)
+        if not grade.judge_failed:
+            keep_score("citations", state, scored)
+        return scored
 
     return score
 
@@ -71,6 +93,8 @@ def _corpus(state: TaskState) -> Corpus:
     suite, path = state.metadata.get("suite"), state.metadata.get("corpus")
     if not (suite or path):
         raise InputError(f'Sample {state.sample_id}: its metadata needs a "suite" or a "corpus".')
+    if state.metadata.get("corpus_hash", "") is None:
+        return Corpus([])
     corpus = corpus_of(suite, Path(path) if path else None)
     if state.metadata.get("corpus_hash", corpus.hash) != corpus.hash:
         raise InputError(f"{path or suite}: the pages have changed since the run; restore them.")
