@@ -12,7 +12,7 @@ from research_system.files import digest
 Task = Literal["support", "coverage"]
 
 VETOED = 0.2
-"""What a wrong value multiplies a score by. Such items keep their order, below any threshold."""
+"""The most that an item scores if a rule has refused it."""
 
 
 @dataclass(frozen=True)
