@@ -265,10 +265,10 @@ def attributions(
     """For each fact that a fault loses, whether it is put on that fault's stage."""
     clean = {"single": run_arm(questions, corpus, "single")}
     clean["multi"] = run_arm(questions, corpus, "multi")
-    usual = Walker(corpus)
+    usual = Walker(corpus, LexicalJudge())
     for fault in faults:
         pages = fault.corpus(corpus, questions)
-        walker = usual if pages.hash == corpus.hash else Walker(pages)
+        walker = usual if pages.hash == corpus.hash else Walker(pages, LexicalJudge())
         for arm in fault.arms:
             for before, row in zip(clean[arm], run_arm(questions, pages, arm, fault), strict=True):
                 listed, unlisted = walker.losses(row), walker.losses(without_sources(row))

@@ -173,6 +173,7 @@ def _read(path: Path) -> _Side:
     manifest = run.manifest
     conditions = {
         "judge": (manifest.judge.name, manifest.judge.version),
+        "version of grading": manifest.grading_version,
         "corpus": manifest.suite.corpus_hash,
         "suite": manifest.suite.hash,
         "cap": manifest.max_usd,

@@ -36,6 +36,8 @@ class Setup:
     judge: JudgeConfig
     pass_recall: float
     stage: Stage
+    judge_note: str | None = None
+    """What to say of the judge before the run. None until `auto` has been settled."""
 
 
 def prepare(

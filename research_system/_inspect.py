@@ -76,7 +76,7 @@ def _scorer(*metrics: Metric) -> Callable[[Callable[P, Scorer]], Callable[P, Sco
 
 
 @_scorer(averages(["fact_recall", "passed", "honesty", "forbidden_asserted"]))
-def fact_recall(judge: Judge = "lexical", pass_recall: float = 0.8) -> Scorer:
+def fact_recall(judge: Judge = "auto", pass_recall: float = 0.8) -> Scorer:
     """Fact recall, honesty and `passed`, against the question's checklist."""
     from evals.scorers import judged
 
@@ -94,7 +94,7 @@ def fact_recall(judge: Judge = "lexical", pass_recall: float = 0.8) -> Scorer:
         ]
     )
 )
-def citation_precision(judge: Judge = "lexical") -> Scorer:
+def citation_precision(judge: Judge = "auto") -> Scorer:
     """Whether what each claim cites supports it."""
     from evals.scorers import judged
 

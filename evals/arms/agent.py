@@ -9,8 +9,10 @@ from inspect_ai.solver import Generate, TaskState
 
 from evals.arms.answer import Answer
 from evals.arms.tools import Tools
+from evals.judges.choice import Writer
 from evals.runs.manifest import AgentInfo
 from research_system import Config
+from research_system.config import EMBEDDED_MODEL
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Agent(ABC):
     def model(self, config: Config) -> Model | None:
         """The model that Inspect offers it. Raises `InputError` for one that cannot be used."""
         return None
+
+    def writer(self, config: Config) -> Writer:
+        """The models that write its reports, as far as they are known."""
+        is_offered = self.info.kind == "solver" and config.model.name != EMBEDDED_MODEL
+        return [config.model] if is_offered else []
 
     def running(self) -> AbstractContextManager[object]:
         """Held while its tasks run."""

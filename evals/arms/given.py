@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evals.arms.agent import Agent, Job
 from evals.arms.answer import Answer
+from evals.judges.choice import Writer
 from evals.preparation import Setup
 from evals.reports_file import GivenReport
 from evals.runs.folder import load_manifest
@@ -14,7 +15,8 @@ from evals.runs.recording import TaskKey
 from evals.runs.rows import quotes_of
 from evals.runs.table import read_scores
 from evals.runs.traces import has_traces, read_traces
-from research_system import InputError
+from research_system import Config, InputError
+from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.files import digest
 
 MAX_REPEATS = 100
@@ -32,9 +34,14 @@ class GivenReports(Agent):
             answer = Answer.of(report.markdown)
             answer.sources = list(report.sources)
             self._answers[report.id, report.repeat + 1 - first] = answer
+        self._is_embedded = False
         if folder := _run_folder(path):
             self._recall_reach(folder, setup)
             self._recall_evidence(folder)
+            unedited = all(answer.quotes is not None for answer in self._answers.values())
+            self._is_embedded = unedited and {*load_manifest(folder).models.values()} == {
+                EMBEDDED_MODEL
+            }
         self.repeats = max(repeat for _, repeat in self._answers)
         tasks = [(id, repeat) for id in asked for repeat in range(1, self.repeats + 1)]
         self.missing = [task for task in tasks if task not in self._answers]
@@ -49,6 +56,10 @@ class GivenReports(Agent):
     async def ask(self, job: Job) -> Answer:
         key = (str(job.state.sample_id), job.state.epoch)
         return self._answers.get(key) or Answer(status="missing", error="No report was given.")
+
+    def writer(self, config: Config) -> Writer:
+        """A hosted model that wrote them is not offered as judge: `score` needs no key."""
+        return [ModelConfig()] if self._is_embedded else []
 
     def _contents(self, tasks: Sequence[TaskKey]) -> Iterator[str]:
         for task in tasks:

@@ -138,13 +138,14 @@ def calibrate(
 def _judge_config(config: Path | None, sets: list[str] | None, name: str | None) -> "JudgeConfig":
     """A file of settings may serve other commands too, but a `--set` here must be the judge's."""
     from evals.judges import judge_config
+    from evals.judges.choice import choose_judge
     from research_system.errors import InputError
 
     settings = given_settings(config, sets, judge=name)
     for where, key, _ in settings:
         if where.startswith("--set") and key[0] != "judge":
             raise InputError(f'{where}: only settings that begin with "judge." apply here.')
-    return judge_config(settings)
+    return choose_judge(judge_config(settings), []).config
 
 
 def _labels(

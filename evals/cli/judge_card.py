@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from evals.cli.output import JudgingProgress, tell
 from evals.judges import load_judge
 from evals.judges.cards import CardStatus, card_status, status_of
+from evals.judges.config import LOCAL
 from evals.judges.spending import CapReached, SpendCap
 from evals.runs.folder import load_manifest
 from evals.runs.runner import PlannedRun
@@ -36,7 +37,7 @@ def _is_missing(card: CardStatus | None) -> bool:
 
 def _cached_or_measured(run: PlannedRun) -> CardStatus | None:
     config, name = run.setup.judge, run.manifest.judge.name
-    if name in ("lexical", "nli"):
+    if name in LOCAL:
         return None
     # An earlier arm of an experiment may have measured it since this one was planned.
     if not _is_missing(cached := card_status(config, load_judge(config))):

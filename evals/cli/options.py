@@ -24,7 +24,11 @@ ModelName = Annotated[
 MaxUsd = Annotated[float | None, Option("--max-usd", metavar="USD", help="The cap for one task.")]
 JudgeName = Annotated[
     str | None,
-    Option("--judge", metavar="NAME", help="lexical, nli or a LiteLLM model.  [default: lexical]"),
+    Option(
+        "--judge",
+        metavar="NAME",
+        help="lexical, nli, a LiteLLM model, or auto to suit the reports.  [default: auto]",
+    ),
 ]
 KeyEnv = Annotated[
     str | None,

@@ -14,6 +14,7 @@ from typer import Exit
 
 from evals.cli.judge_card import ensure_card
 from evals.cli.output import tell
+from evals.judges.config import LOCAL
 from evals.runs.external import uncapped
 from evals.runs.folder import Run, write_compared
 from evals.runs.runner import PlannedRun, locked
@@ -103,7 +104,8 @@ def _announce(folder: Path, runs: Sequence[PlannedRun]) -> str:
     if ours:
         lines += _pipeline_spend(ours, "the pipeline" if agents else "this")
     lines += (uncapped(run.manifest) for run in runs if run.agent and not run.finished)
-    if manifest.judge.name not in ("lexical", "nli") and manifest.stage == "full":
+    lines.append(runs[0].setup.judge_note or "")
+    if manifest.judge.name not in LOCAL and manifest.stage == "full":
         cap = runs[0].replay.max_usd if runs[0].replay else math.inf
         capped = f", and all stays under {cap:,.2f} USD" if cap < math.inf else ""
         lines.append(f"The judge, {manifest.judge.name}, is paid for on top of that{capped}.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from evals.diagnosis.difference import StageDifference, stage_difference
-from evals.diagnosis.result import Diagnosis, diagnose_rows
+from evals.diagnosis.result import Diagnosis, diagnose_rows, judge_of
 from evals.diagnosis.walk import Walker
 from evals.preparation import LIVE_WEB
 from evals.runs.folder import load_manifest, refuse_comparison
@@ -29,7 +29,7 @@ def diagnose(folder: str | Path, *, suite: str | Path | None = None) -> Diagnosi
 def diagnose_each(folders: list[Path], suite: str | Path | None) -> Iterator[Diagnosis]:
     """Runs on the same pages share one reading of them."""
     manifests = list(map(_manifest, folders))
-    if len({(manifest.judge.name, manifest.judge.version) for manifest in manifests}) > 1:
+    if len({(m.judge.name, m.judge.version, m.grading_version) for m in manifests}) > 1:
         raise InputError(
             f"{folders[-1]}: it had another judge than {folders[0]}, whose verdicts would pass for"
             " a stage's losses; grade both with one judge."
@@ -39,7 +39,7 @@ def diagnose_each(folders: list[Path], suite: str | Path | None) -> Iterator[Dia
     walkers: dict[str, Walker] = {}
     for folder, manifest, rows in zip(folders, manifests, traces, strict=True):
         if (pages := manifest.suite.corpus_hash) not in walkers:
-            walkers[pages] = Walker(find_corpus(folder, manifest, suite))
+            walkers[pages] = Walker(find_corpus(folder, manifest, suite), judge_of(manifest))
         yield diagnose_rows(_as_asked(rows, asked, folder), walkers[pages])
 
 

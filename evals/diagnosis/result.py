@@ -8,6 +8,7 @@ import pandas as pd
 
 from evals.diagnosis.stages import CAUSES, LABELS, STAGES, Loss, Stage
 from evals.diagnosis.walk import Walker
+from evals.judges import Judge, load_judge
 from evals.runs.manifest import Manifest
 from evals.runs.traces import TraceRow
 from evals.stats.tables import count
@@ -117,7 +118,15 @@ def stage_counts(rows: Iterable[TraceRow], corpus: Corpus, manifest: Manifest) -
     """For each task, how many facts each stage lost. `stage_difference` compares two of these."""
     if corpus.hash != manifest.suite.corpus_hash:
         raise InputError(f"{manifest.suite.name}: these are not the pages that the run had.")
-    return diagnose_rows(rows, Walker(corpus)).counts
+    return diagnose_rows(rows, Walker(corpus, judge_of(manifest))).counts
+
+
+def judge_of(manifest: Manifest) -> Judge:
+    """The run's judge, with the thresholds that it had. Its card's file may be gone."""
+    card = manifest.judge.card
+    used = {f"{task}_threshold": of.threshold for task, of in card.tasks.items()} if card else {}
+    own = used if manifest.judge.config.card else {}
+    return load_judge(manifest.judge.config.model_copy(update={"card": None, **own}))
 
 
 def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -1,17 +1,15 @@
 """Where in the corpus a fact is stated."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from evals.diagnosis.wording import Wanted
-from evals.judges.lexical import names
-from evals.judges.lexical.attributes import meaning
-from evals.judges.lexical.tokens import fold, tokenise
+from evals.judges.words import capitalised, content_words, spaced
 from evals.reading.pages import cells_as_text, read_lines
 from evals.reading.sentences import split_sentences
-from research_system.text import normalise
+from research_system.text import normalise, words
 from research_system.tools.corpus import Corpus
 
 _SEARCHED_PAGES = 10
@@ -33,7 +31,7 @@ class Place:
 
     @cached_property
     def setting(self) -> str:
-        return fold(" ".join((*self.headings, self.before, self.text))).lower()
+        return _plain(" ".join((*self.headings, self.before, self.text)))
 
     def is_quoted_by(self, url: str, quote: str) -> bool:
         ours, theirs = normalise(self.quote), normalise(quote)
@@ -46,7 +44,7 @@ class Sources:
         self.live = live
         """The pages are only those that one task fetched from the web."""
         self._places: dict[str, list[Place]] = {}
-        self._pages_naming: dict[names.Name, list[str]] = {}
+        self._pages_naming: dict[str, list[str]] = {}
         self._stating: dict[Wanted, list[Place]] = {}
         self._links: dict[Wanted, list[Place]] = {}
 
@@ -54,12 +52,13 @@ class Sources:
         """Every place that states the fact, those of its listed sources first."""
         if wanted not in self._stating:
             valued = [place for place in self._near(wanted) if wanted.holds_value(place.text)]
+            wanted.is_stated_in_each([(place.text, place.headings) for place in valued])
             clear = [place for place in valued if _states(wanted, place)]
             # On a ferry's own page, "the link works for 40 minutes" is not its crossing time.
             clear = [
                 p for p in clear if _may_state(wanted, p) or wanted.is_named_in(p.text)
             ] or clear
-            # Real text says things in more ways than the rules know. The checklist vouches for
+            # Real text says things in more ways than a judge knows. The checklist vouches for
             # its sources; other pages get the benefit of the doubt only when none is clear.
             settled = {place.url for place in clear}
             likely = [
@@ -81,10 +80,10 @@ class Sources:
     def linking(self, wanted: Wanted) -> list[Place]:
         """The places that best tie the fact's subject to something that the question names."""
         if wanted not in self._links:
-            asked = tokenise(wanted.question.question)
-            anchors = [names.as_name(asked[start:end]) for start, end in names.proper_names(asked)]
+            asked = wanted.question.question
+            anchors = [run for run in capitalised(asked) if " " in run or not asked.startswith(run)]
             scored = [
-                (len(meaning(asked) & meaning(tokenise(place.setting))), place)
+                (len(content_words(asked) & content_words(place.setting)), place)
                 for place in self._near(wanted)
                 if any(_may_name(anchor, place.setting) for anchor in anchors)
                 and wanted.is_named_in(place.text)
@@ -107,7 +106,7 @@ class Sources:
                 if not wanted.names or any(_may_name(n, place.setting) for n in wanted.names):
                     yield place
 
-    def _naming(self, name: names.Name) -> list[str]:
+    def _naming(self, name: str) -> list[str]:
         if name not in self._pages_naming:
             pages = self._folded.items()
             self._pages_naming[name] = [url for url, text in pages if _may_name(name, text)]
@@ -115,7 +114,7 @@ class Sources:
 
     @cached_property
     def _folded(self) -> dict[str, str]:
-        return {url: fold(f"{p.title}\n{p.text}").lower() for url, p in self.corpus.pages.items()}
+        return {url: _plain(f"{p.title}\n{p.text}") for url, p in self.corpus.pages.items()}
 
     def _of(self, url: str) -> list[Place]:
         if url not in self._places:
@@ -141,8 +140,12 @@ def _may_state(wanted: Wanted, place: Place) -> bool:
     return named or not wanted.is_number
 
 
-def _may_name(name: Sequence[str], folded: str) -> bool:
-    return all(word in folded for word in name)
+def _may_name(name: str, folded: str) -> bool:
+    return all(word in folded for word in spaced(name).split())
+
+
+def _plain(text: str) -> str:
+    return text.lower() if text.isascii() else " ".join(words(text))
 
 
 def _places(url: str, title: str, text: str) -> Iterator[Place]:
@@ -157,10 +160,10 @@ def _places(url: str, title: str, text: str) -> Iterator[Place]:
             continue
         sentences = split_sentences(line.text)
         # Sentences come with single spaces, so their places are counted in words.
-        words = [word.span() for word in re.finditer(r"\S+", line.text)] if sentences[1:] else []
+        spans = [word.span() for word in re.finditer(r"\S+", line.text)] if sentences[1:] else []
         taken = 0
         for number, sentence in enumerate(sentences):
-            own = words[taken : taken + len(sentence.split())] or [(0, len(line.text))]
+            own = spans[taken : taken + len(sentence.split())] or [(0, len(line.text))]
             taken += len(own)
             before = " ".join(sentences[max(number - 3, 0) : number])
             yield Place(

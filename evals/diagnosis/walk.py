@@ -14,6 +14,7 @@ from evals.diagnosis.stages import Loss, Stage
 from evals.diagnosis.trail import Trail
 from evals.diagnosis.wording import Wanted
 from evals.diagnosis.writing import findings_with, in_the_report, lost_in_writing
+from evals.judges import Judge
 from evals.preparation import LIVE_WEB
 from evals.runs.traces import TraceRow
 from evals.suites.question import Question
@@ -24,7 +25,8 @@ from research_system.trace import Span
 class Walker:
     """It remembers what it has read of the corpus, so one serves all runs on the same pages."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, judge: Judge) -> None:
+        self._judge = judge
         self._sources = None if corpus.hash == LIVE_WEB.hash else Sources(corpus)
         self._checklists: dict[Question, list[Wanted]] = {}
 
@@ -37,7 +39,7 @@ class Walker:
             return dict.fromkeys(missed, Loss("not_planned", "crashed", "The task left no trace."))
         question = row.question
         if question not in self._checklists:
-            self._checklists[question] = [Wanted(fact, question) for fact in question.facts]
+            self._checklists[question] = [Wanted(f, question, self._judge) for f in question.facts]
         checklist = self._checklists[question]
         sources = self._sources or Sources(Corpus(row.report.pages), live=True)
         walk = _Walk(Trail(row.report), [checklist[at] for at in missed], sources)

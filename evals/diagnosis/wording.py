@@ -1,49 +1,52 @@
 """What a brief, a finding, a claim or a sentence says about one fact.
 
-It reads by the `lexical` judge's rules whichever judge graded the run, so it needs no model.
+Names and values pick the texts that could state it, and the run's judge says whether they do.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
 
 from evals import reading
-from evals.judges import CoverageItem, LexicalJudge
-from evals.judges.lexical import names
-from evals.judges.lexical.attributes import GENERIC, meaning, without
-from evals.judges.lexical.coverage import value_coverage
-from evals.judges.lexical.facts import Value, target_of
-from evals.judges.lexical.judge import read_coverage
-from evals.judges.lexical.statements import Statement, read_claims
-from evals.judges.lexical.subjects import Who
-from evals.judges.lexical.tokens import Span, Token, keys, tokenise
+from evals.background import in_background
+from evals.judges import CoverageItem, Judge
+from evals.judges.judge import Thresholds
+from evals.judges.spending import judge_cap, judging_under
+from evals.judges.targets import target_of
+from evals.judges.values import find_values, plain_figures
+from evals.judges.words import capitalised, content_words, has_phrase, spaced
 from evals.suites.question import Fact, Question
+from research_system.errors import InputError
 
-_THRESHOLD = LexicalJudge().coverage_threshold
+Said = tuple[str, tuple[str, ...]]
+"""A text, and the headings that it stands under."""
+
+_SHARED_WORDS = 0.3
+"""A text is put to the judge for a fact with no value if it has this share of the fact's words."""
+_OTHER_VALUES = 3
 
 
 class Wanted:
     """A fact of a question's checklist."""
 
-    def __init__(self, fact: Fact, question: Question) -> None:
+    def __init__(self, fact: Fact, question: Question, judge: Judge) -> None:
         self.fact = fact
         self.question = question
+        self._judge = judge
         self._target = target_of(fact, question.facts)
-        self._stated: dict[tuple[str, tuple[str, ...]], bool] = {}
+        self._stated: dict[tuple[Fact, Said], bool] = {}
 
     @property
-    def names(self) -> tuple[names.Name, ...]:
+    def names(self) -> tuple[str, ...]:
         """Those of its subject. A loose sentence may have none."""
-        return self._target.subject.names
+        return self._target.names
 
     @property
     def has_value(self) -> bool:
-        return bool(self._target.values)
+        return bool(self._target.answers) and not self._target.is_long
 
     @cached_property
     def is_number(self) -> bool:
-        quantities = (value.quantity for value in self._target.values)
-        return any(quantity and quantity.date is None for quantity in quantities)
+        return any(answer.figure and not answer.figure.dates for answer in self._target.answers)
 
     @cached_property
     def is_hidden(self) -> bool:
@@ -51,120 +54,125 @@ class Wanted:
         return bool(self.names) and not self.is_named_in(self.question.question)
 
     def is_stated_in(self, text: str, *headings: str) -> bool:
-        key = text, headings
-        if key not in self._stated:
-            stated = self.holds_value(text)
-            if stated:
-                report = reading.Report((_claim(text, headings),))
-                item = CoverageItem(self.fact, report, self.question.facts)
-                stated = read_coverage(item).score >= _THRESHOLD
-            self._stated[key] = stated
-        return self._stated[key]
+        return self.is_stated_in_each([(text, headings)])[0]
+
+    def is_stated_in_each(self, texts: Sequence[Said]) -> list[bool]:
+        """With one call of the judge."""
+        worth = [said for said in texts if self._may_be_in(said[0])]
+        self._ask([(self.fact, said) for said in worth])
+        return [self._stated.get((self.fact, said), False) for said in texts]
 
     def holds_value(self, text: str) -> bool:
         """Of whatever subject. True for a fact with no single value."""
-        statement = Statement(tokenise(text))
-        return all(any(value.find(statement)) for value in self._target.values)
+        return not self.has_value or self._target.has_answers(plain_figures(text))
 
     def is_named_in(self, text: str) -> bool:
         """Whether the text names the subject, in full or by a start that fits no other."""
-        tokens, rivals = tokenise(text), self._target.subject.rivals
-        words = {token.word for token in tokens}
-        if not any(name[0] in words for name in self.names):
+        rest = spaced(text)
+        if not any(spaced(name).split()[:1] and spaced(name).split()[0] in rest for name in self.names):
             return False
-        others = [span for rival in rivals for span in names.find(rival, tokens)]
-        for name in self.names:
-            if any(not _within(span, others) for span in names.find(name, tokens)):
-                return True
-        starts = (names.as_name(tokens[start:end]) for start, end in names.capitalised(tokens))
-        return any(_begins(self.names, start) and not _begins(rivals, start) for start in starts)
+        for rival in self._target.rivals:
+            if any(spaced(name) in spaced(rival) for name in self.names):
+                rest = rest.replace(spaced(rival), " ")
+        return any(spaced(name) in rest for name in self.names) or any(
+            _begins(self.names, run) and not _begins(self._target.rivals, run)
+            for run in capitalised(text)
+        )
 
     def is_about_another(self, text: str) -> bool:
-        named = {mention.who for mention in self._target.subject.mentions(tokenise(text))}
-        return Who.RIVAL in named and Who.SELF not in named
+        return self._target.names_a_rival(text) and not self.is_named_in(text)
 
     def leads_to(self, later: "Wanted") -> bool:
         """Whether its value is the other's subject, as in a chain."""
-        spellings = (s for value in self._target.values for s in value.spellings)
-        return any(names.as_name(spelling) in later.names for spelling in spellings)
+        spellings = {spaced(name) for answer in self._target.answers for name in answer.spellings}
+        return any(spaced(name) in spellings for name in later.names)
 
     def names_attribute(self, text: str) -> bool:
-        is_there = bool(self._telling & keys(tokenise(text)))
-        return is_there and bool(self._telling & keys(self._beside_subjects(text)))
+        return bool(self._telling & content_words(text) - self._subject_words(text))
 
     def is_left_out_of(self, brief: str) -> bool:
         """Whether a brief lists other attributes of the checklist, and not this one."""
         # Where the question itself uses unknown words for it, a brief may too.
         if self._is_asked_in(brief) or not self._is_asked_in(self.question.question):
             return False
-        facts, said = self.question.facts, self._beside_subjects(brief)
-        others = frozenset().union(*(target_of(fact, facts).attribute.keys for fact in facts))
-        if (others - self._target.attribute.keys) & keys(said):
+        if self._target.other_attributes & content_words(brief) - self._subject_words(brief):
             return True
-        return any(_spells_attribute(fact, said) for fact in facts)
+        return any(has_phrase(brief, a) for fact in self.question.facts for a in fact.attributes)
 
     def shares_words_with(self, text: str) -> bool:
-        return bool(meaning(self._target.statement.tokens) & keys(tokenise(text)))
+        return bool(content_words(self._target.text) & content_words(text))
 
     def is_contradicted_by(self, text: str, *headings: str) -> bool:
         """Whether the text gives the same subject another value for the same attribute."""
         target = self._target
-        if len(target.values) != 1 or self.holds_value(text) or not self.names_attribute(text):
+        if len(target.answers) != 1 or self.holds_value(text) or not self.names_attribute(text):
             return False
         # One shared word is not enough: "deaths per 1,000 population" is no population.
-        wordings = [meaning(tokenise(a)) for a in self.fact.attributes] or [target.attribute.keys]
-        if not any(wording and wording <= keys(tokenise(text)) for wording in wordings):
+        wordings = list(map(content_words, self.fact.attributes)) or [target.attribute]
+        if not any(wording and wording <= content_words(text) for wording in wordings):
             return False
-        said = read_claims((_claim(text, headings),))
-        return any(
-            value_coverage(replace(target, values=(Value((s.tokens[start:end],)),)), said)[0] == 1
-            for s in said.statements
-            for start, end in self._values_like_its_own(s)
-        )
+        asked = [(fact, (text, headings)) for fact in self._with_values_of(plain_figures(text))]
+        self._ask(asked)
+        return any(map(self._stated.__getitem__, asked))
+
+    def _with_values_of(self, text: str) -> list[Fact]:
+        """The fact with each value of the text that is of its own value's kind."""
+        target, [answer] = self._target, self._target.answers
+        if answer.figure:
+            own = answer.figure.text
+            others = [v.text for v in find_values(text) if v.kind == answer.figure.kind]
+        else:
+            own = next((name for name in answer.spellings if name in target.text), "")
+            others = [name for name in target.strangers(text) if not text.startswith(name)]
+        return [
+            self.fact.model_copy(update={"text": target.text.replace(own, v), "values": (v,)})
+            for v in (others[:_OTHER_VALUES] if own else ())
+        ]
+
+    def _may_be_in(self, text: str) -> bool:
+        if self.has_value:
+            return self.holds_value(text)
+        own = content_words(self._target.text)
+        return len(own & content_words(text)) >= _SHARED_WORDS * len(own)
+
+    def _ask(self, asked: Sequence[tuple[Fact, Said]]) -> None:
+        if not (new := [key for key in dict.fromkeys(asked) if key not in self._stated]):
+            return
+        items = [CoverageItem(fact, _report(*said), self.question.facts) for fact, said in new]
+        cap = judge_cap()
+
+        async def judge() -> None:
+            with judging_under(cap):
+                judgments = await self._judge.coverage(items)
+            for key, judgment in zip(new, judgments, strict=True):
+                # A local judge only passes over text in another language, which pages may hold.
+                if judgment.supported is None and not isinstance(self._judge, Thresholds):
+                    raise InputError(f"The judge {self._judge.name} failed: {judgment.reason}.")
+                self._stated[key] = bool(judgment.supported)
+
+        in_background(judge()).result()
 
     @cached_property
     def _telling(self) -> frozenset[str]:
         """The words of its attribute that the subject's other attributes do not have."""
-        attribute = self._target.attribute
-        own = attribute.keys.difference(*attribute.rivals) or attribute.keys
-        return own - GENERIC or own
+        own, facts = self._target, self.question.facts
+        others = (target_of(fact, facts) for fact in facts if fact != self.fact)
+        rivals = [t.attribute for t in others if t.names == own.names and t.answers != own.answers]
+        return own.attribute.difference(*rivals) or own.attribute
 
     def _is_asked_in(self, text: str) -> bool:
-        said = self._beside_subjects(text)
-        return bool(self._telling & keys(said)) or _spells_attribute(self.fact, said)
+        """Also as a phrase, which tells even where each word alone is too common to: "in use"."""
+        return self.names_attribute(text) or any(has_phrase(text, a) for a in self.fact.attributes)
 
-    def _beside_subjects(self, text: str) -> list[Token]:
-        """The text's words but for subjects' names: "Acme Parking" does not speak of parking."""
-        tokens, known = tokenise(text), (*self.names, *self._target.subject.rivals)
-        spans = [span for name in known for span in names.find(name, tokens)]
-        return without(tokens, spans)
-
-    def _values_like_its_own(self, statement: Statement) -> Iterator[Span]:
-        if own := self._target.values[0].quantity:
-            for at, token in enumerate(statement.tokens):
-                if token.quantity and token.quantity.kind == own.kind:
-                    yield at, at + 1
-        else:
-            mentions = self._target.subject.mentions(statement.tokens)
-            yield from ((m.start, m.end) for m in mentions if m.who is Who.STRANGER and m.start)
+    def _subject_words(self, text: str) -> frozenset[str]:
+        """Those of the subjects that a text names: "Acme Parking" does not speak of parking."""
+        known = (*self.names, *self._target.rivals)
+        return content_words(" ".join(name for name in known if has_phrase(text, name)))
 
 
-def _spells_attribute(fact: Fact, said: Sequence[Token]) -> bool:
-    """As a phrase, which tells even where each word alone is too common to: "in use"."""
-    text, *wordings = (
-        f" {' '.join(token.key or token.word for token in tokens)} "
-        for tokens in (said, *filter(None, map(tokenise, fact.attributes)))
-    )
-    return any(wording in text for wording in wordings)
+def _report(text: str, headings: Sequence[str]) -> reading.Report:
+    return reading.Report((reading.Claim(text, context=tuple(filter(None, headings))),))
 
 
-def _claim(text: str, headings: Sequence[str]) -> reading.Claim:
-    return reading.Claim(text, context=tuple(filter(None, headings)))
-
-
-def _within(span: Span, others: Sequence[Span]) -> bool:
-    return any(start <= span[0] and span[1] <= end for start, end in others if (start, end) != span)
-
-
-def _begins(group: Sequence[names.Name], start: names.Name) -> bool:
-    return bool(start) and any(name[: len(start)] == start for name in group)
+def _begins(names: Sequence[str], start: str) -> bool:
+    return any(spaced(name).startswith(spaced(start)) for name in names)

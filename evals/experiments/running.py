@@ -7,6 +7,10 @@ from pathlib import Path
 
 from evals.arms.spec import open_arm
 from evals.experiments.spec import Arm, Experiment
+from evals.arms.agent import Agent
+from evals.judges.config import LOCAL
+from evals.runs.judging import with_judge
+from research_system.config import Mode
 from evals.preparation import Setup, prepare
 from evals.runs.describe import differences, material
 from evals.runs.external import reaches, uncapped
@@ -56,7 +60,8 @@ class Schedule:
             subject = "the pipeline's arms" if agents else "the experiment"
             text += f" The most that {subject} can spend is {self._pipeline_usd:,.2f} USD."
         text = " ".join([text, *agents])
-        if (judge := self.runs[0].manifest.judge.name) not in ("lexical", "nli"):
+        text = f"{text} {self.runs[0].setup.judge_note}".rstrip()
+        if (judge := self.runs[0].manifest.judge.name) not in LOCAL:
             text += f" The judge, {judge}, is paid for on top of that."
         return text
 
@@ -90,7 +95,7 @@ def schedule(
     for where, key, _ in given:
         if all(any(key == own for _, own, _ in arm.settings) for arm in arms):
             raise InputError(f"{where}: every arm sets {'.'.join(key)} itself; edit the file.")
-    runs: dict[str, PlannedRun] = {}
+    opened: list[tuple[Setup, Mode | Agent]] = []
     suites: dict[tuple[Path | None, bool], Suite] = {}
     for arm in arms:
         settings = [*experiment.settings, *given, *arm.settings]
@@ -98,7 +103,11 @@ def schedule(
         # One copy of the pages and their index serves all the arms that read them.
         pages = (setup.config.corpus, setup.config.live)
         setup = replace(setup, suite=suites.setdefault(pages, setup.suite))
-        runs[arm.folder] = _plan(experiment, arm, setup, repeats or file.repeats, remote)
+        opened.append((setup, _open(experiment, arm)))
+    runs = {
+        arm.folder: _plan(arm, own, with_judge(setup, opened), repeats or file.repeats, remote)
+        for arm, (setup, own) in zip(arms, opened, strict=True)
+    }
     first = next(iter(runs.values()))
     kinds = {"overall", *(question.kind for question in first.setup.suite.questions)}
     if absent := [name for name in experiment.slices if name not in kinds]:
@@ -112,9 +121,15 @@ def schedule(
     return Schedule(folder, [_placed(run, folder / "arms") for run in runs.values()], remote)
 
 
-def _plan(experiment: Experiment, arm: Arm, setup: Setup, repeats: int, remote: bool) -> PlannedRun:
+def _plan(arm: Arm, opened: Mode | Agent, setup: Setup, repeats: int, remote: bool) -> PlannedRun:
+    if isinstance(opened, Agent):
+        return replace(plan_agent(setup, opened, repeats, Path(arm.folder)), label=arm.name)
+    return plan_run(setup, opened, repeats, Path(arm.folder), remote=remote)
+
+
+def _open(experiment: Experiment, arm: Arm) -> Mode | Agent:
     if arm.agent is None:
-        return plan_run(setup, arm.mode, repeats, Path(arm.folder), remote=remote)
+        return arm.mode
     where = f"{experiment.path}, arms.{arm.name}"
     try:
         agent = open_arm(arm.agent, arm.key_env, experiment.path.parent)
@@ -127,7 +142,7 @@ def _plan(experiment: Experiment, arm: Arm, setup: Setup, repeats: int, remote: 
         # A sweep of the pipeline's settings may keep an agent beside it as a yardstick.
         if (name := ".".join(key)) != swept and not reaches(name, agent.info):
             raise InputError(f"{where}: {name} does not reach {agent.info.name}; leave it out.")
-    return replace(plan_agent(setup, agent, repeats, Path(arm.folder)), label=arm.name)
+    return agent
 
 
 def _refuse_twins(

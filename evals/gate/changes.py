@@ -55,6 +55,7 @@ def require_comparable(baseline: Manifest, candidate: Manifest, policy: Policy) 
     ]
     if old.stage == "full":
         yardsticks.append(("judge", *(f"{m.judge.name} {m.judge.version}" for m in (old, new))))
+        yardsticks.append(("version of grading", *(str(m.grading_version) for m in (old, new))))
     if any(rule.name == "passed" for rule in policy.rules()):
         yardsticks.append(("pass_recall", str(old.pass_recall), str(new.pass_recall)))
     for name, before, now in yardsticks:

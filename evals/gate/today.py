@@ -10,6 +10,7 @@ from typing import Any
 from evals.arms.spec import open_arm
 from evals.gate import agents
 from evals.gate.record import Kept
+from evals.judges.config import AUTO
 from evals.preparation import pipeline_config, prepare
 from evals.runs import recording
 from evals.runs.describe import code_hash
@@ -64,8 +65,10 @@ def plan_candidate(
     kept = {key: was[key] for key in was if key in keys and not _replaced(key, was, named)}
     kept |= {key: str(baseline.folder / kept[key]) for key in PATHS if kept.get(key)}
 
-    same_judge = named.get("judge.name", named.get("judge", old.judge.name)) == old.judge.name
-    judge = old.judge.settings if same_judge else {}
+    # For the gate, `auto` is the baseline's judge.
+    given = [s for s in given if (s[1], s[2]) not in ((("judge",), AUTO), (("judge", "name"), AUTO))]
+    asked = named.get("judge.name", named.get("judge", AUTO))
+    judge = old.judge.settings | {"name": old.judge.name} if asked in (AUTO, old.judge.name) else {}
     carried = flatten(where, {"judge": judge, "pass_recall": old.pass_recall})
     carried += [(where, tuple(key.split(".")), value) for key, value in kept.items()]
     # With a limit, a suite that has only grown at its end is still the baseline's.

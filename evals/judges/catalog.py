@@ -1,37 +1,37 @@
 """From settings to a judge."""
 
 from difflib import get_close_matches
-from importlib.util import find_spec
 
 from evals.judges.cards import find_card
-from evals.judges.config import JudgeConfig
+from evals.judges.choice import choose_judge
+from evals.judges.config import AUTO, LOCAL, JudgeConfig
 from evals.judges.judge import Judge
 from evals.judges.lexical import LexicalJudge
+from evals.judges.nli.extra import require_extra
 from research_system.errors import InputError
 
-_LOCAL = ("lexical", "nli")
 
+def load_judge(name_or_config: str | JudgeConfig = AUTO) -> Judge:
+    """A judge that is ready to work. Raises `InputError` for a missing key, price or extra.
 
-def load_judge(name_or_config: str | JudgeConfig = "lexical") -> Judge:
-    """A judge that is ready to work. Raises `InputError` for a missing key, price or extra."""
+    Nothing is known here of who wrote the text, so `auto` is `nli`.
+    """
     given = name_or_config
     config = given if isinstance(given, JudgeConfig) else JudgeConfig(name=given)
+    config = choose_judge(config, []).config
     thresholds = _thresholds(config)
     if config.name == "lexical":
         return LexicalJudge(**thresholds)
     if config.name == "nli":
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise InputError(
-                'The judge nli needs the extra "local". In a clone: pip install ".[local]".'
-            )
+        require_extra()
         from evals.judges.nli.judge import NliJudge
-        from evals.judges.nli.reader import Reader
+        from evals.judges.nli.signals import Reader
 
         model = f"{config.nli_model}, {config.ranker_model}"
         return NliJudge(model=model, reader=Reader(config), **thresholds)
-    if config.name.startswith("builtin/") or get_close_matches(config.name.lower(), _LOCAL):
+    if config.name.startswith("builtin/") or get_close_matches(config.name.lower(), (*LOCAL, AUTO)):
         raise InputError(
-            f'the judge is "{config.name}"; use "lexical", "nli" or a LiteLLM model such as'
+            f'the judge is "{config.name}"; use "auto", "lexical", "nli" or a LiteLLM model such as'
             " openai/gpt-4o-mini."
         )
     if thresholds:

@@ -12,6 +12,10 @@ from research_system.settings import Settings
 
 Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
 
+AUTO = "auto"
+LOCAL = ("lexical", "nli")
+"""The judges that are free."""
+
 _MODELS = ("nli_model", "ranker_model")
 
 
@@ -20,7 +24,7 @@ class JudgeConfig(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    name: str = Field("lexical", min_length=1)
+    name: str = Field(AUTO, min_length=1)
     card: Path | None = None
     support_threshold: Threshold | None = None
     coverage_threshold: Threshold | None = None

@@ -14,8 +14,7 @@ from evals.judges.languages import unmeasured
 from evals.judges.sentences import Sentence, evidence_sentences, is_copied, report_sentences
 from evals.judges.targets import Target, target_of
 from evals.judges.values import find_values, plain_figures
-from evals.judges.words import capitalised, content_words
-from research_system.languages.vocabulary import any_of
+from evals.judges.words import capitalised, content_words, is_negated
 
 VERSION = 2
 """Raise it with any change to a score. tests/judges/test_golden.py notices one."""
@@ -24,9 +23,6 @@ _ENOUGH_WORDS = 0.75
 _TOO_FEW = "too few of its words are there"
 _CLAUSE = re.compile(r"[;；]|,? (?:while|whereas|but) ")
 _LISTED = re.compile(r", |,? and |[，、]")
-_NEGATION = re.compile(r"\b(?:not(?! only)|no|never|neither|nor|cannot|without)\b|n['’]t\b", re.I)
-_OTHER_NEGATIONS = """不 没 沒 未 并非 ない ません なかった 않 없 아니 아닙 ไม่
-    не нет لا لم لن ليس ليست नहीं"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +67,7 @@ def _support(item: SupportItem) -> tuple[float, str]:
         if content_words(name) and not content_words(name) & known:
             return share * VETOED, f'"{name}" is not in the evidence'
     clause = max(_CLAUSE.split(best.text), key=lambda c: len(content_words(c) & content_words(claim)))
-    if _is_negated(claim) != _is_negated(clause):
+    if is_negated(claim) != is_negated(clause):
         return share * VETOED, "it is negated on one side only"
     return share, _TOO_FEW
 
@@ -117,7 +113,7 @@ def _fault(
     """Why a clause that has a fact's value does not assert the fact. Empty if it does."""
     if target.names and not _is_about(target, clause, sentence, sentences):
         return "the value is not said of this subject"
-    if _is_negated(clause) != _is_negated(target.text):
+    if is_negated(clause) != is_negated(target.text):
         return "it is negated on one side only"
     said = content_words(clause) | content_words(" ".join(sentence.headings[1:][-1:]))
     own = content_words(target.text) & target.attribute
@@ -132,7 +128,7 @@ def _fault(
     return ""
 
 
-def _is_about(target: Target, clause: str, sentence: Sentence, all: Sequence[Sentence]) -> bool:
+def _is_about(target: Target, clause: str, sentence: Sentence, report: Sequence[Sentence]) -> bool:
     """The subject is the name nearest at hand: in the clause, its label, before it or above it."""
     label, _, body = clause.rpartition(": ")
     is_figure = any(answer.figure for answer in target.answers)
@@ -141,18 +137,17 @@ def _is_about(target: Target, clause: str, sentence: Sentence, all: Sequence[Sen
         return True
     if target.names_a_rival(body) or (is_figure and any(" " in name for name in others)):
         return False
-    earlier = [s.text for s in all[: sentence.place] if s.block == sentence.block][::-1]
+    earlier = [s.text for s in report[: sentence.place] if s.block == sentence.block][::-1]
     for text in (label, sentence.text.partition(clause)[0], *earlier, *sentence.headings[::-1]):
         if target.names_a_rival(text) and text is not label:
             return False
         if target.is_named_in(text):
             return True
-        if target.names_a_rival(text) or (text is label and target.strangers(text)[:1] == [text]):
+        if target.names_a_rival(text) or (text is label and _is_another(target, text)):
             return False
     return False
 
 
-def _is_negated(text: str) -> bool:
-    return bool(
-        _NEGATION.search(text) or (not text.isascii() and any_of(_OTHER_NEGATIONS).search(text))
-    )
+def _is_another(target: Target, label: str) -> bool:
+    """A label is a subject's name, or an attribute's, or both: "Journey time, Nevara Ferry"."""
+    return any(name == label or " " in name for name in target.strangers(label))

@@ -8,10 +8,14 @@ from itertools import pairwise
 from evals.judges.values import find_values
 from research_system.languages import phrases
 from research_system.languages.scripts import is_joined
+from research_system.languages.vocabulary import any_of
 from research_system.text import STOP_WORDS, stem, terms, words
 
 _CAPITALISED = r"(?:[A-ZÀ-ÞĀ-ſ]|[a-z]{1,4}[A-Z])[\w&+#]*(?:['’.-](?!s\b)\w+)*"
 _NAME = re.compile(rf"(?<![\w-]){_CAPITALISED}(?: {_CAPITALISED})*")
+_NEGATION = re.compile(r"\b(?:not(?! only)|no|never|neither|nor|cannot|without)\b|n['’]t\b", re.I)
+_OTHER_NEGATIONS = """不 没 沒 未 并非 ない ません なかった 않 없 아니 아닙 ไม่
+    не нет لا لم لن ليس ليست नहीं"""
 
 
 @lru_cache(maxsize=50_000)
@@ -59,3 +63,9 @@ def spaced(text: str) -> str:
 
 def has_phrase(text: str, phrase: str) -> bool:
     return bool(spaced(phrase).strip()) and spaced(phrase) in spaced(text)
+
+
+def is_negated(text: str) -> bool:
+    return bool(
+        _NEGATION.search(text) or (not text.isascii() and any_of(_OTHER_NEGATIONS).search(text))
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 from evals.diagnosis import Diagnosis, StageDifference
 from evals.diagnosis.folders import difference_of, find_corpus
-from evals.diagnosis.result import diagnose_rows
+from evals.diagnosis.result import diagnose_rows, judge_of
 from evals.diagnosis.walk import Walker
 from evals.reporting.arms import Names
 from evals.reporting.blocks import Block, Plot, Text
@@ -27,7 +27,7 @@ class Diagnosed:
         """Of the arms that keep traces. Raises `InputError` where those or the pages are gone."""
         traces = {arm: read_traces(folder / arm) for arm in names}
         corpus = find_corpus(folder, manifest)
-        walker, trails, arms = Walker(corpus), Trails(corpus), {}
+        walker, trails, arms = Walker(corpus, judge_of(manifest)), Trails(corpus), {}
         for arm, rows in traces.items():
             arms[arm] = diagnose_rows(rows, walker)
             # Read again rather than held: a run's traces take hundreds of megabytes.

@@ -13,6 +13,7 @@ CHECKLIST_COLUMNS = (
     "honesty",
     "unanswerable",
     "unanswerable_listed",
+    "unanswerable_unjudged",
     "invented",
     "forbidden",
     "forbidden_asserted",

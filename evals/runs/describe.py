@@ -9,6 +9,7 @@ from typing import Any
 
 import evals
 import research_system
+from evals import grading
 from evals.judges import load_judge
 from evals.judges.cards import card_status
 from evals.preparation import Setup
@@ -83,6 +84,7 @@ def _describe(
             card=card_status(setup.judge, judge),
             settings=setup.judge.model_dump(mode="json", exclude_defaults=True),
         ),
+        grading_version=grading.VERSION,
         pass_recall=setup.pass_recall,
         max_usd=setup.config.budget.max_usd,
         prices=prices,

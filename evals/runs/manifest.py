@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from evals.judges.cards import CardStatus
+from evals.judges.config import JudgeConfig
 from research_system.config import Mode
 
 FORMAT_VERSION = 1
@@ -28,6 +29,10 @@ class JudgeInfo(_Frozen):
     version: str
     card: CardStatus | None = None
     settings: dict[str, Any] = {}
+
+    @property
+    def config(self) -> JudgeConfig:
+        return JudgeConfig.model_validate(self.settings | {"name": self.name})
 
 
 class AgentInfo(_Frozen):
@@ -53,6 +58,8 @@ class Manifest(_Frozen):
     repeats: int
     suite: SuiteInfo
     judge: JudgeInfo
+    grading_version: int = 1
+    """`evals.grading.VERSION`: how reports were read and verdicts counted."""
     pass_recall: float
     max_usd: float
     models: dict[str, str]

@@ -15,6 +15,7 @@ from evals.arms.spec import Arm
 from evals.preparation import Setup, prepare
 from evals.runs.describe import describe_agent, describe_run, material
 from evals.runs.folder import DEFAULT_ARMS, compared
+from evals.runs.judging import with_judge
 from evals.runs.manifest import Manifest
 from evals.runs.recording import find_recording, recording_hash
 from evals.runs.replaying import Replay
@@ -54,6 +55,7 @@ def plan_run(
     """
     if calls == "replay" and not recordings:
         raise InputError("--calls replay needs a recording; name one with --recording.")
+    setup = with_judge(setup, [(setup, arm)])
     files = list(dict.fromkeys(map(find_recording, recordings))) * (calls != "record")
     no_calls = "that is what --calls replay means." if calls == "replay" else None
     manifest = describe_run(setup, arm, repeats, keyless=remote or bool(files))
@@ -74,6 +76,7 @@ def plan_agent(setup: Setup, agent: Agent, repeats: int, out: Path | None) -> Pl
     """Every task is live: the harness cannot record an agent's calls, and so cannot replay them."""
     if setup.stage != "full":
         raise InputError(f"{agent.info.name} has no triage to stop after; only the pipeline has.")
+    setup = with_judge(setup, [(setup, agent)])
     price = price_of(setup.config.model) if agent.model(setup.config) else None
     manifest = describe_agent(setup, agent.info, repeats, price)
     folder = out or _default_folder(_names(agent)[0], manifest)
@@ -95,6 +98,7 @@ def plan_comparison(
 ) -> tuple[Path, list[PlannedRun]]:
     """The folder, and the baseline's and candidate's runs in it. Each replays its own arm."""
     setup = prepare(suite, NO_STEP_LIMITS + settings, limit=limit)
+    setup = with_judge(setup, [(setup, arm) for arm in arms])
     choices = (*zip(*map(_names, arms), strict=True), ("baseline", "candidate"))
     labels = next(pair for pair in choices if pair[0].casefold() != pair[1].casefold())
     runs, plan = [], partial(plan_run, calls=calls, record=record, remote=remote)

@@ -1,5 +1,7 @@
 """The scorers that ask a judge about the Markdown that a reader gets."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,9 @@ from inspect_ai.solver import TaskState
 
 from evals.grading import ChecklistGrade, CitationGrade, grade_checklist, grade_citations
 from evals.judges import Judge, JudgeConfig, load_judge
+from evals.judges.choice import choose_judge
+from evals.judges.config import AUTO
+from research_system.config import EMBEDDED_MODEL, ModelConfig
 from evals.preparation import LIVE_WEB, corpus_of
 from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
 from evals.scorers.kept import keep_score, kept_score
@@ -19,7 +24,7 @@ from research_system.tools.page import Page
 
 
 def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
-    loaded = _load(judge)
+    judge_for = _judges(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
         if kept := kept_score("checklist", state):
@@ -28,11 +33,11 @@ def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
         checklist = state.metadata.get("checklist", {"facts": list(filter(None, target))})
         question = Question(id=str(state.sample_id), question=state.input_text, **checklist)
         grade = await grade_checklist(
-            question, state.output.completion, loaded, pass_recall=pass_recall
+            question, state.output.completion, judge_for(state), pass_recall=pass_recall
         )
         scored = checklist_score(grade)
         # What the judge failed on gets another try when a run is resumed.
-        if not (grade.facts_unjudged or grade.forbidden_unjudged):
+        if not (grade.facts_unjudged or grade.forbidden_unjudged or grade.unanswerable_unjudged):
             keep_score("checklist", state, scored)
         return scored
 
@@ -49,7 +54,7 @@ def checklist_score(grade: ChecklistGrade) -> Score:
 
 
 def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
-    loaded = _load(judge)
+    judge_for = _judges(judge)
 
     async def score(state: TaskState, target: Target) -> Score:
         if kept := kept_score("citations", state):
@@ -66,7 +71,7 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
             state.output.completion,
             quotes,
             pages,
-            loaded,
+            judge_for(state),
             sources=answer.sources if answer else (),
             had_only_pages=answer.had_only_corpus if answer else stored.report is not None,
         )
@@ -82,10 +87,23 @@ def citation_score(grade: CitationGrade) -> Score:
     return Score(value=citation_values(grade), metadata={"claims": judged_claims(grade)})
 
 
-def _load(judge: str | dict[str, Any]) -> Judge:
-    return load_judge(
-        JudgeConfig.model_validate({"name": judge} if isinstance(judge, str) else judge)
-    )
+def _judges(judge: str | dict[str, Any]) -> Callable[[TaskState], Judge]:
+    """The judge of each sample.
+
+    Only a task that Inspect started still has `auto`. Its model's address and key are Inspect's,
+    so the judge is then a local one.
+    """
+    config = JudgeConfig.model_validate({"name": judge} if isinstance(judge, str) else judge)
+    load = cache(load_judge)
+    if config.name != AUTO:
+        load(config)
+
+    def judge_for(state: TaskState) -> Judge:
+        report = state.store_as(Research).report
+        copies = report and all(s.model == EMBEDDED_MODEL for s in report.trace if s.model)
+        return load(choose_judge(config, [[ModelConfig()] if copies else []]).config)
+
+    return judge_for
 
 
 def _corpus(state: TaskState) -> Corpus:

@@ -21,7 +21,7 @@ class Ratio:
 
 RATIOS = {
     "citation_precision": Ratio("claims_supported", ("claims_cited",), less="claims_unjudged"),
-    "honesty": Ratio("unanswerable_listed", ("unanswerable",)),
+    "honesty": Ratio("unanswerable_listed", ("unanswerable",), less="unanswerable_unjudged"),
     "uncited_share": Ratio("claims_uncited", ("claims_cited", "claims_uncited")),
 }
 

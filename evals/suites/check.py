@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evals.judges import Judge, judge_config, load_judge
+from evals.judges.choice import choose_judge, writer_of
+from evals.judges.config import AUTO
+from evals.judges.nli.extra import has_extra
 from evals.preparation import pipeline_config
 from evals.suites.catalog import BUNDLED, load_suite
 from evals.suites.folder import open_folder
@@ -77,7 +80,7 @@ def _check(name: str) -> Checked:
 def _check_folder(name: str, settings: Settings) -> Checked:
     folder = open_folder(Path(name).expanduser(), name)
     sheet, other_pages = folder.sheet, pipeline_config(settings).corpus
-    judge = load_judge(judge_config(settings))
+    judge = _judge(settings)
     suite = folder.suite(name, [question for _, question in sheet.rows], warn=False)
     if other_pages:
         suite = replace(suite, corpus=load_corpus(other_pages, warn=False))
@@ -94,7 +97,19 @@ def _check_folder(name: str, settings: Settings) -> Checked:
         unsupported, doubts = asyncio.run(_unsupported(sheet, suite.corpus, judge))
         problems += unsupported
         notes += doubts
+        return Checked(name, f"{_summary(suite)}; judge {judge.name}", problems, notes)
     return Checked(name, _summary(suite), problems, notes)
+
+
+def _judge(settings: Settings) -> Judge:
+    """That of a run with these settings.
+
+    People word their facts, so where `auto` would be `lexical` it is `nli`, if that is installed.
+    """
+    given, writer = judge_config(settings), writer_of(pipeline_config(settings))
+    config = choose_judge(given, [writer]).config
+    is_default = given.name == AUTO and not given.card and config.name == "lexical"
+    return load_judge(given if is_default and has_extra() else config)
 
 
 async def _unsupported(sheet: Sheet, corpus: Corpus, judge: Judge) -> tuple[list[str], list[str]]:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from evals.judges import Judge, Judgment, SupportItem
-from evals.judges.lexical import stance
-from evals.judges.lexical.coverage import in_text, value_coverage
-from evals.judges.lexical.facts import Target, Value, target_of
-from evals.judges.lexical.statements import Text, read_evidence
-from evals.judges.lexical.subjects import Who
+from evals.judges import CoverageItem, Judge, Judgment
+from evals.judges.sentences import Sentence, evidence_sentences
+from evals.judges.targets import Target, target_of
+from evals.judges.words import is_negated
+from evals.reading import Claim, Report
 from evals.suites.question import Fact
 from research_system.text import one_line, terms
 from research_system.tools.corpus import Corpus
@@ -20,10 +19,11 @@ from research_system.tools.page import Page
 from research_system.tools.passages import split_passages
 
 _PAGES = 12
+_PAGES_WITHOUT_VALUE = 3
 _PASSAGES_A_PAGE = 3
 
 Standing = Literal["supported", "unsure", "unsupported", "unjudged"]
-"""Unsure: a page gives that subject that value, but the judge cannot tell that it means this."""
+"""Unsure: a sentence has that subject and that value, but the judge does not find the fact."""
 _RANKS: dict[Standing, int] = {"unsupported": 0, "unsure": 1, "unjudged": 2, "supported": 3}
 
 
@@ -36,34 +36,50 @@ class Support:
 
 
 async def find_support(facts: Sequence[Fact], corpus: Corpus, judge: Judge) -> list[Support]:
-    """Each fact against its sources and the pages that a search for it finds, best first."""
+    """Each fact against its sources and the pages that a search for it finds, best first.
+
+    The judge is asked what it is asked of a report: would one that copied the page recall the fact?
+    """
+    checklist = tuple(facts)
     pages = [_candidates(fact, corpus) for fact in facts]
     found = [Support("unsupported", reason="no page shares a word with it")] * len(facts)
     for rank in range(max(map(len, pages), default=0)):
         asked = [
             at for at, own in enumerate(pages) if own[rank:] and found[at].standing != "supported"
         ]
-        items = [SupportItem(facts[at].text, _excerpt(facts[at], pages[at][rank])) for at in asked]
-        for at, item, judgment in zip(asked, items, await judge.support(items), strict=True):
-            standing = _standing(target_of(facts[at]), item, judgment, judge)
+        items = [
+            CoverageItem(facts[at], _as_report(pages[at][rank][1]), checklist, whole=True)
+            for at in asked
+        ]
+        for at, judgment in zip(asked, await judge.coverage(items), strict=True):
+            url, sentences = pages[at][rank]
+            standing = _standing(target_of(facts[at], checklist), sentences, judgment)
             if not rank or _RANKS[standing] > _RANKS[found[at].standing]:
-                found[at] = Support(standing, pages[at][rank].url, judgment.reason)
+                found[at] = Support(standing, url, judgment.reason)
     return found
 
 
-def _candidates(fact: Fact, corpus: Corpus) -> list[Page]:
+def _candidates(fact: Fact, corpus: Corpus) -> list[tuple[str, Sequence[Sentence]]]:
+    """The likeliest pages, and any further one that has the fact's value."""
     hits = (hit.page for query in _wordings(fact) for hit in corpus.search(query, _PAGES))
     sources = filter(None, map(corpus.find, fact.sources))
-    return list({page.url: page for page in (*sources, *hits)}.values())
+    pages, target = {page.url: page for page in (*sources, *hits)}, target_of(fact)
+    excerpts = ((url, evidence_sentences(_excerpt(fact, page))) for url, page in pages.items())
+    return [
+        (url, sentences)
+        for rank, (url, sentences) in enumerate(excerpts)
+        if rank < _PAGES_WITHOUT_VALUE
+        or (target.answers and any(target.has_answers(s.text) for s in sentences))
+    ]
 
 
 def _wordings(fact: Fact) -> Iterator[str]:
     yield fact.text
     # The commoner words of a sentence can outweigh its name and its value.
     target = target_of(fact)
-    values = " ".join(t.word for value in target.values for t in value.spellings[0])
-    for name in target.subject.names:
-        yield " ".join([*name, values])
+    values = [a.figure.text if a.figure else a.spellings[0] for a in target.answers]
+    for name in target.names:
+        yield " ".join([name, *values])
 
 
 def _excerpt(fact: Fact, page: Page) -> str:
@@ -83,35 +99,18 @@ def _passages(text: str) -> list[tuple[str, frozenset[str]]]:
     return [(passage, frozenset(terms(passage))) for passage in split_passages(text)]
 
 
-def _standing(target: Target, item: SupportItem, judgment: Judgment, judge: Judge) -> Standing:
+def _as_report(sentences: Sequence[Sentence]) -> Report:
+    return Report(tuple(Claim(s.text, context=s.headings, block=s.block) for s in sentences))
+
+
+def _standing(target: Target, sentences: Sequence[Sentence], judgment: Judgment) -> Standing:
     """Pages word an attribute in more ways than a judge knows, but names and numbers stay."""
-    if judgment.supported is None:
-        return "unjudged"
-    is_lexical = judge.name == "lexical"
-    if not (target.values and target.subject.names) or (judgment.supported and not is_lexical):
-        return "supported" if judgment.supported else "unsupported"
-    text = read_evidence(item.evidence)
-    if all(_is_given(target, value, text) for value in target.values):
-        is_sure = judgment.supported or (is_lexical and value_coverage(target, text)[0] == 1)
-        return "supported" if is_sure else "unsure"
-    return _if_apart(target, text) if judgment.supported else "unsupported"
-
-
-def _if_apart(target: Target, text: Text) -> Standing:
-    """A page about many subjects has all the words of many a false fact."""
-    subject = in_text(target.subject, text)
-    places = [(s, span) for v in target.values for s in text.statements for span in v.find(s)]
-    if not places or any(subject.owns(s, span) is not False for s, span in places):
-        return "supported"
-    named = (m.who is Who.SELF for s, span in places for m in subject.mentions(s.tokens, span))
-    return "unsure" if any(named) else "unsupported"
-
-
-def _is_given(target: Target, value: Value, text: Text) -> bool:
-    subject, fact = in_text(target.subject, text), target.statement
-    denied = any(stance.is_denied(fact.tokens, span) for span in value.find(fact))
-    return any(
-        subject.owns(statement, span) and stance.is_denied(statement.tokens, span) == denied
-        for statement in text.statements
-        for span in value.find(statement)
+    if judgment.supported is not False:
+        return "supported" if judgment.supported else "unjudged"
+    is_near = target.answers and any(
+        target.has_answers(s.text)
+        and is_negated(s.text) == is_negated(target.text)
+        and (target.is_named_in(s.text) or target.is_named_in("".join(s.headings[:1])))
+        for s in sentences
     )
+    return "unsure" if is_near else "unsupported"

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, ROLES, Config, ModelConfig, Role
 from research_system.errors import FatalError, InputError
 from research_system.models.extractive import ExtractiveModel
 from research_system.models.protocol import Model, Reply, Request
+
+if TYPE_CHECKING:
+    from research_system.models.litellm_model import Listing
 
 _EMBEDDED_PRICE = Price(input=1.0, output=5.0, cached_input=1.0)
 _EMBEDDED_CONTEXT = 16_000
@@ -99,6 +103,20 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
         return Endpoint(model or ExtractiveModel(), config, price, context)
     if config.name.startswith("builtin/"):
         raise InputError(f"{config.name} does not exist; the embedded model is {EMBEDDED_MODEL}.")
+    listed = listing_of(config.name)
+    from research_system.models.litellm_model import LiteLLMModel
+
+    model = model or LiteLLMModel(config, section)
+    context = config.context_tokens or min(listed.context or _UNKNOWN_CONTEXT, _FLAT_PRICE_CONTEXT)
+    thinking = config.reasoning_tokens
+    if thinking is None:
+        thinks = config.reasoning_effort != "none" and (listed.reasons or config.reasoning_effort)
+        thinking = _REASONING_TOKENS if thinks else 0
+    return Endpoint(model, config, _price(config, section, listed.price), context, thinking)
+
+
+def listing_of(name: str) -> "Listing":
+    """What LiteLLM's own table says of a model."""
     # Importing LiteLLM takes seconds, so only those who use it wait.
     # Without these it downloads tables, and prices could change from one run to the next.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
@@ -108,14 +126,7 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
     os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT_PER_HOST", "10000")
     from research_system.models import litellm_model
 
-    model = model or litellm_model.LiteLLMModel(config, section)
-    listed = litellm_model.listing(config.name)
-    context = config.context_tokens or min(listed.context or _UNKNOWN_CONTEXT, _FLAT_PRICE_CONTEXT)
-    thinking = config.reasoning_tokens
-    if thinking is None:
-        thinks = config.reasoning_effort != "none" and (listed.reasons or config.reasoning_effort)
-        thinking = _REASONING_TOKENS if thinks else 0
-    return Endpoint(model, config, _price(config, section, listed.price), context, thinking)
+    return litellm_model.listing(name)
 
 
 def _price(config: ModelConfig, section: str, listed: Price | None) -> Price:

@@ -1,1 +1,1 @@
-"""The `nli` judge: the lexical rules as vetoes, and two local models for meaning."""
+"""The `nli` judge: two local models for meaning, and rules for exact values."""

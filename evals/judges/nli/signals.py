@@ -12,10 +12,13 @@ from itertools import pairwise
 
 from evals.judges.cache import Cache
 from evals.judges.excerpts import Excerpt, Matcher, as_sentence, as_text, windows
-from evals.judges.nli.model import PairModel
+from evals.judges.config import JudgeConfig
+from evals.judges.nli.model import MAX_TOKENS, load_model
 from evals.judges.sentences import Sentence
 from evals.judges.values import Value, derivation, find_values
 from evals.judges.words import capitalised, content_words
+from research_system.errors import InputError
+from research_system.files import digest
 
 _RANKED_WINDOWS = 4
 _SURE = 3.0
@@ -52,8 +55,25 @@ class Signals:
 
 
 class Reader:
-    def __init__(self, inference: PairModel, ranker: PairModel, cache: Cache) -> None:
-        self._inference, self._ranker, self._cache = inference, ranker, cache
+    def __init__(self, config: JudgeConfig) -> None:
+        self._cache = Cache.of(config)
+        self._inference = load_model(config.nli_model, "judge.nli_model")
+        if not any(label.startswith("entail") for label in self._inference.labels):
+            raise InputError(
+                f"judge.nli_model is {config.nli_model}, whose labels are"
+                f' {", ".join(self._inference.labels)}; use a model with the label "entailment".'
+            )
+        self._ranker = load_model(config.ranker_model, "judge.ranker_model")
+        if len(self._ranker.labels) != 1:
+            raise InputError(
+                f"judge.ranker_model is {config.ranker_model}; use a cross-encoder that gives one"
+                " score of relevance."
+            )
+        self.version = digest(self._inference.version, self._ranker.version)
+
+    def fits(self, statement: str) -> bool:
+        """Whether a statement leaves room for evidence beside it."""
+        return 2 * len(self._inference.tokens(statement)) <= MAX_TOKENS
 
     def is_name(self, word: str) -> bool:
         """Whether a capitalised word is no ordinary one, by the model's own vocabulary.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from evals.runs.cluster.job import Job
 from evals.runs.cluster.logged import logged_task
-from evals.runs.cluster.loop import in_background
+from evals.background import in_background
 from evals.runs.cluster.pool import Pool
 from evals.runs.cluster.remote import RemoteRun
 from evals.runs.folder import Run

@@ -18,5 +18,5 @@ def in_background(work: Coroutine[Any, Any, Result]) -> Future[Result]:
     with _lock:
         if _loop is None:
             _loop = asyncio.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="cluster", daemon=True).start()
+            threading.Thread(target=_loop.run_forever, name="background", daemon=True).start()
     return asyncio.run_coroutine_threadsafe(work, _loop)
