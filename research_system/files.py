@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +16,10 @@ from research_system.errors import InputError, describe
 Record = TypeVar("Record", bound=BaseModel)
 
 _NOT_UTF8 = "the text is not UTF-8; save it as UTF-8."
+# The first two pass over an escaped backslash and a whole pair.
+_ESCAPE = re.compile(
+    r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F][\da-fA-F]{2})"
+)
 _PACKAGE = Path(__file__).parent
 # A wheel carries the data inside the package; a checkout has it beside the package.
 DATASETS = next(filter(Path.is_dir, [_PACKAGE / "_datasets"]), _PACKAGE.parent / "datasets")
@@ -38,13 +43,24 @@ def read_jsonl(
     for row, line in _lines(path, max_chars):
         if line.strip():
             try:
-                yield row, model.model_validate_json(line.removesuffix("\n").encode())
+                whole = without_lone_surrogates(line.removesuffix("\n"))
+                yield row, model.model_validate_json(whole.encode())
             except UnicodeEncodeError as error:
                 raise InputError(f"{path}, row {row}: {_NOT_UTF8}") from error
             except ValidationError as error:
                 broken = error.errors()[0]["type"] in ("json_invalid", "model_type")
                 fix = "; write one JSON object a line" if broken else ""
                 raise InputError(f"{path}, row {row}: {describe(error)}{fix}.") from error
+
+
+def without_lone_surrogates(json_text: str) -> str:
+    """JSON with U+FFFD for each escape of half a character, which no file or request can carry.
+
+    Text that was cut in the middle of an emoji has one.
+    """
+    if "\\ud" not in json_text and "\\uD" not in json_text:
+        return json_text
+    return _ESCAPE.sub(lambda escape: "\\ufffd" if escape[1] else escape[0], json_text)
 
 
 def _lines(path: Path, max_chars: int | None) -> Iterator[tuple[int, str]]:

@@ -1,8 +1,8 @@
 """Flatten Markdown into headings, paragraphs and table rows, with their citations marked."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import unescapeAll
@@ -42,6 +42,11 @@ _ENTRY_ZERO = re.compile(r"^[-* ]{0,6}(?:\[\^?0\]|0\. )", re.M)
 # Bold that ends in a Chinese colon is not bold to CommonMark, and its asterisks are left over.
 _LEFT_OVER = re.compile(r"(?<![a-zA-Z\d ])\*\*|\*\*(?![a-zA-Z\d ])")
 _TAG = re.compile(r"</?(?:br|sup|sub|b|i|em|strong|u|span|small|p|div) ?/?>", re.I)
+# Such as <Model name="x">. One with an address cites it.
+_OWN_TAG = re.compile(
+    r""" ?<[A-Za-z][\w:-]{0,40}(?![^<>]{0,600}://) [\w:-]{1,40}=[^<>]{1,600}>(?=([.,;:]|))"""
+    r"| ?</[A-Za-z][\w:-]{0,40}>(?=([.,;:]|))|^<(?i:answer|final_answer|report|output|response)>"
+)
 _NEAR_CHARS = 40
 
 
@@ -95,6 +100,9 @@ class Block:
     """Its number, where it opens an item of a numbered list."""
     quoted: bool = False
     code: bool = False
+
+    def with_lines(self, change: Callable[[Line], Line]) -> "Block":
+        return replace(self, lines=[change(line) for line in self.lines])
 
 
 def read_blocks(markdown: str) -> Iterator[Block]:
@@ -167,7 +175,7 @@ def _line(tokens: Sequence[Token], zero: bool) -> Line:
     runs: list[list[str]] = [[]]
     addresses: list[str] = []
     strong = struck = nested = 0
-    bold = True
+    bold, bold_start = True, ""
     for token in tokens:
         match token.type:
             case "strong_open" | "strong_close":
@@ -186,13 +194,16 @@ def _line(tokens: Sequence[Token], zero: bool) -> Line:
             case "text" | "text_special" | "code_inline" if not struck:
                 bold = bold and (strong > 0 or not token.content.strip(":： "))
                 runs[-1].append(_text(token))
+                bold_start += token.content if bold and len(bold_start) < _NEAR_CHARS * 2 else ""
     text, links = _with_links(list(map("".join, runs)), addresses)
-    return marked(text, links, bold=bold, zero=zero)
+    line = marked(text, links, bold=bold, zero=zero)
+    return replace(line, bold_start=bold_start.strip()) if bold_start else line
 
 
 def _text(token: Token) -> str:
     if token.type == "text":
-        return _LEFT_OVER.sub("", _TAG.sub(" ", RESERVED.sub("", token.content)))
+        text = _TAG.sub(" ", RESERVED.sub("", token.content))
+        return _LEFT_OVER.sub("", _OWN_TAG.sub(lambda tag: "" if any(tag.groups()) else " ", text))
     return shield(RESERVED.sub("", token.content))
 
 

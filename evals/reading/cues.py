@@ -46,6 +46,7 @@ _SECTIONS = {kind: re.compile(title) for kind, title in _TITLES.items()}
 _NUMBERING = re.compile(r"^(?:[\W\d]+|[ivx]+\. |\W?[一二三四五六七八九十]{1,3}\W+|附录?\W+)")
 _MAX_TITLE_CHARS = 200
 
+OPEN_FIELD = re.compile(r"(?:research|evidence) gaps|open questions", re.I)
 UNVERIFIED = re.compile(
     r"[(\[](?:unverified|unconfirmed|unsupported|not verified)(?:[:,;][^)\]]{0,80})?[)\]]"
     r"|^(?:unverified|unconfirmed):|[-–—] unverified\.?$"
@@ -79,6 +80,29 @@ NOT_FOUND = re.compile(
     r"|暂无(?:信息|数据|资料)|尚?不清楚|不详",
     re.I,
 )
+_SEARCH = re.compile(
+    r"\b(?-i:I)\b|\b(?:we|my|our|sources?|search(?:es|ed)?|corpus|(?:provided|retrieved|available"
+    r"|reviewed|consulted|cited) (?:\w+ )?(?:documents?|pages?|materials?|results|texts?))\b",
+    re.I,
+)
+_RESULT = re.compile(
+    r"\b(?:trials?|stud(?:y|ies)|analys[ie]s|experiments?|tests?|audits?|surveys?|inspect\w+"
+    r"|investigat\w+|inquiry|court|jury|police|regulators?|authors|scientists|researchers|al\.)"
+    r" (?:[\w-]+ ){0,6}(?:found (?:no|nothing)"
+    r"|(?:did not|didn't|failed to) (?:find|confirm|identify))\b"
+    r"(?! (?:\w+ )?(?:information|data|figures?|details?|mention)\b)"
+    r"|\b(?:no|insufficient|not enough) (?:\w+ )?evidence (?:of|that|for|to)\b"
+    r"|\bno (?:[\w-]+ ){0,3}(?:differences?|effects?|associations?|correlations?|links?|benefits?"
+    r"|harms?|events|deaths|injuries|increase|change|improvement)\b",
+    re.I,
+)
+_NOT_TOLD = re.compile(
+    r"\b(?:do|does|did|has|have|is|are|was|were)(?: not|n['’]t) (?:(?:been|\w+ly) ){0,2}"
+    r"(?:disclos|publish|list|stat|specif|mention|report|say|know|confirm|identif|verif|document)"
+    r"|\b(?:is|are|was|were|remains?) (?:still )?(?:unknown|unclear|undisclosed|unpublished)\b"
+    r"|(?:未|没有)(?:公开|披露|公布)",
+    re.I,
+)
 EMPTY_CELL = re.compile(
     r"[-–—?？]*|n/?a|n\.a\.|tbd|unknown|unclear|undisclosed|unavailable|未知|暂无|不明|不详", re.I
 )
@@ -108,7 +132,7 @@ DISAGREEMENT = re.compile(
     r"|分歧|不一致|矛盾|过时",
     re.I,
 )
-_ATTRIBUTION = re.compile(r"According to ([^:()]{1,200}(?:\([^()]{0,40}\))?): ")
+_ATTRIBUTION = re.compile(r"According to ((?:[^:()]|\([^()]{0,40}\)){1,400}): ")
 
 
 def section_of(title: str) -> Section:
@@ -120,12 +144,25 @@ def section_of(title: str) -> Section:
 
 
 def split_gaps(sentence: str) -> tuple[str, list[str]]:
-    """What a sentence asserts, and its clauses that say that something was not found."""
+    """What a sentence asserts, and its clauses that say that something was not found.
+
+    "The trial found no difference" only asserts. "Acme does not list its prices" does both.
+    """
     if not NOT_FOUND.search(sentence):
         return sentence, []
     clauses = _TURN.split(sentence)
-    rest = "; ".join(clause for clause in clauses if not NOT_FOUND.search(clause))
-    return rest, [clause for clause in clauses if NOT_FOUND.search(clause)]
+    gaps = [clause for clause in clauses if is_gap(clause)]
+    kept = [c for c in clauses if not is_gap(c) or (_NOT_TOLD.search(c) and not _SEARCH.search(c))]
+    return sentence if kept == clauses else "; ".join(kept), gaps
+
+
+def is_gap(clause: str) -> bool:
+    """Whether a clause says that something is not known, and not that it is not so."""
+    return bool(NOT_FOUND.search(clause) and (_SEARCH.search(clause) or not _RESULT.search(clause)))
+
+
+def only_gaps(sentence: str) -> bool:
+    return is_gap(sentence) and all(map(is_gap, _TURN.split(sentence)))
 
 
 def is_attributed(text: str) -> bool:

@@ -5,6 +5,8 @@ from collections import Counter
 
 from evals.reading.cues import UNVERIFIED
 from evals.reading.markers import FILE, SOURCE_WORD
+from evals.reading.notation import raised_as_markers, without_latex, without_raised_tags
+from evals.reading.wrappers import unwrapped
 
 _BULLET = re.compile(r"^( {0,12})[•●▪◦‣–] ?(?=\S)", re.M)
 _HTML_ROW = re.compile(r"\s{0,40}<tr\b[^<>]{0,200}>((?:(?!<tr\b).){0,5000}?)</tr>", re.I | re.S)
@@ -23,9 +25,16 @@ _HTML_STYLE = re.compile(r"(?<![\\`])(<(?:div|span|p|sup))\s+\w+=[^<>]{0,300}>",
 _NUMBERED_ADDRESS = re.compile(r"^ {0,3}\[(\d{1,4})\]: *<?(https?://[^\s<>]+)", re.M)
 _REFERENCE_LINK = re.compile(r"(?<!\\)(\[[^\[\]\n^]{1,300}\])\[(\d{1,4})\](?![(:])")
 _LABEL = re.compile(rf"\[(?:{SOURCE_WORD}[:：]? ?|[A-Za-z])?[\d\W]*\]")
-_WORDED = rf"{SOURCE_WORD} ?\d{{1,3}}(?:[,;，、] ?(?:{SOURCE_WORD} ?)?\d{{1,3}}){{0,60}}"
-_WORDED_IN_BRACKETS = re.compile(rf"(?<!\\)\[{_WORDED}\](?!\()")
-_WORDED_IN_PARENTHESES = re.compile(rf"(?<=[^\n\]])[(（](?=(?i:source|ref)|来源){_WORDED}[)）]")
+_LABEL_WORD = (
+    rf"(?:{SOURCE_WORD}|(?i:(?:source|doc|ref|chunk|citation)?[ _]?id|src|document|chunk|passage"
+    r"|snippet|quellen?|fuentes?|font[ei]s?|bron|источник|(?:ال)?مصدر|출처|文档|资料)|#)"
+    r"[:：=_-]? ?#?"
+)
+_WORDED = rf"{_LABEL_WORD}\d{{1,3}}(?: ?[-–,;，；、،؛] ?(?:{_LABEL_WORD})?\d{{1,3}}){{0,60}}"
+_WORDED_IN_BRACKETS = re.compile(rf"(?<!\\)[\[【] ?{_WORDED} ?[\]】](?!\()")
+_WORDED_IN_PARENTHESES = re.compile(
+    rf"(?<=[^\n\]])[(（](?=(?i:source|ref|quelle|fuente|fonte)|来源){_WORDED}[)）]"
+)
 _SPACED_LINK = re.compile(
     r"\]\((https?://[^\s()<>\[\]]{1,2000}(?: [^\s()<>\[\]\"']{1,200}){1,30}"
     rf"|[^\n()<>\[\]\"]{{1,200}}{FILE})\)"
@@ -34,47 +43,37 @@ _TEXT_FRAGMENT = re.compile(r"\]\((https?://[^\s#\[\]]{1,2000}#[^\s\[\]<>]{0,200
 _LINK = re.compile(r"\[[^\[\]\n]{0,300}\]\([^\s\[\]]{1,2000}\)")
 _NAMED_ENTRY = re.compile(r"^[-* ]{0,6}\[([A-Za-z]{1,12}[ _-]?\d{1,4}[a-z]?)\].{0,500}?://", re.M)
 _NAMES = re.compile(r"\[([A-Za-z][\w ,;-]{1,200})\](?!\()")
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹˒⁻", "0123456789,-")
-# After a number, a bracket or a unit, it is a power.
-_NO_POWER = r"(?:^|(?<=[.,;:!?。，；”\"])|(?<=[^\W\d]{3})(?<!met[er]{2})(?<!inch|mile|foot|feet))"
-_SUP = re.compile(rf"{_NO_POWER} ?<sup>(\d[\d,–\- ]{{0,40}})</sup>", re.I | re.M)
-_RAISED_NUMBER = re.compile(rf"{_NO_POWER}([¹²³⁴-⁹](?:[,˒⁻]?[⁰¹²³⁴-⁹]){{0,20}})", re.M)
 # A converter from HTML or Word escapes every bracket, those of the reference list too.
 _ESCAPED_ENTRY = re.compile(r"^\\\[\d{1,3}\\\].{0,500}?://", re.M)
 _ESCAPED_MARKER = re.compile(r"\\\[(\d[\d, –-]{0,60})\\\]")
 _MARKER = re.compile(r"\w.{0,3}\[\d{1,3}\]")
 _RULE = re.compile(r"[-|:+= ]+")
+_DIRECTION = re.compile("[\u200e\u200f\u061c]")
 _WIDE = 40
 _MARKS = str.maketrans({**dict.fromkeys("✅✓✔☑", "yes"), **dict.fromkeys("❌✗✘✖", "no")})
 
 
 def as_markdown(text: str) -> str:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = _BULLET.sub(r"\1- ", _without_comments(_unfenced(text)))
+    text = _without_comments(unwrapped(_DIRECTION.sub("", text)))
+    text = without_latex(_BULLET.sub(r"\1- ", text))
     if "](" in text:
         text = _TEXT_FRAGMENT.sub(_unbalanced, _SPACED_LINK.sub(r"](<\1>)", text))
     if "<" in text:
         text = _HTML_STYLE.sub(r"\1>", _HTML_UNSEEN.sub("", text))
     if "</" in text:
-        text = _html_lists(_HTML_LINK.sub(_link, _SUP.sub(r"[\1]", text)))
+        text = _html_lists(_HTML_LINK.sub(_link, without_raised_tags(text)))
     text = _WORDED_IN_BRACKETS.sub(_numbers_alone, _inline_links(text))
     if not _MARKER.search(text):
         text = _WORDED_IN_PARENTHESES.sub(_numbers_alone, text)
     if not text.isascii() and not _MARKER.search(text):
-        text = _RAISED_NUMBER.sub(lambda found: f"[{found[1].translate(_RAISED)}]", text)
+        text = raised_as_markers(text)
     if _ESCAPED_ENTRY.search(text):
         text = _ESCAPED_MARKER.sub(r"[\1]", text)
     text = _names_as_footnotes(text)
     if "</tr>" in text:
         text = _HTML_FRAME.sub("", _HTML_ROW.sub(_pipe_row, text))
     return _tables(text) if "|" in text else text
-
-
-def _unfenced(text: str) -> str:
-    """Models often wrap a whole report in one code fence."""
-    first, _, rest = text.strip().partition("\n")
-    wrapped = first.strip() in ("```markdown", "```md") and rest.endswith("```")
-    return rest[:-3] if wrapped else text
 
 
 def _without_comments(text: str) -> str:
@@ -108,7 +107,7 @@ def _inline_links(text: str) -> str:
 
 
 def _numbers_alone(marker: re.Match[str]) -> str:
-    numbers = re.findall(r"\d+", marker[0])
+    numbers = re.findall(r"\d+(?:[-–]\d+)?", marker[0])
     return f"[{', '.join(numbers)}]"
 
 

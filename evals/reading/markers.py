@@ -1,8 +1,8 @@
 """The citations in a line of text, whichever way they are written."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evals.reading.sentences import MARK
@@ -14,7 +14,7 @@ _SHIELD = str.maketrans("[]/【", "\ue002\ue003\ue004\ue005")
 _UNSHIELD = str.maketrans("\ue002\ue003\ue004\ue005", "[]/【")
 _MAX_RANGE = 50
 
-_NUMBERS = r"\^?\d{1,3}(?: ?(?:[-–—~,;，；、&]|,? and) ?\^?\d{1,3}){0,60}\^?"
+_NUMBERS = r"\^?\d{1,3}(?: ?(?:[-–—~,;，；、،؛&]|,? and) ?\^?\d{1,3}){0,60}\^?"
 _URL_CHAR = r"[^\s<>()\[\]\"“”\ue000-\ue005\u3000-\u303f\uff00-\uffef]"
 # In "a?f[0]=x" and "Kiss_[band]" the brackets belong to the address; in "a[1]" they do not.
 _URL_GROUP = (
@@ -35,13 +35,16 @@ _CITATION = re.compile(
     rf"(?P<file>[^\[\]【】()（）:：\ue000-\ue005]{{1,200}}{FILE})[\]】)）]"
 )
 _SPAN = re.compile(r"\[(\d{1,3})\][-–—~]\[(\d{1,3})\]")
-_GAP = "[,;，；、 ]"
+_GAP = "[,;，；、،؛ ]"
 _EMPTY_BRACKETS = re.compile(
-    rf"[(\[（【](?:(?:{SOURCE_WORD}|(?i:see(?: also)?)|[参详]?见)[:：]? ?)?"
+    rf"[(\[（【](?:(?:{SOURCE_WORD}"
+    r"|(?i:see(?: also| e\.g\.)?,?|e\.g\.,?|cf\.|vgl\.)|[参详]?见)[:：]? ?)?"
     rf"((?:{MARK}{_GAP}{{0,2}}){{1,60}})[)\]）】]"
 )
-_BETWEEN_MARKS = re.compile(rf"(?<={MARK}){_GAP}{{1,2}}(?={MARK})")
+# In "hot. [1] [4] shows that", the space parts the markers of two sentences.
+_BETWEEN_MARKS = re.compile(rf"(?<={MARK})(?! {MARK} [a-z]){_GAP}{{1,2}}(?={MARK})")
 _CREDIT = re.compile(rf"(?<=[.!?。！？]) ?{SOURCE_WORD}[:：] ?(?={MARK})")
+_SPACE_BEFORE_STOP = re.compile(rf"(?<={MARK}) (?=[.,](?: |$))")
 _ONLY_NUMBERS = re.compile(rf"\[?({_NUMBERS})\]?")
 
 
@@ -53,6 +56,10 @@ class Citation:
     label: str = ""
     bare: bool = False
     """An address that stands in the text, and not in a link."""
+    entry: str = ""
+    """The text of the entry that it is known to mean, where that has no address."""
+    mention: bool = False
+    """It may only name a work, so it counts where the claim cites nothing else."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,8 @@ class Line:
     text: str
     citations: tuple[tuple[Citation, ...], ...] = ()
     bold: bool = False
+    bold_start: str = ""
+    """The words in bold that it opens with."""
 
     @cached_property
     def plain(self) -> str:
@@ -74,7 +83,22 @@ class Line:
 
 def join(lines: Sequence[Line]) -> Line:
     citations = tuple(group for line in lines for group in line.citations)
-    return Line(" ".join(line.text for line in lines), citations, all(x.bold for x in lines))
+    text, start = " ".join(line.text for line in lines), lines[0].bold_start if lines else ""
+    return Line(text, citations, all(line.bold for line in lines), start)
+
+
+def with_citations(line: Line, found: Iterable[tuple[int, int, tuple[Citation, ...]]]) -> Line:
+    """The line with a `MARK` in place of each span `found`. They are in order, and hold no mark."""
+    parts: list[str] = []
+    groups: list[tuple[Citation, ...]] = []
+    own, at = iter(line.citations), 0
+    for start, end, citations in found:
+        groups += [*(next(own) for _ in range(line.text.count(MARK, at, start))), citations]
+        parts += [line.text[at:start], MARK]
+        at = end
+    if not parts:
+        return line
+    return replace(line, text=_tidy("".join(parts) + line.text[at:]), citations=(*groups, *own))
 
 
 def without_marks(text: str) -> str:
@@ -114,9 +138,13 @@ def marked(
         return MARK
 
     text = _CITATION.sub(mark, _SPAN.sub(r"[\1-\2]", " ".join(text.split())))
-    if groups:
-        text = _CREDIT.sub("", _BETWEEN_MARKS.sub("", _EMPTY_BRACKETS.sub(r"\1", text)))
-    return Line(text.translate(_UNSHIELD), tuple(groups), bold)
+    return Line((_tidy(text) if groups else text).translate(_UNSHIELD), tuple(groups), bold)
+
+
+def _tidy(text: str) -> str:
+    """Drop the brackets, commas and words that only held citations."""
+    text = _BETWEEN_MARKS.sub("", _EMPTY_BRACKETS.sub(r"\1", text))
+    return _CREDIT.sub("", _SPACE_BEFORE_STOP.sub("", text))
 
 
 def _labels(numbers: str) -> Iterator[str]:

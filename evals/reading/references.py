@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, pairwise
 
+from evals.reading.authors import starts_with_authors
 from evals.reading.blocks import Block
 from evals.reading.markers import FILE, SOURCE_WORD, URL, Citation, Line, join, without_marks
 from evals.reading.sentences import MARK
@@ -22,6 +23,17 @@ _BRACKETED = re.compile(r"<([^<>]+)>$")
 _FILE = re.compile(FILE)
 _BEFORE_FILE = re.compile(r"[:：] |：| [-–—|] |[\"“”<>]|[),;，] | [(（]|（")
 _SITE = re.compile(r"(?:^| )((?:www\.[\w.-]+|[\w.-]+\.[a-z]{2,12}(?=/))(?:/\S*)?)(?<![.,;)])\W?$")
+_IDENTIFIERS = {
+    "https://doi.org/": re.compile(
+        r"(?<![\w./])(10\.\d{4,9}/(?:[^\s()\]]|\(\S{1,20}?\))+)(?<![.,;。])"
+    ),
+    "https://arxiv.org/abs/": re.compile(
+        r"\b(?:arxiv(?: preprint| id)?[:：,]? ?|abs/)"
+        r"((?:\d{4}\.\d{4,5}|[a-z.-]{2,16}/\d{7})(?:v\d+)?)",
+        re.I,
+    ),
+    "https://pubmed.ncbi.nlm.nih.gov/": re.compile(r"\bPMID:? ?(\d{4,9})"),
+}
 _TAIL_CHARS = 500
 
 
@@ -39,6 +51,13 @@ class Entry:
         return without_marks(join(self.lines).text).lstrip(":. ")[-_TAIL_CHARS:]
 
     @cached_property
+    def head(self) -> str:
+        """Its start, after any number: where the authors and the year are."""
+        text = join(self.lines).plain
+        number = _NUMBER.match(text)
+        return text[number.end() if number else 0 :].lstrip(":. ")[:_TAIL_CHARS]
+
+    @cached_property
     def url(self) -> str:
         """Its first link, or else its last bare address, because a title may hold one too."""
         cited = [citation for citation in join(self.lines).cited if citation.url]
@@ -51,12 +70,12 @@ class References:
     """A report may have a list for each section, each numbered from 1."""
 
     def __init__(self) -> None:
-        self._entries: list[Entry] = []
+        self.entries: list[Entry] = []
         self._open = False
 
     @property
     def has_labels(self) -> bool:
-        return any(entry.labels for entry in self._entries)
+        return any(entry.labels for entry in self.entries)
 
     def add(self, lines: Sequence[Line], at: int, block: Block, *, rank: int = 1) -> None:
         """Take some lines of a paragraph, item or row, which is the report's block number `at`."""
@@ -65,15 +84,16 @@ class References:
             labels, explicit = _labels(part)
             if not labels and is_first and block.number:
                 labels = (block.number,)
-            last = self._entries[-1] if self._entries else None
+            last = self.entries[-1] if self.entries else None
             # An address may stand on a line of its own, or in an item under its title.
             near = last and (last.block == at or (last.labels and last.block == at - 1))
             is_more = bool(last and near and (self._open or (last.labels and not is_first)))
-            if labels or not is_more:
-                self._entries.append(Entry(labels, at, rank + explicit, block.opens_item))
+            is_next = bool(last and not last.labels and starts_with_authors(part.plain))
+            if labels or is_next or not is_more:
+                self.entries.append(Entry(labels, at, rank + explicit, block.opens_item))
                 self._open = True
-            self._entries[-1].lines.append(part)
-            self._entries[-1].block = at
+            self.entries[-1].lines.append(part)
+            self.entries[-1].block = at
             self._open, is_first = self._open and not _has_address(part), False
 
     def find(self, label: str, block: int) -> Entry | None:
@@ -87,11 +107,11 @@ class References:
     def _by_label(self) -> dict[str, list[Entry]]:
         if not self.has_labels:
             listed = [
-                entry for entry in self._entries if entry.rank and (entry.url or entry.is_item)
+                entry for entry in self.entries if entry.rank and (entry.url or entry.is_item)
             ]
             return {str(number): [entry] for number, entry in enumerate(listed, 1)}
         found: dict[str, list[Entry]] = {}
-        for entry in self._entries:
+        for entry in self.entries:
             for label in entry.labels:
                 rivals = found.setdefault(label, [])
                 if rivals and entry.rank > rivals[0].rank:
@@ -116,7 +136,7 @@ def split_entries(lines: Sequence[Line]) -> tuple[list[Line], list[Line]]:
     prose: list[Line] = []
     is_open = False
     for line in lines:
-        is_taken = is_open or starts_entry(line)
+        is_taken = is_open or starts_entry(line) or _is_entry(line)
         (entries if is_taken else prose).append(line)
         is_open = is_taken and not (_has_address(line) or _FILE.search(line.text))
     return entries, prose
@@ -130,9 +150,10 @@ def _without_title(line: Line) -> Line:
 
 
 def _is_entry(line: Line) -> bool:
-    """A definition, or a label and then an address."""
+    """A definition, or a label or authors and then an address."""
     if not starts_entry(line):
-        return False
+        is_last = line.text.rstrip(".").endswith(MARK) and bool(line.citations[-1][0].url)
+        return is_last and starts_with_authors(line.plain, strict=True)
     if _DEFINITION.match(line.text) or any(c.url and not c.label for c in line.cited):
         return True
     return bool(_address_in(line.plain[-_TAIL_CHARS:], last=True))
@@ -168,11 +189,17 @@ def _entries_in(line: Line) -> Iterator[Line]:
 
 
 def _address_in(text: str, *, last: bool = False) -> str:
-    """An address in code, with no scheme, or of a file. With `last`, a file must end the text."""
+    """An address in code, with no scheme, from a DOI or the like, or of a file.
+
+    With `last`, a file must end the text.
+    """
     if urls := _URL.findall(text):
         return str(urls[-1])
-    if site := _SITE.search(text):
+    if (site := _SITE.search(text)) and not site[1].startswith("10."):
         return site[1]
+    for resolver, pattern in _IDENTIFIERS.items():
+        if identifier := pattern.search(text):
+            return resolver + identifier[1]
     files = list(_FILE.finditer(text))
     if not files or (last and text[files[-1].end() :].strip(".)）>")):
         return ""

@@ -11,13 +11,18 @@ from evals.tables.grid import CHUNK_ROWS, as_column, check_length
 from evals.tables.header import NOT_UTF8, UNDECODED, Wanted
 from evals.tables.table import TEXT, Column, Table
 from research_system.errors import InputError
+from research_system.files import without_lone_surrogates
 
 Objects = Iterable[tuple[int, Any]]
 
 # Numbers keep their digits: a float would round a long id.
-_decode = json.JSONDecoder(
+_DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=lambda word: None if word == "NaN" else word
-).decode
+)
+
+
+def _decode(text: str) -> Any:
+    return _DECODER.decode(without_lone_surrogates(text))
 
 
 def read_json_lines(wanted: Wanted, lines: Iterable[str]) -> Table:
