@@ -22,6 +22,19 @@ _REPEATED = (
     *(f"[1] {_URL} ", f"1. {_URL}\n", "[^a]: ", "[S1] ", "Source: [1]\n\n", "a [1]\nB", "a:"),
     *("not found; ", "no a ", "source ", "2020 ", "(unverified) "),
     *("<img ", "<div a=", "(Source 1, ", f"[a][1]\n[1]: {_URL}\n"),
+    *(
+        "<think>",
+        "a<think>b ",
+        "</think>",
+        "```\n",
+        "```md\n",
+        "```a\n<think",
+        "$a^",
+        "$a^2$ ",
+        "\\(",
+    ),
+    *("(Doe, 2020) ", "Doe et al. (2020) ", "Doe ", "(Doe, ", "a (1). ", "hot.1 A", "A? ", "<A b="),
+    *(f"Doe, J. (2020). {_URL}\n", "10.1000/", "the trial ", "Mio. ", "a. [1] a"),
 )
 _PLACES = {
     "body": "{}",
@@ -43,6 +56,12 @@ def shapes(chars: int) -> Iterator[tuple[str, str]]:
     yield "a wide table", wide + ("|a" * n + "|\n") * 2
     yield "a wide header over short rows", wide + "|a|\n" * n
     yield "a long credit", "A b. " * n + "\n\n" + "".join(f"[^{k}]" for k in range(n))
+    works = "".join(f"- Doe, J. (2020). {_URL}{k}\n" for k in range(n // 2))
+    yield "many works of one author", "A b (Doe, 2020). " * n + "\n\n## Sources\n" + works
+    yield (
+        "long names before a year",
+        ("Aa Bb, " * 14 + "x (2020) (" + "Aa, " * 20 + "2020x) ") * (n // 9),
+    )
     yield "a long entry, often cited", "A b [1]. " * n + "\n\n## Sources\n[1] " + "a " * 5 * n
 
 

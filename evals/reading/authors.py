@@ -10,7 +10,7 @@ from evals.reading.markers import Citation, Line, with_citations
 from evals.reading.sentences import MARK, REPORTS, UNSPACED
 
 _PARTICLES = "van|von|de[lnr]?|d[aiu]|dos|l[ae]|te[nr]|al|el|bin"
-_WORD = rf"(?:(?:d['’]|[ae]l-)?[A-ZÀ-ÞĀ-ſΑ-ΩА-Я][\w'’-]{{0,30}}|[{UNSPACED}]{{2,12}})"
+_WORD = rf"(?:(?:d['’]|[ae]l-)?[A-ZÀ-ÞĀ-ſΑ-ΩА-Я][\w'’-]{{0,30}}|(?:(?!等)[{UNSPACED}]){{2,12}})"
 _SURNAME = rf"(?:(?:{_PARTICLES}) ){{0,2}}{_WORD}"
 _AND = r"(?:,? (?:&|and|und|et|y|e) |, |、| ?/ ?)"
 _OTHERS = r"(?:,? (?:et\.? al\.?|and (?:colleagues|others)|u\. ?a\.)|等人?)(?:_\d)?"
@@ -39,7 +39,7 @@ _TIME = re.compile(
 )
 _BYLINE = re.compile(
     rf"[(\[]?(?P<names>[^\d()\[\]（）:：]{{1,300}}?(?:_\d)?)"
-    r"(?P<opens>[.,，]{{0,2}} ?[(（]|[.,，]{{1,2}} ?| )"
+    rf"(?P<opens>[.,，]{{0,2}} ?[(（]|[.,，]{{1,2}} ?| )"
     rf"{_YEAR}(?:[^()\[\]（）.:]{{0,20}}[)\]）])?"
 )
 _LOWER_CASE = re.compile(r"(?<![\w'’-])[a-z]+\b(?!['’-])")
@@ -51,13 +51,14 @@ _YEAR_TOKEN = re.compile(r"(?:1[6-9]|20)\d\d[a-z]?|nd")
 _FILLERS = frozenset(("and", "und", "et", "al", "y", "e", "of", "for", "on", "the", "s"))
 _NEAR_CHARS = 100
 _FIRST_AUTHOR_WORDS = 4
-_MAX_RIVALS = 200
+_MAX_RIVALS = 50
 
 
 class _Work(NamedTuple):
     """An entry of the reference list."""
 
     words: tuple[str, ...]
+    first_author: tuple[str, ...]
     has_byline: bool
     url: str
     text: str
@@ -109,7 +110,10 @@ def author_year_style(
 
 class _Bibliography:
     def __init__(self, entries: Sequence[tuple[str, str, str]]) -> None:
-        works = [_Work(_words(head), bool(_byline(head)), url, text) for head, url, text in entries]
+        works = [
+            _Work(_words(head), _first_author(head), bool(_byline(head)), url, text)
+            for head, url, text in entries
+        ]
         self.are_by_author = 2 * sum(work.has_byline for work in works) > len(works)
         self._by_year: dict[str, list[_Work]] = {}
         for work in works:
@@ -183,15 +187,21 @@ def _fit(work: _Work, names: tuple[str, ...], others: tuple[str, ...], year: str
     if not wanted or (len(year) > 4 and len(words[at]) > 4 and words[at] != year):
         return 0
     if words[: at + 1] == (*names, *others, year):
-        return 6
+        return 8
     authors = [word for word in words[:at] if len(word) > 1 and word not in _FILLERS]
-    is_first = wanted[0] in (authors or words)[: 2 if work.has_byline else _FIRST_AUTHOR_WORDS]
+    is_first = wanted[0] in work.first_author
     is_all = set(wanted) <= set(words[:at]) or ("al" in words[:at] and is_first)
     if (is_first and is_all) or _is_acronym(names, words):
         has_more = "al" in words[:at] or len(authors) > len(wanted) + 1
-        return 2 + (has_more == bool(others)) + 2 * (words[at] == year)
+        is_same_year = words[at] == year
+        return 2 + 2 * (has_more == bool(others)) + is_same_year * (3 if year[4:] else 1)
     # The title may come first.
-    return int(not work.has_byline and set(wanted) <= set(words[max(0, at - 8) : at]))
+    may_follow = not work.has_byline or (others and words[at - 2 : at] == ("et", "al"))
+    return int(bool(may_follow) and set(wanted) <= set(words[max(0, at - 8) : at]))
+
+
+def _first_author(head: str) -> tuple[str, ...]:
+    return _words(re.split(r"[,;，、&]| and ", head, maxsplit=1)[0])[:_FIRST_AUTHOR_WORDS]
 
 
 def _is_acronym(names: tuple[str, ...], words: Sequence[str]) -> bool:

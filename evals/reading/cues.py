@@ -153,7 +153,7 @@ def split_gaps(sentence: str) -> tuple[str, list[str]]:
     clauses = _TURN.split(sentence)
     gaps = [clause for clause in clauses if is_gap(clause)]
     kept = [c for c in clauses if not is_gap(c) or (_NOT_TOLD.search(c) and not _SEARCH.search(c))]
-    return sentence if kept == clauses else "; ".join(kept), gaps
+    return (sentence if kept == clauses else "; ".join(kept)), gaps
 
 
 def is_gap(clause: str) -> bool:

@@ -14,11 +14,11 @@ _STOPS = ".!?。！？"
 _QUESTION_MARKS = ("?", "？")
 _MAX_NAME_WORDS = 4
 _MAX_LABEL_WORDS = 12
-_MAX_ANSWER_WORDS = 8
 _SPACE_AFTER_STOP = re.compile("(?<=[。！？]) ")
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|does|do|did|can|will)\b|[是为有]")
 _NOT_IN_NAME = re.compile(r"(?<![^\W\d])\d|[:：]")
 _LABEL = re.compile(r"(.{1,200}?)(?:: |：)")
+_LABELLED = re.compile(r"[:?] |：")
 _AFTER_BOLD_LABEL = re.compile(r" ?[-–—:：(（]|(?<=[.:。：])")
 _UNFINISHED = re.compile(
     r"(?:[,，、(-]|\b(?:an?|the|of|in|on|at|to|by|for|from|with|and|or|as|than|is|are|was|were))$"
@@ -48,10 +48,9 @@ def is_name(text: str) -> bool:
 
 def statements(lines: Sequence[Line]) -> Iterator[Line]:
     """Lines are one text, unless they are a list without bullets or a citation ends one."""
-    are_labelled = all(": " in line.text or "：" in line.text for line in lines[1:])
-    are_listed = not any(
-        line.plain[:1].islower() or line.plain.endswith(tuple(_STOPS)) for line in lines[-1:]
-    ) and not any(_UNFINISHED.search(line.plain[-8:]) for line in lines)
+    are_labelled = all(_LABELLED.search(line.text) for line in lines[1:])
+    is_wrapped = any(_UNFINISHED.search(line.plain[-8:]) for line in lines)
+    are_listed = not is_wrapped and not lines[-1].plain.endswith(tuple(_STOPS))
     start = 0
     for at, (line, following) in enumerate(pairwise(lines), 1):
         opening = following.text[:1]
@@ -120,8 +119,7 @@ def _with_answers(pieces: Sequence[str]) -> list[str]:
         if text.endswith(_QUESTION_MARKS):
             questions.append(piece)
             continue
-        is_short = count_words(text) <= _MAX_ANSWER_WORDS and not _VERB.search(text)
-        is_fragment = is_short or not text.endswith(tuple(_STOPS))
+        is_fragment = not _VERB.search(text) or not text.endswith(tuple(_STOPS))
         joined += [" ".join([*questions, piece])] if is_fragment else [*questions, piece]
         questions = []
     return joined + questions

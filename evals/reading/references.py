@@ -85,10 +85,13 @@ class References:
             if not labels and is_first and block.number:
                 labels = (block.number,)
             last = self.entries[-1] if self.entries else None
+            # A title that is broken over lines may go on with a number.
+            is_broken = last and self._open and not is_first and (last.rank > rank or last.is_item)
+            labels = () if is_broken and not explicit else labels
             # An address may stand on a line of its own, or in an item under its title.
             near = last and (last.block == at or (last.labels and last.block == at - 1))
             is_more = bool(last and near and (self._open or (last.labels and not is_first)))
-            is_next = bool(last and not last.labels and starts_with_authors(part.plain))
+            is_next = not (last and last.labels and self._open) and starts_with_authors(part.plain)
             if labels or is_next or not is_more:
                 self.entries.append(Entry(labels, at, rank + explicit, block.opens_item))
                 self._open = True

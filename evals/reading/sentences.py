@@ -51,9 +51,12 @@ _JOINS = re.compile(r"vs?|cf|al|viz|approx|incl|excl|esp|resp|ca|feat")
 _INITIALS = re.compile(r"(?:[A-Z]\.)+[A-Z]")
 _OPENER = re.compile(
     r"(?:The|Its?|This|These|There|They|Their|He|She|We|Our|In|A|An|For|But|However|Both|Each"
+    r"|What|Who|When|Where|Which|How|Why"
     r"|Der|Die|Das|Es|Er|Sie)[ ,]"
 )
-_ENGLISH_WORD = re.compile(r"\b(?i:the|and|with|from|that|this|its?|our|you|are|has|for|at|by) ")
+_ENGLISH_WORD = re.compile(
+    r"\b(?i:the|and|with|from|that|this|its?|our|you|are|has|have|were|for|at|by|than|not) "
+)
 # A table's cell is too short to tell its language by, and sentencex lacks some of these.
 _MAGNITUDE = re.compile(r"Mio|Mrd|Tsd|Mia|Bio|mln|mld|млн|млрд|тыс")
 _ORDINAL = re.compile(
@@ -137,12 +140,14 @@ def _is_word(word: str, before: str) -> bool:
 
 def _is_short_in(text: str, stop: int, word: str, following: str) -> bool:
     """Whether the word is an abbreviation in the language of a text that is not English."""
-    if _ENGLISH_WORD.search(text, max(0, stop - _NEAR_CHARS), stop + _NEAR_CHARS):
+    near = text[max(0, stop - _NEAR_CHARS) : stop + _NEAR_CHARS]
+    # "to" is Polish too.
+    if _ENGLISH_WORD.search(near) or (" to " in near and near.isascii()):
         return False
     # To tell the language takes longer than all the rest, so it is done only where it matters.
     if word.isascii() and all(_ends(word, following, code) for code in _LATIN_LANGUAGES):
         return False
-    language = language_of(text[max(0, stop - _NEAR_CHARS) : stop + _NEAR_CHARS])
+    language = language_of(near)
     return language != ENGLISH and not _ends(word, following, language)
 
 

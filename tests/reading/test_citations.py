@@ -255,10 +255,11 @@ def test_a_chinese_report_is_read_like_an_english_one():
         ("冰是冷的。", (B, C)),
         ("《茶好喝吗？》是一本书！", ()),
         ("奶是3元，但水的价格未找到。", ()),
-        ("产地：福建。山很高", (B,)),
+        ("产地：福建。", (B,)),
+        ("山很高", (B,)),
         ("茶: 价格: 5元", (C,)),
     ]
-    assert [claim.text for claim in report.claims if claim.unverified] == ["产地：福建。山很高"]
+    assert [claim.text for claim in report.claims if claim.unverified] == ["产地：福建。", "山很高"]
     assert [gap.text for gap in report.gaps] == ["水的价格未找到。", "冰: 价格", "咖啡的价格"]
 
 

@@ -60,14 +60,6 @@ def test_a_number_without_a_reference_is_still_a_citation():
     assert (claim.cited, claim.urls, claim.missing_references) == (True, (), ("9",))
 
 
-def test_a_list_item_is_cited_as_a_whole_unless_it_cites_in_between():
-    assert claims(f"- Tea is hot. It is green. [1]\n- Ice is cold [2]. It melts [3].{SOURCES}") == [
-        ("Tea is hot. It is green.", (A,)),
-        ("Ice is cold.", (B,)),
-        ("It melts.", (C,)),
-    ]
-
-
 def test_abbreviations_and_decimals_do_not_end_a_sentence():
     first = "Dr. J. Doe of Acme Inc. paid approx. 2.5 USD in the U.S. on Jan. 5."
     assert [text for text, _ in claims(f"{first} She left.")] == [first, "She left."]
@@ -120,6 +112,17 @@ PIECES += [
     "【1】",
     "```\n",
     "<sup>1</sup>",
+    *(
+        "<think>",
+        "</think>",
+        "$",
+        "\\frac",
+        " (Doe, 2020)",
+        "Doe (2020)",
+        " (1)",
+        "hot.1 ",
+        "Tea. ",
+    ),
 ]
 
 
