@@ -45,7 +45,7 @@ _BYLINE = re.compile(
 _LOWER_CASE = re.compile(r"(?<![\w'’-])[a-z]+\b(?!['’-])")
 _IN_BYLINE = re.compile(rf"{_PARTICLES}|and|und|et|y|e|of|for|on|the|eds?")
 _TITLE_FIRST = re.compile(r"[a-z]{3}\. \w| [-–—|] |[\"“]")
-_TITLE_FOLLOWS = re.compile(r"(?:[.:]| [-–—]) |:?$")
+_PERSON = re.compile(r"\b[A-Z]\.|et al|^\S+ \($")
 _TOKEN = re.compile(rf"[{UNSPACED}]+?(?=等|[^{UNSPACED}]|$)|[^\W_]+")
 _YEAR_TOKEN = re.compile(r"(?:1[6-9]|20)\d\d[a-z]?|nd")
 _FILLERS = frozenset(("and", "und", "et", "al", "y", "e", "of", "for", "on", "the", "s"))
@@ -74,13 +74,13 @@ class _Mention(NamedTuple):
 
 
 def starts_with_authors(text: str, *, strict: bool = False) -> bool:
-    """Whether a text opens as an entry does. With `strict`, "Doe (2020) found" does not."""
+    """Whether a text opens as an entry does. With `strict`, "Doe (2020): tea is hot" does not."""
     found = _byline(text)
     if not found or not strict:
         return bool(found)
     is_label = text[0] in "([" and not text[found.end() :].lstrip()[:1].islower()
-    is_dated = "(" in found["opens"] or "al" in _words(found[0])
-    return is_label or (is_dated and bool(_TITLE_FOLLOWS.match(text, found.end())))
+    is_person = _PERSON.search(found["names"] + found["opens"])
+    return is_label or bool(is_person and text.startswith(".", found.end()))
 
 
 def author_year_style(

@@ -156,7 +156,7 @@ def _is_entry(line: Line) -> bool:
     """A definition, or a label or authors and then an address."""
     if not starts_entry(line):
         is_last = line.text.rstrip(".").endswith(MARK) and bool(line.citations[-1][0].url)
-        return is_last and starts_with_authors(line.plain, strict=True)
+        return is_last and not line.bold_start and starts_with_authors(line.plain, strict=True)
     if _DEFINITION.match(line.text) or any(c.url and not c.label for c in line.cited):
         return True
     return bool(_address_in(line.plain[-_TAIL_CHARS:], last=True))

@@ -74,8 +74,9 @@ def split_sentences(text: str) -> list[str]:
     """
     text = " ".join(text.split())
     sentences, start = [], 0
+    last = len(text.rstrip(f" {MARK}"))
     for end in _END.finditer(text):
-        if end["aside"] or end.end() == len(text) or (end[0][0] == "." and _goes_on(text, end)):
+        if end["aside"] or end.end() >= last or (end[0][0] == "." and _goes_on(text, end)):
             continue
         cut = end.start() + _closing_length(text, end) if MARK in end[0] else end.end()
         sentences.append(text[start:cut].strip())

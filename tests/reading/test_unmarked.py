@@ -84,6 +84,12 @@ def test_a_work_that_is_not_listed_is_a_missing_reference(cited):
     assert (claim.missing_references, claim.missing_entries) == ((cited,), ("",))
 
 
+@pytest.mark.parametrize("label", ["**Tea Act (2020)**:", "Tea Act (2020).", "Doe et al. (2020):"])
+def test_a_finding_that_opens_with_a_name_and_a_year_is_no_entry(label):
+    text, urls = claims(f"- {label} Tea must be hot ([Board]({A})).")[-1]
+    assert (text.endswith("Tea must be hot."), urls) == (True, (A,))
+
+
 def test_a_work_that_is_only_named_does_not_spoil_a_citation():
     [claim] = read_report(f"Zoe et al. (1990) found that tea is hot (Doe, 2020).{APA}").claims
     assert (claim.urls, claim.missing_references) == ((A,), ())
