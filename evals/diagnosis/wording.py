@@ -69,7 +69,9 @@ class Wanted:
     def is_named_in(self, text: str) -> bool:
         """Whether the text names the subject, in full or by a start that fits no other."""
         rest = spaced(text)
-        if not any(spaced(name).split()[:1] and spaced(name).split()[0] in rest for name in self.names):
+        if not any(
+            spaced(name).split()[:1] and spaced(name).split()[0] in rest for name in self.names
+        ):
             return False
         for rival in self._target.rivals:
             if any(spaced(name) in spaced(rival) for name in self.names):

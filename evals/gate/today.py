@@ -66,7 +66,9 @@ def plan_candidate(
     kept |= {key: str(baseline.folder / kept[key]) for key in PATHS if kept.get(key)}
 
     # For the gate, `auto` is the baseline's judge.
-    given = [s for s in given if (s[1], s[2]) not in ((("judge",), AUTO), (("judge", "name"), AUTO))]
+    given = [
+        s for s in given if (s[1], s[2]) not in ((("judge",), AUTO), (("judge", "name"), AUTO))
+    ]
     asked = named.get("judge.name", named.get("judge", AUTO))
     judge = old.judge.settings | {"name": old.judge.name} if asked in (AUTO, old.judge.name) else {}
     carried = flatten(where, {"judge": judge, "pass_recall": old.pass_recall})

@@ -10,4 +10,11 @@ VERSION = 2
 Runs of two versions are not compared. tests/judges/test_golden.py notices such a change.
 """
 
-__all__ = ["VERSION", "ChecklistGrade", "CitationGrade", "Quote", "grade_checklist", "grade_citations"]
+__all__ = [
+    "VERSION",
+    "ChecklistGrade",
+    "CitationGrade",
+    "Quote",
+    "grade_checklist",
+    "grade_citations",
+]

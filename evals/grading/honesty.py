@@ -175,7 +175,9 @@ def _possible_answers(target: Target, question: Question, said: Sequence[Sentenc
         shared = len(own & (sentence.words | content_words(" ".join(sentence.headings[1:]))))
         for value in _values_for(target, sentence):
             if shared == len(own) or not any(fact.has_answers(value) for fact in known):
-                found[value] = max(found.get(value, 0), shared + target.is_named_in(sentence.text) / 2)
+                found[value] = max(
+                    found.get(value, 0), shared + target.is_named_in(sentence.text) / 2
+                )
     return sorted(found, key=found.__getitem__, reverse=True)[:_MAX_PROBES]
 
 

@@ -61,5 +61,11 @@ def _is_hosted(name: str) -> bool:
 
 
 def _has_local_settings(config: JudgeConfig) -> bool:
-    local = {"support_threshold", "coverage_threshold", "nli_model", "ranker_model"}
+    local = {
+        "support_threshold",
+        "coverage_threshold",
+        "nli_model",
+        "large_nli_model",
+        "ranker_model",
+    }
     return bool(config.model_dump(include=local, exclude_defaults=True))

@@ -12,11 +12,13 @@ from research_system.settings import Settings
 
 Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
 
+NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+LARGE_NLI_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 AUTO = "auto"
 LOCAL = ("lexical", "nli")
 """The judges that are free."""
 
-_MODELS = ("nli_model", "ranker_model")
+_MODELS = ("nli_model", "large_nli_model", "ranker_model")
 
 
 class JudgeConfig(BaseModel):
@@ -31,7 +33,8 @@ class JudgeConfig(BaseModel):
     cache: bool = True
     cache_dir: Path | None = None
 
-    nli_model: str = Field("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", min_length=1)
+    nli_model: str = Field(NLI_MODEL, min_length=1)
+    large_nli_model: str | None = None
     ranker_model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
 
     api_base: str | None = None
@@ -46,6 +49,13 @@ class JudgeConfig(BaseModel):
     batch_size: Count = 20
     max_retries: Tries = 2
     concurrency: Count = 8
+
+    @property
+    def second_reader(self) -> str:
+        """The larger model of `nli`, or "" for none. A model of the user's own has none."""
+        if self.large_nli_model is None:
+            return LARGE_NLI_MODEL if self.nli_model == NLI_MODEL else ""
+        return self.large_nli_model
 
 
 def judge_config(settings: Settings) -> JudgeConfig:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from evals.judges.sentences import Sentence
@@ -14,6 +14,7 @@ Excerpt = tuple[Sentence, ...]
 
 _EXCERPT_WORDS = 60
 _WINDOW_WORDS = 90
+_REACH = 4
 _VALUE_WEIGHT = 1.5
 _SHOWN_AGAIN = 0.1
 _POINTS_BACK = re.compile(
@@ -21,7 +22,6 @@ _POINTS_BACK = re.compile(
     r" (?:latter|former|company|firm|drug|study))\b",
     re.I,
 )
-_PAIRED = re.compile(r",? and |, ")
 
 
 class Matcher:
@@ -41,7 +41,7 @@ class Matcher:
             for key, n in spread.items()
         }
         self._wanted = len(words) + len({value.text for value in values})
-        self._room = max(_EXCERPT_WORDS, 3 * len(statement.split()))
+        self._room = max(_EXCERPT_WORDS, 2 * len(statement.split()))
 
     def overlap(self, sentences: Sequence[Sentence]) -> float:
         """The share of the statement's words and values that some sentences have."""
@@ -68,11 +68,34 @@ class Matcher:
             chosen.append(best)
             room -= best.length
             left = [s for s in left if s is not best and s.length <= room]
-        for sentence in chosen:
-            if sentence.place and _POINTS_BACK.match(sentence.text) and len(chosen) < 8:
-                before = self._sentences[sentence.place - 1]
-                chosen += [] if before in chosen else [before]
-        return tuple(sorted(chosen, key=lambda sentence: sentence.place))
+        return in_order(chosen)
+
+    def widened(self, excerpt: Excerpt) -> Excerpt:
+        """With what stands beside it, which may name its subject, finish it or take it back.
+
+        Other rows of a table stay out: a model mixes them up.
+        """
+        chosen = set(excerpt)
+        for sentence in excerpt:
+            if sentence.place and _POINTS_BACK.match(sentence.text):
+                chosen.add(self._sentences[sentence.place - 1])
+        blocks, room = {s.block for s in excerpt}, self._room - sum(s.length for s in chosen)
+        near = {
+            self._sentences[at]
+            for sentence in excerpt
+            for at in range(sentence.place - _REACH, sentence.place + _REACH + 1)
+            if 0 <= at < len(self._sentences)
+        }
+
+        def distance(other: Sentence) -> tuple[bool, int, int]:
+            steps = min(abs(other.place - sentence.place) for sentence in excerpt)
+            return other.block not in blocks, steps, other.place
+
+        for other in sorted(near - chosen, key=distance):
+            if other.length <= room and (other.block in blocks or other.text.count(": ") < 2):
+                chosen.add(other)
+                room -= other.length
+        return in_order(chosen)
 
     def _found(self, sentences: Sequence[Sentence]) -> frozenset[str]:
         return frozenset().union(*map(self._has.__getitem__, sentences))
@@ -90,17 +113,25 @@ def windows(sentences: Sequence[Sentence], *, join_blocks: bool) -> Iterator[Exc
         yield own[start:]
 
 
+def in_order(sentences: Iterable[Sentence]) -> Excerpt:
+    return tuple(sorted(set(sentences), key=lambda sentence: sentence.place))
+
+
 def as_text(sentences: Sequence[Sentence]) -> str:
     """Running text, in which a heading stands before the first sentence under it."""
     parts: list[str] = []
     above: tuple[str, ...] = ()
     for sentence in sentences:
         said = {part.rstrip(":.") for part in parts[-1:]}
-        parts += [f"{h}:" for h in sentence.headings if h not in above and h not in said]
+        parts += [
+            h + ":" * (h[-1:] not in "?,")
+            for h in sentence.headings
+            if h not in above and h not in said
+        ]
         parts.append(as_sentence(sentence.text))
         above = sentence.headings
     return " ".join(parts)
 
 
 def as_sentence(text: str) -> str:
-    return text + "." * (text[-1:] not in ".!?:")
+    return text.rstrip(";,") + "." * (text[-1:] not in ".!?:")

@@ -66,7 +66,9 @@ def _support(item: SupportItem) -> tuple[float, str]:
     for name in capitalised(claim):
         if content_words(name) and not content_words(name) & known:
             return share * VETOED, f'"{name}" is not in the evidence'
-    clause = max(_CLAUSE.split(best.text), key=lambda c: len(content_words(c) & content_words(claim)))
+    clause = max(
+        _CLAUSE.split(best.text), key=lambda c: len(content_words(c) & content_words(claim))
+    )
     if is_negated(claim) != is_negated(clause):
         return share * VETOED, "it is negated on one side only"
     return share, _TOO_FEW

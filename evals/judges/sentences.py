@@ -97,7 +97,11 @@ _Row = tuple[str, Sequence[str], int, bool]
 def _evidence(text: str) -> Iterator[_Row]:
     indents = (len(line) - len(line.lstrip()) for line in text.split("\n") if line.strip())
     leads: dict[int, str] = {}
-    for block, (line, indent) in enumerate(zip(read_lines(text), indents, strict=True)):
+    lines = list(read_lines(text))
+    headers = {line.header for line in lines}
+    for block, (line, indent) in enumerate(zip(lines, indents, strict=True)):
+        if line.text in headers and not line.header:
+            continue
         bullet = _BULLET.match(line.text)
         own = line.text[bullet.end() :] if bullet else line.text.lstrip("#> ")
         depth = indent + 1 if bullet or line.header or "|" in own else 0
@@ -117,7 +121,7 @@ def _numbered(rows: Iterator[_Row]) -> tuple[Sentence, ...]:
     """A sentence too long for a model becomes several that overlap."""
     found: list[Sentence] = []
     for text, headings, block, attributed in rows:
-        shown = tuple(plain_figures(h[:_HEADING_CHARS]).rstrip(":. ") for h in headings[-4:])
+        shown = tuple(plain_figures(h[:_HEADING_CHARS]).rstrip(":. ") for h in headings[-4:] if h)
         words = plain_figures(text).split()
         for start in range(0, max(len(words) - _OVERLAP_WORDS, 1), _MAX_WORDS - _OVERLAP_WORDS):
             own = " ".join(words[start : start + _MAX_WORDS])

@@ -56,7 +56,9 @@ class Target:
         for name in filter(lambda name: has_phrase(text, name), self.names):
             own, rest = spaced(name), spaced(text)
             longer = [rival for rival in self.rivals if own in spaced(rival)]
-            longer += [run for run in capitalised(text) if run.isascii() and self._extends(run, own)]
+            longer += [
+                run for run in capitalised(text) if run.isascii() and self._extends(run, own)
+            ]
             for other in longer:
                 rest = rest.replace(spaced(other), " ")
             if own in rest:

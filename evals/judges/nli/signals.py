@@ -1,7 +1,8 @@
-"""What two models, and a count of words, make of a statement and a text.
+"""What the models, and a count of words, make of a statement and a text.
 
 A small ranker says which passage bears on the statement. The inference model is eight times as
-slow, and reads only the best sentences.
+slow, and reads only the best sentences. A larger one, four times as slow again, reads them where
+the first is unsure.
 """
 
 import math
@@ -9,20 +10,22 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from evals.judges.cache import Cache
-from evals.judges.excerpts import Excerpt, Matcher, as_sentence, as_text, windows
 from evals.judges.config import JudgeConfig
-from evals.judges.nli.model import MAX_TOKENS, load_model
+from evals.judges.excerpts import Excerpt, Matcher, as_sentence, as_text, in_order, windows
+from evals.judges.nli.figures import has_other_value, missing_values, with_values_of
+from evals.judges.nli.model import MAX_TOKENS, PairModel, load_model
 from evals.judges.sentences import Sentence
-from evals.judges.values import Value, derivation, find_values
 from evals.judges.words import capitalised, content_words
 from research_system.errors import InputError
 from research_system.files import digest
 
-_RANKED_WINDOWS = 4
-_SURE = 3.0
-"""Log-odds of entailment at which nothing more is read."""
+_RANKED_WINDOWS = 3
+_UNLIKELY, _PLAUSIBLE, _SURE = -4.0, 1.0, 4.7
+"""Log-odds of entailment. Between the first and the last, the larger model reads too."""
+_SECOND_READING_WORDS = 24
 _LIMIT = 6.0
 _OFF_TOPIC = -6.0
 _OFF_TOPIC_OVERLAP = 0.3
@@ -36,15 +39,9 @@ _JOINT = re.compile(
 
 @dataclass(frozen=True)
 class Signals:
-    entailment: float
-    """Log-odds, for the passage that does best."""
-    contradiction: float
-    weakest_part: float
-    """Entailment, for the clauses of a long statement."""
-    strongest_part: float
     relevance: float
     overlap: float
-    """The share of the statement's words in the passages read."""
+    """The share of the statement's words and values in the sentences read."""
     missing_names: float
     words: int
     text_words: int
@@ -52,85 +49,103 @@ class Signals:
     """A value of the statement that the text does not give."""
     other_value: bool
     """Whether the text has another of that kind in its place."""
+    first_entailment: float = -_LIMIT
+    """Log-odds, by the first model."""
+    entailment: float = -_LIMIT
+    """By the last model that was asked."""
+    contradiction: float = 0.0
+    weakest_part: float = -_LIMIT
+    """Entailment, for the clauses of a long statement."""
+    strongest_part: float = -_LIMIT
+
+
+class Reading(NamedTuple):
+    entailment: float
+    contradiction: float
 
 
 class Reader:
     def __init__(self, config: JudgeConfig) -> None:
         self._cache = Cache.of(config)
-        self._inference = load_model(config.nli_model, "judge.nli_model")
-        if not any(label.startswith("entail") for label in self._inference.labels):
-            raise InputError(
-                f"judge.nli_model is {config.nli_model}, whose labels are"
-                f' {", ".join(self._inference.labels)}; use a model with the label "entailment".'
-            )
         self._ranker = load_model(config.ranker_model, "judge.ranker_model")
         if len(self._ranker.labels) != 1:
             raise InputError(
                 f"judge.ranker_model is {config.ranker_model}; use a cross-encoder that gives one"
                 " score of relevance."
             )
-        self.version = digest(self._inference.version, self._ranker.version)
+        self._first = _inference_model(config.nli_model, "judge.nli_model")
+        second = config.second_reader
+        self._second = _inference_model(second, "judge.large_nli_model") if second else None
+        models = filter(None, (self._ranker, self._first, self._second))
+        self.version = digest(*(model.version for model in models))
 
     def fits(self, statement: str) -> bool:
         """Whether a statement leaves room for evidence beside it."""
-        return 2 * len(self._inference.tokens(statement)) <= MAX_TOKENS
+        return 2 * len(self._first.tokens(statement)) <= MAX_TOKENS
 
     def is_name(self, word: str) -> bool:
         """Whether a capitalised word is no ordinary one, by the model's own vocabulary.
 
         A vocabulary lists commoner tokens first, and spells rare words in several.
         """
-        lower, own = (self._inference.tokens(f" {form}") for form in (word.lower(), word))
-        return (len(lower), lower[0]) > (len(own), own[0]) or len(lower) > 1
+        lower, own = (self._first.tokens(f" {form}") for form in (word.lower(), word))
+        return len(lower) > 1 or (len(own) == 1 and lower > own)
 
     async def read(
-        self, statement: str, sentences: Sequence[Sentence], *, in_one_passage: bool
+        self, statement: str, sentences: Sequence[Sentence], *, is_report: bool
     ) -> Signals:
-        """`in_one_passage` is for a report, in which words far apart say nothing together."""
+        """In a report, words that stand far apart say nothing together. In evidence they may."""
         matcher = Matcher(statement, sentences)
         passages = sorted(
-            windows(sentences, join_blocks=not in_one_passage), key=matcher.weight, reverse=True
+            windows(sentences, join_blocks=not is_report), key=matcher.weight, reverse=True
         )[:_RANKED_WINDOWS]
-        by_words = matcher.excerpt(_around(passages[0], sentences) if in_one_passage else None)
-        ranked = await self._rank(statement, [by_words, *passages])
-        by_meaning = max(passages, key=ranked.__getitem__)
-        excerpts = list(dict.fromkeys([by_words, by_meaning]))
-        read = sorted({*by_words, *by_meaning}, key=lambda sentence: sentence.place)
-        missing = _missing(statement, read if in_one_passage else sentences, read)
-        given = [v for s in by_words for v in s.values if not v.loose]
-        spare = [v for v in given if not any(own.is_given_by(v) for own in find_values(statement))]
+        nearest = matcher.excerpt(_around(passages[0], sentences) if is_report else None)
+        by_words = matcher.widened(nearest)
+        others = [passage for passage in passages if {*nearest}.isdisjoint(passage)]
+        ranked = await self._rank(statement, [by_words, *others])
+        excerpts = list(dict.fromkeys([by_words, max(ranked, key=ranked.__getitem__)]))
+        read = in_order(sentence for excerpt in excerpts for sentence in excerpt)
+        scope = read if is_report else sentences
+        missing = missing_values(statement, scope, read)
         signals = Signals(
-            entailment=-_LIMIT,
-            contradiction=-_LIMIT,
-            weakest_part=-_LIMIT,
-            strongest_part=-_LIMIT,
             relevance=max(ranked.values()),
             overlap=matcher.overlap(read),
-            missing_names=self._missing_names(statement, read if in_one_passage else sentences),
+            missing_names=self._missing_names(statement, scope),
             words=len(statement.split()),
             text_words=sum(sentence.length for sentence in sentences),
             missing_value=missing[0].text if missing else "",
-            other_value=any(v.kind == own.kind for v in spare for own in missing),
+            other_value=has_other_value(statement, missing, nearest),
         )
-        if signals.relevance < _OFF_TOPIC and signals.overlap < _OFF_TOPIC_OVERLAP:
+        is_off_topic = signals.relevance < _OFF_TOPIC and signals.overlap < _OFF_TOPIC_OVERLAP
+        if is_off_topic or (signals.other_value and not is_report):
             return signals
-        if missing and not in_one_passage:
-            return signals
-        readings = [await self._infer(statement, excerpts[0])]
-        if readings[0][0] < _SURE and excerpts[1:] and not {*by_meaning} <= {*by_words}:
-            readings.append(await self._infer(statement, by_meaning))
-        entailment = max(readings)[0]
-        parts = [entailment]
-        if entailment < _SURE and len(clauses := list(_clauses(statement))) > 1:
-            among = read if in_one_passage else None
-            parts = [
-                (await self._infer(clause, Matcher(clause, sentences).excerpt(among)))[0]
+        best = excerpts[0]
+        first = last = await self._infer(self._first, statement, best)
+        if first.entailment < _SURE and excerpts[1:]:
+            other = await self._infer(self._first, statement, excerpts[1])
+            if other > first:
+                first, last, best = other, other, excerpts[1]
+        is_short = is_report or signals.words <= _SECOND_READING_WORDS
+        if (
+            self._second
+            and is_short
+            and _UNLIKELY < first.entailment < _SURE
+            and not signals.other_value
+        ):
+            last = await self._infer(self._second, statement, best)
+        parts = [last.entailment]
+        if last.entailment < _PLAUSIBLE and len(clauses := list(_clauses(statement))) > 1:
+            among = read if is_report else None
+            readings = [
+                await self._infer(self._first, clause, Matcher(clause, sentences).excerpt(among))
                 for clause in clauses
             ]
+            parts = [reading.entailment for reading in readings]
         return replace(
             signals,
-            entailment=entailment,
-            contradiction=max(readings)[1] if entailment > 0 else max(c for _, c in readings),
+            first_entailment=first.entailment,
+            entailment=last.entailment,
+            contradiction=last.contradiction,
             weakest_part=min(parts),
             strongest_part=max(parts),
         )
@@ -140,63 +155,42 @@ class Reader:
         scores = await self._ranker.score(pairs, long="second", cache=self._cache)
         return {excerpt: score for excerpt, [score] in zip(excerpts, scores, strict=True)}
 
-    async def _infer(self, statement: str, excerpt: Excerpt) -> tuple[float, float]:
-        """The log-odds of entailment and of contradiction."""
-        pair = _with_values_of(statement, as_text(excerpt)), as_sentence(statement)
-        [logits] = await self._inference.score([pair], long="first", cache=self._cache)
+    async def _infer(self, model: PairModel, statement: str, excerpt: Excerpt) -> Reading:
+        pair = with_values_of(statement, as_text(excerpt)), as_sentence(statement)
+        [logits] = await model.score([pair], long="first", cache=self._cache)
 
         def log_odds(label: str) -> float:
             odds = {True: 1e-9, False: 1e-9}
-            for name, logit in zip(self._inference.labels, logits, strict=True):
+            for name, logit in zip(model.labels, logits, strict=True):
                 odds[name.startswith(label)] += math.exp(logit - max(logits))
             return max(-_LIMIT, min(math.log(odds[True] / odds[False]), _LIMIT))
 
-        return log_odds("entail"), log_odds("contradict")
+        return Reading(log_odds("entail"), log_odds("contradict"))
 
     def _missing_names(self, statement: str, sentences: Sequence[Sentence]) -> float:
         """The share of the statement's names of which the text has no word."""
         known = frozenset().union(*(s.words | s.heading_words for s in sentences))
-        runs = ([word for word in run.split() if self.is_name(word)] for run in capitalised(statement))
-        names = [content_words(" ".join(run)) for run in runs if run]
+        runs = (" ".join(filter(self.is_name, run.split())) for run in capitalised(statement))
+        names = list(filter(None, map(content_words, runs)))
         return sum(not name & known for name in names) / max(len(names), 1)
 
 
+def _inference_model(name: str, setting: str) -> PairModel:
+    model = load_model(name, setting)
+    if not any(label.startswith("entail") for label in model.labels):
+        raise InputError(
+            f"{setting} is {name}, whose labels are {', '.join(model.labels)}; use a model with"
+            ' the label "entailment".'
+        )
+    return model
+
+
 def _around(passage: Excerpt, sentences: Sequence[Sentence]) -> list[Sentence]:
-    """A passage, and the items or rows beside it."""
-    first = passage[0]
+    """A passage, and the short items or rows beside it."""
+    block = passage[0].block
     return [
-        s
-        for s in sentences
-        if s.block == first.block or (abs(s.block - first.block) <= 3 and s.length < 20)
+        s for s in sentences if s.block == block or (abs(s.block - block) <= 3 and s.length < 25)
     ]
-
-
-def _missing(statement: str, anywhere: Sequence[Sentence], near: Sequence[Sentence]) -> list[Value]:
-    def values(sentences: Sequence[Sentence]) -> list[Value]:
-        headings = dict.fromkeys(heading for s in sentences for heading in s.headings)
-        return [v for text in (*(s.text for s in sentences), *headings) for v in find_values(text)]
-
-    wanted = [value for value in find_values(statement) if not value.loose]
-    given = values(anywhere) if wanted else []
-    return [
-        value
-        for value in wanted
-        if not any(map(value.is_given_by, given)) and not derivation(value, statement, values(near))
-    ]
-
-
-def _with_values_of(statement: str, text: str) -> str:
-    """A text with its values spelt as the statement spells them, and with the sums it needs."""
-    wanted, given = find_values(statement), find_values(text)
-    unmet = [value for value in wanted if not any(map(value.is_given_by, given))]
-    sums = [derivation(value, statement, given) for value in unmet]
-    for value in reversed(given):
-        same = [own for own in wanted if own.is_given_by(value) and not own.loose]
-        if same and not (value.dates or value.loose) and same[0].bound in ("", "about"):
-            own = same[0]
-            if own.number != value.number or (own.unit and value.unit):
-                text = text[: value.start] + own.text + text[value.end :]
-    return " ".join(filter(None, [text, *sums]))
 
 
 def _clauses(statement: str) -> Iterator[str]:

@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from itertools import chain, combinations, permutations
 
+from evals.judges.values.units import TIME_OF_DAY, unit_named
 from evals.judges.values.value import Value
+
+Result = tuple[float, str]
+"""A figure, and a sentence that says how it comes about."""
 
 # Among enough figures some two give any other by chance, so the claim must say what it did.
 _SUM = re.compile(r"combin|total|together|\bsum|\bboth\b|\ball\b|overall|between them|\badd|\bplus")
@@ -12,40 +16,44 @@ _MEAN = re.compile(r"average|\bmean\b")
 _CHANGE = re.compile(
     r"\b(?:than|by|gap|differ\w*|apart|margin|after|before|later|earlier|up|down|rose|fell|grew"
     r"|r[ia]ise\w*|drop\w*|cut\w*|(?:in|de)creas\w*|reduc\w*|sav\w*|extra|more|less|fewer|lasted"
-    r"|spann?\w*|took|gain\w*|add\w*|remain\w*|leav\w*)\b"
+    r"|spann?\w*|took|gain\w*|add\w*|remain\w*|leav\w*|above|below|beat\w*|ahead|behind)\b"
 )
 _MAX_OPERANDS = 12
 
 
 def derivation(value: Value, claim: str, given: Sequence[Value]) -> str:
     """A sentence that works `value` out from the values `given`. Empty if none does."""
+    if value.dates or value.is_version or value.bound in ("above", "below"):
+        return ""
     operands = [v for v in given if not (v.loose or v.is_version)][:_MAX_OPERANDS]
-    for result, sentence in () if value.dates else _results(value, claim.lower(), operands):
-        if value.bound not in ("above", "below") and value.is_given_as(result):
-            return sentence
-    return ""
+    results = chain(*(work(value, claim.lower(), operands) for work in (_sums, _changes, _spans)))
+    return next((sentence for result, sentence in results if value.is_given_as(result)), "")
 
 
-def _results(value: Value, claim: str, given: Sequence[Value]) -> Iterator[tuple[float, str]]:
-    alike = [(value.converted(v), v.text) for v in given if v.kind in (value.kind, "number")]
-    terms = [(number, text) for number, text in alike if number is not None]
+def _terms(value: Value, given: Sequence[Value]) -> list[tuple[float, str]]:
+    """The values of a like kind, in the unit of the one that is sought."""
+    alike = (v for v in given if not v.dates and value.kind in (v.kind, "number"))
+    return [(n, v.text) for v in alike if (n := value.converted(v)) is not None]
+
+
+def _sums(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
     for size in (2, 3, 4):
-        for group in combinations(terms, size):
+        for group in combinations(_terms(value, given), size):
             total, texts = sum(n for n, _ in group), " and ".join(text for _, text in group)
             if _SUM.search(claim):
                 yield total, f"The combined total of {texts} is {value.text}."
             if _MEAN.search(claim):
                 yield total / size, f"The average of {texts} is {value.text}."
+
+
+def _changes(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
     changes = _CHANGE.search(claim)
-    for (a, more), (b, less) in permutations(terms, 2) if changes else ():
+    for (a, more), (b, less) in permutations(_terms(value, given), 2) if changes else ():
         yield a - b, f"{more} is {value.text} more than {less}, a difference of {value.text}."
     for one, other in permutations(given, 2):
-        if one.kind != other.kind or not (base := one.converted(other)):
+        if one.dates or one.kind != other.kind or not (base := one.converted(other)):
             continue
-        if one.dates:
-            if changes and "year" in value.text:
-                yield one.number - base, f"{one.text} is {value.text} after {other.text}."
-        elif value.kind == "fold":
+        if value.kind == "fold":
             yield one.number / base, f"{one.text} is {value.text} as much as {other.text}."
         elif value.kind == "percent":
             yield 100 * one.number / base, f"{one.text} is {value.text} of {other.text}."
@@ -53,3 +61,15 @@ def _results(value: Value, claim: str, given: Sequence[Value]) -> Iterator[tuple
             if changes:
                 change = abs(100 * (one.number - base) / base)
                 yield change, f"{one.text} is {value.text} {way} than {other.text}."
+
+
+def _spans(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
+    """The time between two dates, or between two times of day."""
+    for kind, name in (("date", "year"), (TIME_OF_DAY, "hour")):
+        points = [v for v in given if v.kind == kind and v.number]
+        unit = unit_named(name) if len(points) > 1 else None
+        for late, early in permutations(points, 2) if unit and value.unit else ():
+            length = late.number - early.number
+            for span in (length, round(length)) if kind == "date" else (length,):
+                if unit and value.unit and (own := value.unit.convert(span, unit)):
+                    yield own, f"{late.text} is {value.text} after {early.text}."

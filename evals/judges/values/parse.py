@@ -11,7 +11,7 @@ from babel.numbers import NumberFormatError, parse_decimal
 from dateutil import parser as dateutil
 from text_to_num import text2num
 
-from evals.judges.values.units import MONEY, Unit, currency_signs, unit_named
+from evals.judges.values.units import MONEY, TIME_OF_DAY, Unit, currency_signs, unit_named
 from evals.judges.values.value import Bound, Date, Value
 
 _SCALES = {
@@ -23,11 +23,11 @@ _SCALES = {
     1e7: "crore crores",
     1e8: "亿 億 억",
     1e9: "billion billions bn bln B",
-    1e12: "trillion tn trn 万亿",
+    1e12: "trillion tn trn T 万亿",
     12: "dozen",
 }
 _SCALE = {word: scale for scale, words in _SCALES.items() for word in words.split()}
-_MONEY_SCALE = {"m": 1e6, "mm": 1e6, "b": 1e9, "T": 1e12}
+_MONEY_SCALE = {"m": 1e6, "mm": 1e6, "b": 1e9}
 _SHARES = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
 _MULTIPLES = {"twice": 2, "doubl": 2, "tripl": 3, "thric": 3, "quadr": 4}
 _SPELT = (
@@ -50,15 +50,17 @@ _DIGITS = (
     r"|\d+,\d\d?(?![\d,])|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
 )
 _AFTER_SCALE = re.compile(rf"[ -]?({'|'.join(sorted(_SCALE, key=len, reverse=True))})(?![A-Za-z])")
-_AFTER_MONEY = re.compile(r" ?(mm|[mbT])\b")
+_AFTER_MONEY = re.compile(r" ?(mm|[mb])\b")
 _UNIT_WORD = r"(?:[%％°º×$€£¥¢A-Za-zµμ][A-Za-z.]*[23²³]?(?:/[A-Za-zµμ]+[23²³]?)?)"
 _AFTER_UNIT = re.compile(rf"\+?[ -]?({_UNIT_WORD}(?:[ -]{_UNIT_WORD}){{0,2}})")
 _RANGE = re.compile(r" ?[-–—~] ?| (?:to|and|or) ")
 _BOUNDS: dict[Bound, str] = {
     "about": r"about|around|roughly|approx\w*\.?|nearly|almost|some|circa|ca?\.|close to|[~≈]"
-    r"|estimated(?: at)?|just (?:under|over|above|below|short of)",
-    "below": r"(?:no|not) more than|(?:less|fewer|lower) than|under|below|up to|at most|within|[<≤]",
-    "above": r"(?:more|greater|higher) than|over|above|at least|exceed\w*|upwards of|top\w+|[>≥]",
+    r"|estimated(?: at)?",
+    "below": r"not? more than|(?:less|fewer|lower) than|(?:just )?(?:under|below|short of)|up to"
+    r"|at most|within|[<≤]",
+    "above": r"not? (?:less|fewer) than|(?:more|greater|higher) than|(?:just )?(?:over|above)"
+    r"|at least|exceed\w*|upwards of|top\w+|[>≥]",
 }
 _BOUND = re.compile(
     r"(?<![a-z])(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _BOUNDS.items()) + r") ?$", re.I
@@ -98,7 +100,8 @@ def find_values(text: str) -> tuple[Value, ...]:
         if not any(v.start < found.end() and found.start() < v.end for v in taken):
             numbers.extend(_number(text, found))
     for at in reversed(range(len(numbers) - 1)):
-        numbers[at : at + 2] = _as_range(text, *numbers[at : at + 2])
+        total = _as_sum(text, *numbers[at : at + 2])
+        numbers[at : at + 2] = [total] if total else _as_range(text, *numbers[at : at + 2])
     return tuple(sorted((*stamps, *numbers), key=lambda value: value.start))
 
 
@@ -120,7 +123,10 @@ def _number_pattern() -> re.Pattern[str]:
 def _number(text: str, found: re.Match[str]) -> Iterator[Value]:
     start, end = found.span()
     before = text[max(start - 30, 0) : start]
-    value = Value(found[0], start, end, bound=_bound(before), loose=not found["digits"])
+    hedge = _BOUND.search(before)
+    bound = next((name for name in _BOUNDS if hedge and hedge[name]), "")
+    value = Value(found[0], start, end, bound=bound, hedge=hedge[0] if hedge else "")
+    value = replace(value, loose=not found["digits"])
     if word := found["multiple"] or found["share"]:
         number = _MULTIPLES.get(word.lower()) or 100 / _SHARES[word.lower()]
         unit = unit_named("fold" if found["multiple"] else "%")
@@ -225,9 +231,15 @@ def _as_range(text: str, low: Value, high: Value) -> tuple[Value, Value]:
     return low, replace(high, unit=high.unit or (low.unit if is_money else None))
 
 
-def _bound(before: str) -> Bound:
-    found = _BOUND.search(before)
-    return next((name for name in _BOUNDS if found and found[name]), "")
+def _as_sum(text: str, first: Value, second: Value) -> Value | None:
+    """One value for "1 hour 35 minutes"."""
+    if not (first.unit and second.unit) or text[first.end : second.start] not in (" ", " and "):
+        return None
+    part = first.unit.convert(second.number, second.unit)
+    if part is None or not 0 < part < 1 or first.unit.factor <= second.unit.factor:
+        return None
+    whole, step = text[first.start : second.end], second.unit.factor / first.unit.factor
+    return replace(first, text=whole, end=second.end, number=first.number + part, step=step)
 
 
 def _dates(text: str) -> Iterator[Value]:
@@ -235,7 +247,9 @@ def _dates(text: str) -> Iterator[Value]:
         spelt = found[0].rstrip(".")
         orders = [True] if "." in spelt else [False, True] if "/" in spelt[:3] else [False]
         if dates := tuple(filter(None, (_date(spelt, order) for order in orders))):
-            yield Value(spelt, found.start(), found.start() + len(spelt), dates=dates)
+            year, month, _ = dates[0]
+            span = found.start(), found.start() + len(spelt)
+            yield Value(spelt, *span, number=year and year + (month - 1) / 12, dates=dates)
 
 
 def _date(text: str, day_first: bool) -> Date | None:
@@ -258,7 +272,7 @@ def _times(text: str) -> Iterator[Value]:
         with suppress(ValueError, OverflowError):
             time = dateutil.parse(re.sub(r"(?<=\d)\.(?=\d)", ":", found[0]))
             hours = time.hour + time.minute / 60
-            yield Value(found[0], *found.span(), hours, Unit("time of day"), step=1e-3)
+            yield Value(found[0], *found.span(), hours, Unit(TIME_OF_DAY), step=1e-3)
 
 
 def _without_latex(found: re.Match[str]) -> str:
@@ -274,7 +288,7 @@ def _with_unit(found: re.Match[str]) -> str:
     unit, between, number = found.groups()
     sign = re.match(rf"(?:{currency_signs()}) ?", unit)
     rest = unit[sign.end() :] if sign else unit
-    gap = "" if rest in ("", "%", *_MONEY_SCALE, "M", "B", "k", "K") and rest != "m" else " "
+    gap = "" if rest in ("", "%", *_MONEY_SCALE, "M", "B", "T", "k", "K") and rest != "m" else " "
     spelt = f"{sign[0] if sign else ''}{number}{gap}{rest}"
     is_unit = any(value.unit or _AFTER_SCALE.search(value.text) for value in find_values(spelt))
     return f"{between}{spelt}" if is_unit else found[0]

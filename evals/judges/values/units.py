@@ -10,7 +10,7 @@ from babel.core import get_global
 
 from research_system.text import STOP_WORDS
 
-MONEY = "money"
+MONEY, TIME_OF_DAY = "money", "time of day"
 
 # Pint and Babel know these, but after a number they are more often ordinary words.
 _ORDINARY = STOP_WORDS - {"m", "s", "t"} | frozenset(

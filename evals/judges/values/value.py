@@ -27,6 +27,8 @@ class Value:
     step: float = 0.0
     """The place of its last digit."""
     bound: Bound = ""
+    hedge: str = ""
+    """The words before it that give its bound."""
     dates: tuple[Date, ...] = ()
     """More than one where the order of day and month is open."""
     version: tuple[str, ...] = ()

@@ -1,0 +1,100 @@
+"""The exact values of a statement, held against those of a text."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evals.judges.sentences import Sentence
+from evals.judges.values import Value, derivation, find_values
+
+_WORD = re.compile(r"[A-Za-z]{3,}")
+
+
+def missing_values(
+    statement: str, anywhere: Sequence[Sentence], near: Sequence[Sentence]
+) -> list[Value]:
+    """Those that no sentence gives, and that cannot be worked out from the sentences `near`."""
+    wanted = [value for value in find_values(statement) if not value.loose]
+    given = _values(anywhere) if wanted else []
+    text = " ".join(sentence.text for sentence in near)
+    missing = [
+        value
+        for value in wanted
+        if not any(map(value.is_given_by, given))
+        and not _is_spread(value, given, text)
+        and not derivation(value, statement, _values(near))
+    ]
+    return missing + _miscounts(statement, text)
+
+
+def has_other_value(statement: str, missing: Sequence[Value], near: Sequence[Sentence]) -> bool:
+    """Whether a value of a missing one's kind is there, for which the statement has no use."""
+    own = find_values(statement)
+    spare = [
+        value
+        for sentence in near
+        for value in sentence.values
+        if not value.loose and not any(ours.is_stated_by(value) for ours in own)
+    ]
+    return any(
+        lack.loose or any(v.kind == lack.kind or abs(v.number) == abs(lack.number) for v in spare)
+        for lack in missing
+    )
+
+
+def with_values_of(statement: str, text: str) -> str:
+    """A text with its values spelt as the statement spells them, and with the sums that it needs.
+
+    A model cannot convert or round, and would take "600 seconds" to rule out "10 minutes".
+    """
+    wanted, given = find_values(statement), find_values(text)
+    unmet = [value for value in wanted if not any(map(value.is_given_by, given))]
+    sums = [derivation(value, statement, given) for value in unmet]
+    for value in reversed(given):
+        same = [own for own in wanted if not own.loose and own.is_given_by(value)]
+        if not same or value.dates or value.loose or same[0].is_version:
+            continue
+        own = same[0]
+        is_equal = math.isclose(own.number, own.converted(value) or 0)
+        if own.number * value.number > 0 and (
+            own.number != value.number or (own.unit and value.unit)
+        ):
+            hedge = "" if is_equal or value.hedge else own.hedge
+            text = text[: value.start] + hedge + own.text + text[value.end :]
+    return " ".join(filter(None, [text, *sums]))
+
+
+def _values(sentences: Sequence[Sentence]) -> list[Value]:
+    headings = dict.fromkeys(heading for sentence in sentences for heading in sentence.headings)
+    return [v for text in (*(s.text for s in sentences), *headings) for v in find_values(text)]
+
+
+def _is_spread(date: Value, given: Sequence[Value], text: str) -> bool:
+    """Whether a date is given in two places, as in "2023 highlights: it opened in August"."""
+    if not date.dates or not all(date.dates[0][:2]):
+        return False
+    year, month, day = date.dates[0]
+    in_year, on_day = (replace(date, dates=(part,)) for part in ((year, 0, 0), (0, month, day)))
+    yearless = [v for v in given if v.dates and not v.dates[0][0]]
+    name = _WORD.search(date.text)
+    alone = not day and name and re.search(rf"\b{name[0][:3]}[a-z]*\b(?!,? \d)", text)
+    return any(map(in_year.is_given_by, given)) and bool(
+        alone or any(map(on_day.is_given_by, yearless))
+    )
+
+
+def _miscounts(statement: str, text: str) -> list[Value]:
+    """Small numbers in words, such as "eight novels", where the text counts that noun otherwise."""
+
+    def noun(value: Value, source: str) -> str:
+        found = _WORD.match(source, value.end + 1)
+        return found[0] if found and found[0].endswith("s") and not value.unit else ""
+
+    found = []
+    for value in find_values(statement):
+        if value.loose and value.text.isalpha() and (counted := noun(value, statement)):
+            counts = [other for other in find_values(text) if noun(other, text) == counted]
+            if len(counts) == 1 and not value.is_given_by(counts[0]):
+                found.append(value)
+    return found
