@@ -122,6 +122,8 @@ def _from_table(table: Table, needs_ids: bool) -> Iterator[GivenReport]:
         except ValueError as error:
             raise InputError(f"{place}: {error}.") from None
         given, question = from_text(_first(cells, _IDS)), _first(cells, _QUESTIONS)
+        if needs_ids and not (given or question or sources):
+            raise InputError(f"{place}: id is missing; give the id of the report's question.")
         name = given or (_id_of(question) if question and needs_ids else str(row))
         seen[name] += 1
         repeat = _REPEAT.fullmatch(_first(cells, ("repeat",)) or str(1 if given else seen[name]))

@@ -21,7 +21,10 @@ _PIECE_OVERLAP = 100
 _SETTING_CHARS = 300
 _MAX_TERMS = 100
 _NEARBY = 0.4
-_SEEN = 0.3
+_REACH = 3
+"""A word counts for the sentences this near it, which may put the claim into other words."""
+_FADE = 0.7
+_SEEN = 0.7
 _CONTEXT = 0.2
 
 
@@ -53,7 +56,7 @@ class LongPage:
         """The best sentences with their neighbours, in the page's order and under its headings."""
         chosen: set[int] = set()
         room = SHOWN_TOKENS
-        for best in self._ranked(claim, context):
+        for best in self._ranked(claim, context, before):
             new = set(range(max(best - 1, 0), min(best + 2, len(self._pieces)))) - chosen
             room -= sum(count_tokens(self._pieces[at].text) + 1 for at in new)
             if room < 0 and chosen:
@@ -61,10 +64,12 @@ class LongPage:
             chosen |= new
         return "".join(self._shown(sorted(chosen))).strip()
 
-    def _ranked(self, claim: str, context: Sequence[str]) -> Iterator[int]:
+    def _ranked(self, claim: str, context: Sequence[str], before: str) -> Iterator[int]:
         """Rare words count most, and less once they have been shown, so that each part is found."""
         wanted = dict.fromkeys(terms(claim), 1.0)
-        wanted |= {t: _CONTEXT for t in terms(" ".join(context[-2:])) if t not in wanted}
+        # "It opened in 1998" names its subject in the sentence before.
+        setting = " ".join([*context[-2:], *split_sentences(before)[-1:]])
+        wanted |= {term: _CONTEXT for term in terms(setting) if term not in wanted}
         found = [t for t in wanted if t in self._places or t in self._settings][:_MAX_TERMS]
         has = np.zeros((len(self._pieces), len(found)), np.float32)
         under = has.copy()
@@ -74,8 +79,10 @@ class LongPage:
         rarity = np.log1p(len(has) / (1 + has.sum(axis=0)))
         weights = rarity * np.array([wanted[term] for term in found], np.float32)
         near = np.maximum(has, under)
-        near[1:] = np.maximum(near[1:], _NEARBY * has[:-1])
-        near[:-1] = np.maximum(near[:-1], _NEARBY * has[1:])
+        for away in range(1, _REACH + 1):
+            nearby = _NEARBY * _FADE ** (away - 1) * has
+            near[away:] = np.maximum(near[away:], nearby[:-away])
+            near[:-away] = np.maximum(near[:-away], nearby[away:])
         taken = np.zeros(len(has), np.bool_)
         for _ in range(len(has)):
             best = int(np.where(taken, -1, (near * weights).sum(axis=1)).argmax())

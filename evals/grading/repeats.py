@@ -8,10 +8,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 
 from evals.grading.evidence import normalise
 from evals.reading.cues import UNVERIFIED
-from evals.reading.sentences import count_words
+from evals.reading.sentences import count_words, split_sentences
 from research_system.text import terms
 
 _FILLER = (
@@ -74,9 +75,11 @@ def distinct(statements: Sequence[Statement]) -> list[int]:
 
 
 def _one_for_each_subject(twins: list[int], statements: Sequence[Statement]) -> list[int]:
+    # A title that stands over all of them, such as "Acme and Bolt", tells none apart.
+    shared = set.intersection(*(set(statements[at].context) for at in twins))
     worst: dict[frozenset[str], int] = {}
     for at in sorted(twins, key=lambda at: (False, True, None).index(statements[at].supported)):
-        worst.setdefault(_subject(statements[at]), at)
+        worst.setdefault(_subject(statements[at], shared), at)
     # Under "Summary" a claim has no subject but one of those that it has elsewhere.
     if (unplaced := worst.get(frozenset())) is not None:
         verdicts = [statements[at].supported for at in worst.values()]
@@ -98,24 +101,35 @@ def _wording(statement: Statement) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(_EMPTY_WORDS.sub(" ", text).casefold()))
 
 
-def _subject(statement: Statement) -> frozenset[str]:
+def _subject(statement: Statement, shared: set[str]) -> frozenset[str]:
     """The words of its setting that say what a claim is about. None where it says so itself."""
     text = _bare(statement.text)
     if _opens_with_name(text, statement.evidence):
         return frozenset()
-    points_back = bool(_POINTS_BACK.search(" ".join(text.split()[:_SUBJECT_WORDS])))
+    points_back = bool(_POINTS_BACK.search(_opening(text)))
     has_none = points_back or bool(_LABEL.fullmatch(text))
     is_long = count_words(text) >= _SELF_CONTAINED_WORDS
     if is_long and not (has_none or text.lower().startswith("the ")):
         return frozenset()
-    setting = [_without_number(title) for title in statement.context]
-    # A paragraph that repeats its own sentence gives it no new subject.
-    setting += [statement.before.partition(statement.text)[0]] if points_back else []
+    setting = [_without_number(title) for title in statement.context if title not in shared]
+    setting += [_antecedent(statement.before)] if points_back else []
     words = frozenset(terms(" ".join(setting))) - _OUTLINE - set(terms(text))
     if has_none and not statement.supported:
         return words
     # A heading that the cited page does not mention cannot be what the page confirms.
     return words & _terms(statement.evidence)
+
+
+def _antecedent(before: str) -> str:
+    """The subject of the last sentence that has one: its opening name, or else its first words."""
+    openings = (_opening(_bare(sentence)) for sentence in reversed(split_sentences(before)))
+    opening = next((words for words in openings if not _POINTS_BACK.search(words)), "")
+    name = " ".join(takewhile(lambda word: not word.islower(), opening.split()))
+    return name if terms(name) else opening
+
+
+def _opening(text: str) -> str:
+    return " ".join(text.split()[:_SUBJECT_WORDS])
 
 
 def _opens_with_name(text: str, evidence: str) -> bool:

@@ -33,15 +33,14 @@ def test_an_agent_on_the_web_is_held_to_the_pages_it_cites(run, write, engine, s
     assert row["usd"] == pytest.approx(0.51)
 
 
-@pytest.mark.parametrize(("reply", "unjudged"), [(Reply(status=404), 0), (None, 1)])
-def test_a_report_that_cites_only_missing_pages_is_wrong_unless_no_site_answered(
+@pytest.mark.parametrize("reply", [Reply(status=404), None])
+def test_a_cited_page_that_could_not_be_fetched_is_unjudged(
     run,
     write,
     engine,  # noqa: F811
     site,  # noqa: F811
     home,  # noqa: F811
     reply,
-    unjudged,
 ):
     write("agent.py", f"def answer(question): return 'The fee of Alder is 2.9% ({home}/alder).'")
     settings = f'search = ["searxng"]\napi_base.searxng = "{engine.url}"\nallow = ["site.test"]'
@@ -50,4 +49,4 @@ def test_a_report_that_cites_only_missing_pages_is_wrong_unless_no_site_answered
     run("agent.py:answer", "--config", "web.toml", "--limit", 1)
     [row] = load_run("run").scores.to_dict("records")
     assert (row["claims_cited"], row["claims_supported"]) == (1, 0)
-    assert row["claims_unjudged"] == unjudged
+    assert row["claims_unjudged"] == 1

@@ -235,3 +235,13 @@ def test_the_self_test_shows_what_the_policy_can_catch(folder, cli, monkeypatch)
     assert rates[0.05, "collapse"]["block"] < rates[0.05, "spread"]["block"]
     assert Path(got["plot"]).read_bytes().startswith(b"\x89PNG")
     assert cli("gate", "--baseline", folder("one", repeats=1), "--self-test").code == 2
+
+
+@pytest.mark.parametrize("role", ["guards", "primary"])
+@pytest.mark.parametrize("judged", [0, 1])
+def test_citations_that_become_unjudged_do_not_pass(folder, gate, role, judged):
+    unread = {"claims_unjudged": 10 - judged, "claims_supported": judged}
+    rules = "[primary]\ncitation_precision = 0.1\n[guards]\n[slices]" if role == "primary" else ""
+    got = gate(folder("old"), folder("new", **unread), *policy(rules))
+    assert got.code == 3 and "had no page for them" in got.why
+    assert got.check("citation_precision")["outcome"] == "not_judged"

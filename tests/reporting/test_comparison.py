@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+from evals.grading.cited_pages import NOT_READ
 from evals.reporting import write_comparison
-from evals.runs.columns import NUMBER_COLUMNS
+from evals.runs.columns import CHECKLIST_COLUMNS, NUMBER_COLUMNS
+from evals.runs.folder import ClaimRow
 from research_system.errors import InputError
 
 MARKUP = '"><em id=mine>x</em> | ![i](https://a.example/i.png)\n\n# Mine {{ 7 * 7 }}'
@@ -106,3 +108,23 @@ def test_text_from_questions_and_models_stays_text(make_run, tmp_path):
 def test_swapped_arms_are_refused(make_run, tmp_path):
     with pytest.raises(InputError, match="single run first"):
         write_comparison(tmp_path, make_run("multi", 1), make_run("single", 1))
+
+
+def test_with_no_checklist_the_report_shows_citation_precision_and_no_recall(tmp_path, make_run):
+    runs = make_run("single"), make_run("multi", claims_unjudged=4, claims_supported=6)
+    for run, unsupported in zip(runs, (3, 0), strict=True):
+        run.scores[list(CHECKLIST_COLUMNS)] = float("nan")
+        run.scores["claims_unsupported"] = unsupported
+    runs[1].claims[:] = [
+        ClaimRow(id="q", number=1, claim="Tea.", evidence="", supported=None, reason=NOT_READ)
+    ]
+    summary = write_comparison(tmp_path, *runs)
+    text = (tmp_path / "report.md").read_text()
+    assert "Citation precision is 1.000 for multi" in summary["answer"][0]
+    assert "the cited page was not read" in text
+    assert not any(
+        words in text for words in ("| Fact recall | n/a", "McNemar", "invented answers")
+    )
+    # Multi has no unsupported claim only because its pages were not read.
+    [row] = [line for line in text.splitlines() if line.startswith("| Unsupported claims")]
+    assert "multi" not in row
