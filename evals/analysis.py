@@ -132,7 +132,7 @@ def analyze(
     try:
         difference = paired_difference(old, new, metric, seed)
     except UndefinedMetricError as error:
-        unjudged = [note for side in sides for note in side.unjudged]
+        unjudged = dict.fromkeys(note for side in sides for note in side.unjudged)
         raise UndefinedMetricError(" ".join([str(error), *unjudged])) from None
     slices = {}
     if "kind" in old and "kind" in new and old["kind"].nunique() > 1:
