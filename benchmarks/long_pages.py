@@ -8,7 +8,7 @@ Each page is the claim's own evidence among that of other claims. Every other cl
 import json
 import random
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evals.grading.evidence import Source
 from evals.suites.public import public_file
@@ -29,7 +29,7 @@ class Case(NamedTuple):
 def wice() -> Iterator[Case]:
     """Claims from Wikipedia, with the sentences that WiCE's crowd workers marked."""
     sentences: dict[str, dict[int, str]] = {}
-    firsts = {}
+    firsts: dict[str, dict[str, Any]] = {}
     for line in public_file("wice/dev.jsonl").read_text(encoding="utf-8").splitlines():
         row = json.loads(line)
         meta = row["meta"]

@@ -212,7 +212,7 @@ class PlannedRun:
             model = inspect_name(config.model.name)
         with (
             self.agent.running() if self.agent else nullcontext(),
-            keeping_scores(self.journal if self.agent else None),
+            keeping_scores(Journal(journal) if self.agent else None),
         ):
             written = inspect_ai.eval(
                 inspect_ai.task_with(task, name=self.manifest.arm, cleanup=done),
