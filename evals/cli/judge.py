@@ -71,7 +71,7 @@ def judge(
         f" {sum(judgment.usd for judgment in judgments):.4f} USD."
     )
     if failed:
-        tell(f"The first unjudged row: {failed[0]}.")
+        tell(f"The first unjudged row: {failed[0].rstrip('.')}.")
     for flag in () if task.value in status.valid_tasks else status.flags:
         tell(flag)
 

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from evals.calibration.agreement import Outcome, fit_threshold, measure
+from evals.calibration.agreement import Outcome, fit_threshold, mean_error, measure
 from evals.calibration.labels import Labelled, LabelledSet
 
 LABELS = LabelledSet("simulated", "support", "a simulation", False, ())
 
 
-def outcome(claim, positive, score):
-    row = Labelled.model_construct(claim=str(claim), evidence="", label=str(positive))
+def outcome(claim, positive, score, system=None):
+    given = {"claim": str(claim), "evidence": "", "label": str(positive), "system": system}
+    row = Labelled.model_construct(**given)
     return Outcome(row, positive, score >= 0.5, score, "")
 
 
@@ -22,6 +23,32 @@ def test_the_figures_are_the_textbook_ones():
     names = ("sensitivity", "specificity", "balanced_accuracy", "kappa")
     assert [getattr(found, name).estimate for name in names] == [0.8, 0.6, 0.7, 0.4]
     assert found.by_label["False"].accepted.estimate == 0.4
+
+
+def test_errors_that_cancel_overall_show_in_each_systems_mean_and_their_order():
+    shares = {"a": (12, 16), "b": (14, 10), "c": (4, 4)}
+    cells = [
+        (n, n < labelled, float(n < accepted), system)
+        for system, (labelled, accepted) in shares.items()
+        for n in range(20)
+    ]
+    found = figures([*cells, (0, True, 1.0, "rare")])
+    systems = found.systems
+    errors = {name: mean.error.estimate for name, mean in systems.by_system.items()}
+    assert found.mean.error.estimate == 0 and errors == {"a": 0.2, "b": -0.2, "c": 0}
+    assert (systems.mean_absolute, systems.largest_absolute) == (0.1333, 0.2)
+    assert (systems.pairs_in_order, systems.pairs, systems.left_out) == (2, 3, 1)
+    assert figures(cell[:3] for cell in cells).systems is None
+
+
+def test_the_interval_of_the_error_in_a_mean_covers_the_truth():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        claims = enumerate(zip(rng.random(80) < 0.3, rng.random(80) < 0.8, strict=True))
+        cells = [(n, bool(yes), float(yes == right)) for n, (yes, right) in claims]
+        error = mean_error([outcome(*cell) for cell in cells * 3]).error
+        covered.append(error.low <= 0.7 * 0.2 - 0.3 * 0.2 <= error.high)
+    assert 0.91 <= np.mean(covered) <= 0.99
 
 
 def test_no_error_in_a_few_items_is_not_certainty():

@@ -9,6 +9,7 @@ from evals.cli import main
 from evals.judges import JudgeConfig, LexicalJudge, load_judge
 from evals.judges.cards import card_status, find_card
 from evals.judges.split import in_fit_split
+from tests.support.llm_judge import answer
 from tests.support.openai_server import OpenAIServer, completion
 
 
@@ -84,6 +85,21 @@ def test_a_team_fits_a_threshold_and_runs_use_it_with_its_card(research, tmp_pat
     again = ("--task=support", "--no-fit", "--json", f"--set=judge.card={config.card}")
     assert json.loads(research("calibrate", file, *again)[1])["tasks"]["support"]["n"] == support.n
     assert "exists" in research("calibrate", file, *flags)[2]
+
+
+def test_rows_are_judged_in_batches_and_each_systems_error_is_shown(research, tmp_path):
+    rows = [
+        {"claim": f"Shop {n} is open.", "evidence": f"Shop {n} is open.", "system": "ab"[n % 2]}
+        | {"label": "no" if n % 4 == 0 else "yes"}
+        for n in range(40)
+    ]
+    with OpenAIServer(answer) as server:
+        sets = [f"--set=judge.{k}={v}" for k, v in server.model(cache="false").items()]
+        file = write(tmp_path / "mine.jsonl", rows)
+        code, out, _ = research("calibrate", file, "--task=support", *sets)
+    assert (code, len(server.requests)) == (0, 2)
+    assert "a 20 0.500 1.000 +0.500" in " ".join(out.split())
+    assert "0.250 on average, and by 0.500 at most" in out and "orders 0 of 1 pairs" in out
 
 
 def test_the_reported_labels_have_no_say_in_the_threshold(research, tmp_path):

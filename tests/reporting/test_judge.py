@@ -15,7 +15,24 @@ def test_the_card_is_shown_with_whose_labels_it_rests_on(make_run):
     text = judge_section(summarize(make_run("single", 2), make_run("multi", 2)))
     assert "Citation precision support-set 400 0.78 (0.71 to 0.84)" in text
     assert text.count("coverage-set: labelled by coverage-makers.") == 1
+    assert "Error of the mean" not in text
     assert "No labels correct citation precision" in text
+
+
+def test_the_error_in_a_systems_mean_is_shown(make_run):
+    error = {"estimate": -0.1, "low": -0.15, "high": -0.05}
+    mean = {"n": 400, "labels": 0.7, "judge": 0.6, "error": error}
+    systems = {"by_system": dict.fromkeys("abc", mean), "left_out": 0, "pairs": 3}
+    systems |= {"mean_absolute": 0.11, "largest_absolute": 0.2, "pairs_in_order": 2}
+    status = card()
+    status["tasks"]["support"] |= {"mean": mean}
+    status["tasks"]["coverage"] |= {"mean": mean, "systems": systems}
+    manifest = {"judge": {"name": "mine", "version": "1", "card": status}}
+    text = judge_section(
+        summarize(*(make_run(a, 2, manifest=manifest) for a in ("single", "multi")))
+    )
+    assert "coverage-set -0.10 (-0.15 to -0.05) 3 0.11 0.20 2 of 3" in text
+    assert "support-set -0.10 (-0.15 to -0.05)" in text
 
 
 @pytest.mark.parametrize(

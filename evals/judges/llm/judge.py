@@ -32,8 +32,11 @@ VERSION = "2"
 """Raise it when a change to this package can change a verdict. Prompts count by themselves."""
 
 _MAX_PAUSE_SECONDS = 60
+# No prompt shows an example of a reply: a small model copies it, verdict and all.
 _AGAIN = Message(
-    "user", "Reply with the JSON object alone. Copy each item's `id`, and keep `reason` short."
+    "user",
+    'Reply with the JSON object alone. Under "verdicts", give each item\'s "id", a short "reason",'
+    ' and "supported": true or false.',
 )
 
 
