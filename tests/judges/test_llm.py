@@ -155,7 +155,8 @@ def test_a_bad_reply_is_retried_charged_and_left_unjudged_but_not_cached(server,
     server.queue(reply, reply, reply)
     (failed,) = ask(server)
     assert (failed.supported, failed.score, failed.usd / 3) == (None, None, ONE_CALL)
-    assert len(server.requests) == 3
+    assert [len(request.body["messages"]) for request in server.requests] == [2] * 3
+    assert len({json.dumps(request.body) for request in server.requests}) == 3
     assert ask(server)[0].supported is True
 
 

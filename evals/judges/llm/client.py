@@ -15,7 +15,6 @@ from research_system.errors import FatalError
 from research_system.models.catalog import open_endpoint
 from research_system.models.protocol import (
     ContextOverflow,
-    Message,
     ModelError,
     RateLimited,
     Rejected,
@@ -76,20 +75,17 @@ class Client:
 
     def reply_tokens(self, items: int) -> int:
         """The room that a reply about so many items is given, thinking included."""
-        return min(_answer_tokens(items) + self._thinking, self._longest_reply)
+        return min(answer_tokens(items) + self._thinking, self._longest_reply)
 
     def fits(self, input_tokens: int, items: int) -> bool:
         return input_tokens + self.reply_tokens(items) <= self._context
 
-    async def ask(
-        self, step: str, messages: tuple[Message, ...], items: int, bill: Callable[[float], None]
-    ) -> Reply:
+    async def ask(self, request: Request, bill: Callable[[float], None]) -> Reply:
         """One reply. What the server refuses is left out, and stays out once that has worked.
 
-        `bill` is told what each call cost. Raises `ModelError`, or `FatalError` such as
-        `CapReached`.
+        Room to think is added to the request's `max_tokens`. `bill` is told what each call cost.
+        Raises `ModelError`, or `FatalError` such as `CapReached`.
         """
-        request = Request("verifier", step, messages, _answer_tokens(items), seed=0)
         room = self._context - request.estimated_tokens - request.max_tokens
         if room < 0:
             raise ContextOverflow("the text is longer than judge.context_tokens")
@@ -159,5 +155,5 @@ class Client:
                 bill(usd)
 
 
-def _answer_tokens(items: int) -> int:
+def answer_tokens(items: int) -> int:
     return _TOKENS_A_REPLY + items * _TOKENS_A_VERDICT

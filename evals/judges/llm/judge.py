@@ -14,7 +14,7 @@ from evals.judges.cache import Cache, cache_key
 from evals.judges.config import JudgeConfig
 from evals.judges.judge import CoverageItem, Judgment, SupportItem, Task
 from evals.judges.llm.batches import Item, coverage_item, message, pack, support_item
-from evals.judges.llm.client import Client
+from evals.judges.llm.client import Client, answer_tokens
 from evals.judges.llm.replies import read_verdicts
 from research_system.files import digest, read_text
 from research_system.models.protocol import (
@@ -23,6 +23,7 @@ from research_system.models.protocol import (
     ModelError,
     RateLimited,
     Rejected,
+    Request,
     TimedOut,
     Transient,
 )
@@ -33,10 +34,9 @@ VERSION = "2"
 
 _MAX_PAUSE_SECONDS = 60
 # No prompt shows an example of a reply: a small model copies it, verdict and all.
-_AGAIN = Message(
-    "user",
-    'Reply with the JSON object alone. Under "verdicts", give each item\'s "id", a short "reason",'
-    ' and "supported": true or false.',
+_AGAIN = (
+    '\nAn earlier reply could not be read. Reply with the JSON object alone. Under "verdicts", give'
+    ' each item\'s "id", a short "reason", and "supported": true or false.'
 )
 
 
@@ -110,7 +110,7 @@ class LlmJudge:
         """
         while batch := results.open_among(batch):
             try:
-                await self._ask(results, batch, remind)
+                await self._ask(results, batch, remind, seed=failures)
             except ModelError as error:
                 passing = isinstance(error, Transient)
                 remind = remind or isinstance(error, InvalidOutput)
@@ -126,12 +126,14 @@ class LlmJudge:
                     for half in (batch[:middle], batch[middle:]):
                         await self._settle(results, half, failures, remind=remind)
 
-    async def _ask(self, results: _Results, batch: list[Item], remind: bool) -> None:
+    async def _ask(self, results: _Results, batch: list[Item], remind: bool, seed: int) -> None:
         """Keep the verdicts of one reply. Raises `ModelError` where there is none."""
         task = results.task
-        messages = (Message("system", self._prompts[task]), Message("user", message(batch)))
-        sent = (*messages, _AGAIN) if remind else messages
-        reply = await self._client.ask(task, sent, len(batch), partial(results.bill, batch))
+        # Not as a turn of its own: a small model imitates the filler that must come between two.
+        prompt = self._prompts[task] + (_AGAIN if remind else "")
+        messages = (Message("system", prompt), Message("user", message(batch)))
+        request = Request("verifier", task, messages, answer_tokens(len(batch)), seed)
+        reply = await self._client.ask(request, partial(results.bill, batch))
         verdicts = read_verdicts(reply, batch)
         if not verdicts and reply.truncated:
             raise InvalidOutput("the reply was cut off; raise judge.reasoning_tokens")
