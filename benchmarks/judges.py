@@ -68,7 +68,7 @@ def main() -> None:
     items = [SupportItem(row.claim, row.evidence) for row in rows]
     labels = [data.is_positive(row) for row in rows]
     print(f"{'':24}{'pairs':>6}{'a second':>12}{'a CPU second':>14}{'balanced accuracy':>19}")
-    timed("lexical", by_judge(load_judge(), items), labels)
+    timed("lexical", by_judge(load_judge("lexical"), items), labels)
     if not find_spec("transformers"):
         print('The rest needs the extra "local".')
         return

@@ -28,8 +28,8 @@ _LISTED = re.compile(r", |,? and |[，、]")
 @dataclass(frozen=True, kw_only=True)
 class LexicalJudge(Thresholds):
     name: ClassVar[str] = "lexical"
-    support_threshold: float = 0.55
-    coverage_threshold: float = 0.31
+    support_threshold: float = 0.43
+    coverage_threshold: float = 0.46
 
     @property
     def version(self) -> str:
@@ -82,7 +82,7 @@ def _coverage(item: CoverageItem) -> tuple[float, str]:
         matcher = Matcher(target.text, sentences)
         share = max(map(matcher.overlap, windows(sentences, join_blocks=False)), default=0.0)
         return (share * VETOED if item.whole and share < _ENOUGH_WORDS else share), _TOO_FEW
-    is_strict = item.whole or not target.answers or not target.names
+    is_strict = item.whole or not (target.answers and (target.names or target.is_reply))
     faults = [
         _fault(target, clause, sentence, sentences, is_strict=is_strict)
         for sentence in sentences
@@ -123,9 +123,11 @@ def _fault(
         return _TOO_FEW if len(own & said) < _ENOUGH_WORDS * len(own) else ""
     if is_strict and 2 * len(target.attribute & said) < len(own) + (len(own) == 2):
         return "the value is said of something else"
-    # A name says much by itself. A bare figure can stand anywhere by chance.
-    is_bare = any(a.figure and not a.figure.unit for a in target.answers) and said - own
-    if own and not target.attribute & said and (said & target.other_attributes or is_bare):
+    # A name or a measure says much by itself. A bare figure can stand anywhere by chance.
+    figures = [answer.figure for answer in target.answers if answer.figure]
+    is_bare = any(not figure.unit for figure in figures) and said - own
+    is_another = (figures or target.has_siblings) and said & target.other_attributes
+    if own and not target.attribute & said and (is_bare or is_another):
         return "the value belongs to another attribute"
     return ""
 
@@ -137,7 +139,9 @@ def _is_about(target: Target, clause: str, sentence: Sentence, report: Sequence[
     others = [name for name in target.strangers(body) if " " in name or not body.startswith(name)]
     if target.is_named_in(body):
         return True
-    if target.names_a_rival(body) or (is_figure and any(" " in name for name in others)):
+    if is_figure and (target.names_a_rival(body) or any(" " in name for name in others)):
+        return False
+    if not label and target.names_a_rival(body):
         return False
     earlier = [s.text for s in report[: sentence.place] if s.block == sentence.block][::-1]
     for text in (label, sentence.text.partition(clause)[0], *earlier, *sentence.headings[::-1]):

@@ -11,8 +11,8 @@ from evals.judges.words import capitalised, content_words, has_phrase, spaced
 from evals.suites.question import Fact
 from research_system.text import words
 
-LONG_FACT_WORDS = 14
-"""A fact with more words that carry meaning has no single value: its main part is enough."""
+_SHORT_FACT_WORDS = 6
+"""Beside its names and figures. A longer fact has no single value: its main part is enough."""
 
 _LEGAL_FORM = re.compile(r"(?:inc|ltd|llc|plc|corp|co|gmbh|ag|sa) $")
 _MAX_GUESSES = 2
@@ -43,10 +43,14 @@ class Target:
     attribute: frozenset[str]
     """The words of what is said about the subject, in all wordings."""
     is_long: bool
+    is_reply: bool
+    """Whether it is a question followed by its answer, and no sentence."""
     rivals: tuple[str, ...] = ()
     """The names of the checklist's other subjects."""
     other_attributes: frozenset[str] = frozenset()
     """The words that only the checklist's other attributes have."""
+    has_siblings: bool = False
+    """Whether the checklist has another fact about its subject."""
 
     def has_answers(self, text: str) -> bool:
         return all(answer.is_in(text) for answer in self.answers)
@@ -118,6 +122,7 @@ def target_of(fact: Fact, checklist: tuple[Fact, ...] = ()) -> Target:
     return replace(
         target,
         attribute=attribute,
+        has_siblings=any(other.names == target.names for other in others),
         rivals=tuple(dict.fromkeys(rivals)),
         other_attributes=frozenset().union(*(other.attribute for other in others)) - attribute,
     )
@@ -139,10 +144,10 @@ def _alone(fact: Fact, known: tuple[tuple[str, ...], ...]) -> Target:
     text = plain_figures(fact.text)
     runs = [run for run in capitalised(text) if not any(has_phrase(v, run) for v in fact.values)]
     names = _given_names(fact)
-    if not fact.subject:
+    is_reply = any(text.endswith((f"? {value}", f". {value}")) for value in fact.values)
+    if not (fact.subject or is_reply):
         listed = [group for group in known if any(has_phrase(r, group[0]) for r in runs[:2])]
         names += max(listed, key=lambda group: len(group[0]), default=_subject(text, runs))
-    is_long = not fact.values and len(content_words(text)) > LONG_FACT_WORDS
     answers = [_given_answer(fact.values, text)] if fact.values else []
     if not fact.values:
         rest = " , ".join(re.split("|".join(map(re.escape, names)) or "$^", text))
@@ -151,8 +156,9 @@ def _alone(fact: Fact, known: tuple[tuple[str, ...], ...]) -> Target:
         answers += [Answer(None, (run,)) for run in others if not text.startswith(f"{run} of")]
     spelt = " ".join([*names, *(name for answer in answers for name in answer.spellings)])
     attribute = content_words(text) - content_words(spelt)
+    is_long = not fact.values and len(attribute) > _SHORT_FACT_WORDS
     attribute = attribute.union(*map(content_words, fact.attributes))
-    return Target(text, names, tuple(answers), attribute, is_long)
+    return Target(text, names, tuple(answers), attribute, is_long, is_reply)
 
 
 def _subject(text: str, runs: Sequence[str]) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from evals.arms.agent import Agent
 from evals.arms.task import agent_task
 from evals.inspect_models import inspect_name
 from evals.judges.cards import CardStatus
+from evals.judges.config import LOCAL
 from evals.preparation import Setup
 from evals.runs import logs
 from evals.runs.describe import differences
@@ -157,7 +158,7 @@ class PlannedRun:
         """Tasks at once in one process."""
         # The embedded model never waits, so tasks side by side would inflate each other's time.
         # Nor does a local judge: reports side by side would only all finish late.
-        is_local = self.manifest.judge.name in ("lexical", "nli") and not self.setup.config.live
+        is_local = self.manifest.judge.name in LOCAL and not self.setup.config.live
         return 1 if self.free or (self._only_grades and is_local) else _CONCURRENCY
 
     @property

@@ -23,7 +23,7 @@ from evals.runs import grader
 
 print("ran", file=Path("ran.txt").open("a"), flush=True)
 grader._has_spare_core = lambda: True
-with grader.second_grader(prepare(sys.argv[1], []), load_judge(), 1_000) as second:
+with grader.second_grader(prepare(sys.argv[1], []), load_judge("lexical"), 1_000) as second:
     second._writer.submit(second._pipe.close).result()
     sys.exit(second._process.wait())
 """

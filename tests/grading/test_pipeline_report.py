@@ -63,7 +63,7 @@ def test_the_pipelines_report_is_graded_against_its_checklist():
         unanswerable=["the monthly fee of Corvo"],
         forbidden=["Paylane pays out in 7 days."],
     )
-    grade = asyncio.run(grade_checklist(question, REPORT, load_judge()))
+    grade = asyncio.run(grade_checklist(question, REPORT, load_judge("lexical")))
     assert grade.missed == ("Paylane has 300 employees.",)
     assert (grade.fact_recall, grade.honesty, grade.passed) == (0.8, 1, True)
     assert (grade.invented, grade.forbidden_asserted) == (0, 0)
@@ -72,7 +72,7 @@ def test_the_pipelines_report_is_graded_against_its_checklist():
 def test_the_pipelines_citations_are_graded_against_their_quotes():
     url = "https://paylane.example/pricing"
     quotes = [Quote("Paylane: Chargeback fee: $15", url, "| Chargeback fee | $15 |")]
-    grade = asyncio.run(grade_citations(REPORT, quotes, PAGES, load_judge()))
+    grade = asyncio.run(grade_citations(REPORT, quotes, PAGES, load_judge("lexical")))
     unsupported = [r.claim for r in grade.claim_results if not r.judgment.supported]
     assert unsupported == ["Paylane has 300 staff."]
     assert (grade.claims_cited, grade.claims_uncited, grade.quotes_absent) == (6, 0, 0)

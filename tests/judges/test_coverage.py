@@ -15,7 +15,7 @@ FEE = [Fact(text=TEXT), Fact(text=TEXT, subject="Paylane", values=["2.9%"])]
 def recalled(fact, markdown, checklist=()):
     fact = Fact(text=fact) if isinstance(fact, str) else fact
     item = CoverageItem(fact, read_report(markdown), tuple(checklist))
-    return asyncio.run(load_judge().coverage([item]))[0].supported
+    return asyncio.run(load_judge("lexical").coverage([item]))[0].supported
 
 
 @pytest.mark.parametrize("fact", FEE, ids=["sentence", "fields"])

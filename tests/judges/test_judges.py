@@ -17,7 +17,7 @@ def test_a_threshold_changes_the_version_and_the_answer_but_not_the_score():
     usual, strict = LexicalJudge(), LexicalJudge(support_threshold=0.95)
     (one,), (other,) = (asyncio.run(judge.support([item])) for judge in (usual, strict))
     assert (one.supported, other.supported, one.score) == (True, False, other.score)
-    assert load_judge().version == usual.version != strict.version
+    assert load_judge("lexical").version == usual.version != strict.version
 
 
 def test_a_threshold_that_would_accept_everything_is_refused():

@@ -8,7 +8,7 @@ from evals.judges import SupportItem, load_judge
 
 
 def supported(claim, evidence):
-    return asyncio.run(load_judge().support([SupportItem(claim, evidence)]))[0].supported
+    return asyncio.run(load_judge("lexical").support([SupportItem(claim, evidence)]))[0].supported
 
 
 TABLE = "| Vendor | Card fee | Refund fee |\n|-|-|-|\n| Acme | 2.9% | 1% |\n| Bolt | 3.1% | 2% |"
