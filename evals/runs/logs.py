@@ -8,6 +8,7 @@ from typing import Any
 from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_samples_by_id
 from inspect_ai.scorer import value_to_float
 
+from evals.runs.facts import fact_rows
 from evals.runs.folder import ClaimRow
 from evals.runs.rows import Graded, path_taken
 from evals.runs.traces import TraceRow
@@ -75,4 +76,5 @@ def graded(sample: EvalSample, question: Question, tape: Tape) -> Graded:
         TraceRow(**task, question=question, report=report, recalled=said.get("recalled", [])),
         tape,
         stored.answer,
+        fact_rows(question, sample.epoch, said.get("facts", ())),
     )

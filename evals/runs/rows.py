@@ -1,7 +1,7 @@
 """What one task adds to the files of its run folder."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -16,6 +16,7 @@ from evals.grading.trace import Values, cost_values, routing_values, trajectory_
 from evals.judges import Judge
 from evals.preparation import Setup
 from evals.runs.columns import CHECKLIST_COLUMNS, CITATION_COLUMNS
+from evals.runs.facts import FactRow, fact_rows, judged_facts
 from evals.runs.folder import ClaimRow, ReportRow
 from evals.runs.journal import Entry
 from evals.runs.packed import packing
@@ -36,6 +37,7 @@ class Graded:
     trace: TraceRow
     tape: Tape
     answer: Answer | None = None
+    facts: Sequence[FactRow] = ()
 
 
 class Verdicts(NamedTuple):
@@ -133,7 +135,8 @@ def graded_task(
         ClaimRow(id=question.id, repeat=repeat, number=number, **claim)
         for number, claim in enumerate(judged_claims(cited), start=1)
     ]
-    return Graded(scores, claims, trace, entry.tape)
+    rows = fact_rows(question, repeat, judged_facts(facts))
+    return Graded(scores, claims, trace, entry.tape, facts=rows)
 
 
 def write_rows(folder: Path, tasks: Iterable[Graded], *, record: bool) -> None:
@@ -141,9 +144,9 @@ def write_rows(folder: Path, tasks: Iterable[Graded], *, record: bool) -> None:
     rest, scores = iter(tasks), []
     first = next(rest)
     with ExitStack() as files:
-        reports, claims = (
+        reports, claims, facts = (
             files.enter_context(draft.open("w", encoding="utf-8", newline=""))
-            for name in ("reports.jsonl", "claims.jsonl")
+            for name in ("reports.jsonl", "claims.jsonl", "facts.jsonl")
             for draft in [files.enter_context(drafted(folder / name))]
         )
         traces = None if first.answer else files.enter_context(packing(folder / TRACES))
@@ -152,6 +155,7 @@ def write_rows(folder: Path, tasks: Iterable[Graded], *, record: bool) -> None:
             scores.append(task.scores)
             reports.write(_line(_report_row(task)))
             claims.writelines(map(_line, task.claims))
+            facts.writelines(map(_line, task.facts))
             if traces:
                 traces.write(task.trace.model_dump_json() + "\n")
             return task
@@ -165,7 +169,7 @@ def write_rows(folder: Path, tasks: Iterable[Graded], *, record: bool) -> None:
     write_scores(folder / "scores.csv", scores)
 
 
-def _line(row: ReportRow | ClaimRow) -> str:
+def _line(row: ReportRow | ClaimRow | FactRow) -> str:
     return json.dumps(row.model_dump(), ensure_ascii=False) + "\n"
 
 

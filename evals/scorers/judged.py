@@ -9,6 +9,7 @@ from inspect_ai.solver import TaskState
 from evals.grading import ChecklistGrade, CitationGrade, grade_checklist, grade_citations
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.preparation import LIVE_WEB, corpus_of
+from evals.runs.facts import judged_facts
 from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
 from evals.solver import Research, evidence_of
 from evals.suites.question import Question
@@ -35,7 +36,7 @@ def checklist_score(grade: ChecklistGrade) -> Score:
     missed = [f"- {r.text}" for r in grade.fact_results if r.judgment.supported is False]
     return Score(
         value=checklist_values(grade),
-        metadata={"recalled": recalled(grade)},
+        metadata={"recalled": recalled(grade), "facts": judged_facts(grade)},
         explanation="\n".join(["Missed:", *missed]) if missed else None,
     )
 
