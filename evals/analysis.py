@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from evals.labels.paired import CorrectedPair, corrected_pair
 from evals.runs.external import agent_notes
 from evals.runs.folder import load_run, refuse_comparison
 from evals.runs.overview import EMBEDDED_NOTE, origin
@@ -80,11 +81,14 @@ class Analysis:
     """None where the tables have no passed-or-failed outcome."""
     slices: dict[str, Difference]
     notes: list[str]
+    corrected: CorrectedPair | None = None
+    """None unless both are run folders with labels for the metric."""
 
     def to_dict(self) -> dict[str, Any]:
         return self.difference.to_dict() | {
             "mcnemar": self.mcnemar and self.mcnemar.to_dict(),
             "slices": {kind: part.to_dict() for kind, part in self.slices.items()},
+            "corrected": self.corrected and self.corrected.to_dict(),
             "notes": self.notes,
         }
 
@@ -100,7 +104,7 @@ def analyze(
     """`by_id` pairs questions by their ids even where their texts differ."""
     sides = _read(baseline), _read(candidate)
     notes = list(dict.fromkeys([*sides[0].notes, *sides[1].notes]))
-    if not by_id and (names := _other_ids(*sides)):
+    if names := {} if by_id else _other_ids(*sides):
         notes.append("The runs number their questions differently, so they are paired by text.")
         sides = sides[0], sides[1].renamed(names)
     metric = _choose(metric, *sides)
@@ -115,7 +119,12 @@ def analyze(
             with suppress(UndefinedMetricError):
                 parts = old[before.isin([kind])], new[after.isin([kind])]
                 slices[kind] = paired_difference(*parts, metric, seed)
-    return Analysis(difference, _mcnemar(old, new, metric), slices, notes)
+    corrected = None
+    try:
+        corrected = corrected_pair(baseline, candidate, metric, names, seed)
+    except (InputError, StatsError) as error:
+        notes.append(f"Labels were not used. {error}")
+    return Analysis(difference, _mcnemar(old, new, metric), slices, notes, corrected)
 
 
 def _read(path: Path) -> _Side:

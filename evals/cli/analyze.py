@@ -36,6 +36,7 @@ def analyze(
         show_json(result.to_dict())
         return
     parts = [repr(result.difference)]
+    parts += [repr(result.corrected)] if result.corrected else []
     parts += [f"{kind} questions, {part!r}" for kind, part in result.slices.items()]
     parts += [repr(result.mcnemar)] if result.mcnemar else []
     parts += ["\n".join(f"Note: {note}" for note in result.notes)] if result.notes else []

@@ -12,8 +12,8 @@ from evals.gate.evidence import missing_tasks, outage
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
 from evals.gate.record import Kept, read_record, write_record
-from evals.gate.release import read_labelled
 from evals.gate.today import PATHS, defaults_of, find_suite, overridden
+from evals.labels.tasks import COVERAGE, SUPPORT
 from evals.runs import recording
 from evals.runs.table import as_text
 from evals.suites.catalog import BUNDLED
@@ -61,7 +61,8 @@ def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = No
     known: dict[str, Any] = {
         "baseline": True,
         "looked": False,
-        "labelled": read_labelled(candidate.folder, run) or candidate.record.labelled,
+        "labelled": candidate.labelled(SUPPORT),
+        "labelled_recall": candidate.labelled(COVERAGE),
     }
     if candidate.record.overridden is None:
         with suppress(InputError):  # A public suite's data may not be on this machine.

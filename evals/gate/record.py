@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from evals.gate.release import Labelled
+from evals.gate.release import Labelled, read_labelled
+from evals.labels.tasks import COVERAGE, SUPPORT, LabelTask
 from evals.runs import Run, load_run
 from evals.runs.folder import refuse_comparison
 from evals.runs.table import read_scores
@@ -30,6 +31,8 @@ class Record(BaseModel):
     overridden: dict[str, Any] | None = None
     """The settings that the run was given, each with the default that it replaced."""
     labelled: Labelled | None = None
+    labelled_recall: Labelled | None = None
+    """Citation precision and fact recall as people's labels corrected them."""
     diagnosed_by: str | None = None
     """A hash of the rules that made `stages.csv`."""
 
@@ -39,6 +42,11 @@ class Kept:
     folder: Path
     run: Run
     record: Record
+
+    def labelled(self, task: LabelTask) -> Labelled | None:
+        """From the run's labels, or as it was when the run was accepted."""
+        kept = {SUPPORT: self.record.labelled, COVERAGE: self.record.labelled_recall}
+        return read_labelled(self.folder, task) or kept[task]
 
 
 def open_run(folder: Path) -> Kept:

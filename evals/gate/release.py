@@ -1,120 +1,155 @@
-"""Release mode: citation precision as people labelled it."""
+"""Release mode: citation precision and fact recall as people labelled them."""
 
 import math
+import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 from scipy.special import ndtri
 
-from evals.gate.decision import Check
+from evals.gate.decision import Check, Decision
 from evals.gate.policy import Policy, Rule
-from evals.gate.rule import LABELS_ALPHA, Outcome
-from evals.labels.figures import METRIC, label_figures
-from evals.labels.sample import load_runs, open_sample
-from evals.labels.store import read_labels
-from evals.runs import Run
-from evals.runs.folder import compared
+from evals.gate.rule import Outcome
+from evals.labels.figures import corrected, labelled_run
+from evals.labels.tasks import COVERAGE, LabelTask
 
 LABELS = 100
 
 _HALF_WIDTH = ndtri(0.975)
+_ONE_SIDED = ndtri(0.95)
 
 
 class Labelled(BaseModel):
-    """A run's corrected precision, with its 95% interval."""
+    """A run's corrected precision or recall, with its 95% interval."""
 
     labels: int
     estimate: float
     low: float
     high: float
     doubts: list[str] = []
+    complete: bool = False
+    """Whether the run has nothing left to label."""
+
+    @property
+    def enough(self) -> bool:
+        return self.labels >= LABELS or self.complete
 
 
-def read_labelled(folder: Path, run: Run) -> Labelled | None:
+def read_labelled(folder: Path, task: LabelTask) -> Labelled | None:
     """From labels by people. The store refuses those that were drawn from any other run."""
-    parent, name = folder.resolve().parent, folder.resolve().name
-    homes = {folder: str(run.manifest.arm)} | ({parent: name} if name in compared(parent) else {})
-    found = []
-    for home in (home for home in homes if (home / "labels" / "draw.json").is_file()):
-        sample = open_sample(home, load_runs(home))
-        figures = label_figures(sample, read_labels(sample))
-        own = figures and figures["kind"] == "person" and figures["precision"][homes[home]]
-        if own and own["corrected"]:
-            found.append(Labelled.model_validate(own["corrected"] | {"labels": own["labels"]}))
-    return max(found, key=lambda labelled: labelled.labels, default=None)
+    arm = labelled_run(folder, task)
+    if arm is None or arm.kind != "person":
+        return None
+    counts = {"labels": arm.labels, "complete": arm.complete}
+    return Labelled.model_validate(corrected(arm).to_dict() | counts)
 
 
-def lacking_labels(labelled: Labelled | None, folder: Path) -> Iterator[str]:
-    if labelled is None or labelled.labels < LABELS:
+def with_labels(
+    decision: Decision,
+    policy: Policy,
+    task: LabelTask,
+    old: Labelled | None,
+    new: Labelled | None,
+    folder: Path,
+    alpha: float,
+) -> Decision:
+    """Add the policy's lines on the task's metric, on corrected figures and with unscaled margins.
+
+    `folder` is the candidate's, and `alpha` the share of false alarms that this task may use.
+    """
+    lacking = list(_lacking(task, new, folder))
+    if lacking or new is None:
+        return replace(decision, lacking=(*decision.lacking, *lacking))
+    if old and (old.doubts or not old.enough):
+        old = None
+    # Where the baseline has no labels, the judge's figure stands in.
+    own = (c.baseline for c in decision.checks if c.metric == task.metric and not c.slice)
+    if old is None and (judged := next(own, None)) is not None:
+        old = Labelled(labels=0, estimate=judged, low=judged, high=judged)
+    checks = []
+    for rule in (rule for rule in policy.rules() if rule.name == task.metric and not rule.kind):
+        if rule.role == "floor":
+            checks.append(_floor(task, rule, new))
+        elif old:
+            checks.append(_against(task, rule, old, new, alpha))
+    doubts = [f"{c.name} {c.reason}" for c in checks if c.outcome == "inconclusive"]
+    notes = [
+        f"Corrected by {side.labels} labels, the {name}'s {task.title} is"
+        f" {side.estimate:.3f} (95% interval {side.low:.3f} to {side.high:.3f})."
+        for name, side in (("baseline", old), ("candidate", new))
+        if side and side.labels
+    ]
+    return replace(
+        decision,
+        verdict="block" if any(c.outcome == "block" for c in checks) else decision.verdict,
+        checks=(*decision.checks, *checks),
+        lacking=(*decision.lacking, *doubts),
+        notes=(*decision.notes, *notes),
+    )
+
+
+def _lacking(task: LabelTask, labelled: Labelled | None, folder: Path) -> Iterator[str]:
+    if labelled is None or not labelled.enough:
+        release = "Once facts have labels, a release" if task is COVERAGE else "A release"
+        command = shlex.join(["research", "label", str(folder), *task.flags])
         yield (
-            f"A release needs {LABELS} of the candidate's claims labelled by people, and it has"
-            f" {labelled.labels if labelled else 0}. Run `research label {folder}`."
+            f"{release} needs {LABELS} of the candidate's {task.noun}s labelled by people, and it"
+            f" has {labelled.labels if labelled else 0}. Run `{command}`."
         )
     else:
-        yield from (f"The corrected precision cannot be trusted: {d}." for d in labelled.doubts)
+        yield from (f"The corrected {task.short} cannot be trusted: {d}." for d in labelled.doubts)
 
 
-def label_checks(
-    policy: Policy, judged: float | None, old: Labelled | None, new: Labelled
-) -> Iterator[Check]:
-    """The policy's lines on citation precision, on corrected figures and with unscaled margins.
-
-    `judged` is the baseline's precision by the judge, which stands in where it has no labels.
-    """
-    if old and (old.labels < LABELS or old.doubts):
-        old = None
-    for rule in (rule for rule in policy.rules() if rule.name == METRIC and not rule.kind):
-        if rule.role == "floor":
-            broken = new.estimate < rule.margin.size
-            state = f"{'breaks' if broken else 'keeps'} its floor of {rule.margin.size:g}"
-            reason = f"is {new.estimate:.3g}, which {state}."
-            yield _check(rule, "block" if broken else "pass", reason, None, new)
-        elif old:
-            yield _against(rule, old, new)
-        elif judged is not None:
-            yield _against(rule, Labelled(labels=0, estimate=judged, low=judged, high=judged), new)
+def _floor(task: LabelTask, rule: Rule, new: Labelled) -> Check:
+    broken = new.estimate < rule.margin.size
+    state = f"{'breaks' if broken else 'keeps'} its floor of {rule.margin.size:g}"
+    return Check(
+        metric=f"corrected_{task.short}",
+        role="floor",
+        outcome="block" if broken else "pass",
+        reason=f"is {new.estimate:.3g}, which {state}.",
+        candidate=new.estimate,
+        margin=rule.margin.size,
+    )
 
 
-def _against(rule: Rule, old: Labelled, new: Labelled) -> Check:
+def _against(task: LabelTask, rule: Rule, old: Labelled, new: Labelled, alpha: float) -> Check:
     loss, margin = old.estimate - new.estimate, rule.margin.size
     # The two draws of labels are independent.
     below = math.hypot(old.estimate - old.low, new.high - new.estimate) / _HALF_WIDTH
     above = math.hypot(old.high - old.estimate, new.estimate - new.low) / _HALF_WIDTH
-    real = loss > margin and loss > below * ndtri(1 - LABELS_ALPHA)
-    bound = float(loss + above * ndtri(0.95))
+    real = loss > margin and loss > below * ndtri(1 - alpha)
+    likely = loss > margin and loss > below * _ONE_SIDED
+    bound = float(loss + above * _ONE_SIDED)
+    # To prove a margin of 0.05 takes thousands of labels, so on recall they only guard.
+    role = "guard" if task is COVERAGE else rule.role
     moved = f"is {'worse' if loss > 0 else 'better'} by {abs(loss):.3g}"
     outcome: Outcome = "inconclusive"
     if real and old.labels:
         outcome, reason = "block", f"{moved}, past its margin of {margin:g}, and not by chance."
-    elif real:
+    elif not old.labels and (real or (likely and rule.role == "primary")):
         reason = (
             f"{moved} than the judge found the baseline, past its margin of {margin:g}. That is a"
             " loss or a lenient judge; label the baseline to tell which."
         )
-    elif rule.role == "primary" and bound > margin:
-        reason = f"{moved}, but the true loss may be {bound:.3g}; label more claims."
+    elif (role == "primary" and bound > margin) or (rule.role == "primary" and likely):
+        reason = f"{moved}, but the true loss may be {bound:.3g}; label more {task.noun}s."
+    elif not old.labels:
+        # A harsh judge puts the baseline too low, and would hide a loss.
+        reason = f"was not judged: the baseline needs {LABELS} {task.noun}s labelled by people."
+        outcome = "not_judged"
     else:
         outcome, reason = "pass", f"{moved}, on {new.labels} labels."
-    return _check(rule, outcome, reason, old.estimate, new, -bound)
-
-
-def _check(
-    rule: Rule,
-    outcome: Outcome,
-    reason: str,
-    old: float | None,
-    new: Labelled,
-    bound: float | None = None,
-) -> Check:
-    return Check(
-        metric="corrected_precision",
-        role=rule.role,
+    found = Check(
+        metric=f"corrected_{task.short}",
+        role=role,
         outcome=outcome,
         reason=reason,
-        baseline=old,
         candidate=new.estimate,
-        estimate=None if old is None else new.estimate - old,
-        bound=bound,
-        margin=rule.margin.size,
+        margin=margin,
     )
+    if outcome == "not_judged":
+        return found
+    return replace(found, baseline=old.estimate, estimate=-loss, bound=-bound)

@@ -17,7 +17,9 @@ from evals.gate.metrics import CLOCKED
 from evals.gate.pairs import TINY
 from evals.gate.policy import Policy
 from evals.gate.record import Kept
+from evals.gate.rule import LABELS_ALPHA
 from evals.gate.today import Plan
+from evals.labels.tasks import SUPPORT, TASKS
 from evals.runs import Run, recording
 from evals.runs.external import spend_known
 from evals.runs.outages import Outage
@@ -222,28 +224,14 @@ def _as_identical(decision: Decision) -> Decision:
 
 
 def _with_labels(decision: Decision, baseline: Kept, candidate: Kept, policy: Policy) -> Decision:
-    old, new = (
-        release.read_labelled(kept.folder, kept.run) or kept.record.labelled
-        for kept in (baseline, candidate)
-    )
-    lacking = list(release.lacking_labels(new, candidate.folder))
-    if lacking or new is None:
-        return replace(decision, lacking=(*decision.lacking, *lacking))
-    own = (c for c in decision.checks if c.metric == "citation_precision" and not c.slice)
-    judged = next((check.baseline for check in own), None)
-    checks = list(release.label_checks(policy, judged, old, new))
-    doubts = [f"{c.name} {c.reason}" for c in checks if c.outcome == "inconclusive"]
-    note = (
-        f"Corrected by {new.labels} labels, the candidate's citation precision is"
-        f" {new.estimate:.3f} (95% interval {new.low:.3f} to {new.high:.3f})."
-    )
-    return replace(
-        decision,
-        verdict="block" if any(c.outcome == "block" for c in checks) else decision.verdict,
-        checks=(*decision.checks, *checks),
-        lacking=(*decision.lacking, *doubts),
-        notes=(*decision.notes, note),
-    )
+    """A release needs labelled claims. It needs labelled facts once a team has begun on those."""
+    found = {task: (baseline.labelled(task), candidate.labelled(task)) for task in TASKS.values()}
+    tasks = [t for t, (old, new) in found.items() if t is SUPPORT or new or (old and old.enough)]
+    for task in tasks:
+        decision = release.with_labels(
+            decision, policy, task, *found[task], candidate.folder, LABELS_ALPHA / len(tasks)
+        )
+    return decision
 
 
 def _notes(

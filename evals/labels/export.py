@@ -7,15 +7,10 @@ from evals.labels.store import Labels, consensus
 
 
 def calibration_rows(sample: Sample, labels: Labels) -> tuple[list[dict[str, Any]], int]:
-    """A row for each claim with the majority's label, and the number of ties left out."""
+    """A row for each item with the majority's label, and the number of ties left out."""
     shares = consensus(labels)[1]
     rows = [
-        {
-            "claim": item.claim,
-            "evidence": item.evidence,
-            "label": shares[id] > 0.5,
-            "context": list(item.context),
-        }
+        {"claim": item.claim, "evidence": item.evidence, "label": shares[id] > 0.5, **item.details}
         for id, item in sample.pool.items()
         if shares.get(id, 0.5) != 0.5
     ]

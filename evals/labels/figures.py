@@ -1,30 +1,71 @@
-"""What the labels show: corrected citation precision, and who agrees with whom."""
+"""What the labels show: the corrected metric, and who agrees with whom."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from evals.labels.sample import Sample
-from evals.labels.store import Labels, consensus
-from evals.stats import (
-    UndefinedMetricError,
-    arm_mean,
-    corrected_difference,
-    corrected_precision,
-    paired_difference,
-)
+from evals.labels.sample import Sample, has_draw, load_runs, open_sample
+from evals.labels.store import Kind, Labels, consensus, read_labels
+from evals.labels.tasks import LabelTask
+from evals.runs.folder import compared
+from evals.stats import Corrected, UndefinedMetricError, arm_mean, paired_difference
 from evals.stats.agreement import agreement
 from evals.stats.bootstrap import as_warnings
+from evals.stats.correction import correct
 from evals.stats.display import Result
 
 MAX_SKIPPED = 0.1
-"""The share of claims that may be passed over before the intervals are flagged."""
-METRIC = "citation_precision"
+"""The share of items that may be passed over before the intervals are flagged."""
 
 Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class LabelledArm:
+    """One run's verdicts, with the labels that were drawn for it."""
+
+    task: LabelTask
+    table: pd.DataFrame
+    """As `evals.stats.corrected_precision` and `corrected_recall` take it."""
+    kind: Kind
+    doubts: tuple[str, ...]
+
+    @property
+    def labels(self) -> int:
+        return int(self.table.dropna(subset="label")["claim"].nunique())
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing is left to label."""
+        return bool((self.table["label"].notna() | self.table["no_evidence"]).all())
+
+
+def corrected(*arms: LabelledArm, seed: int = 0) -> Corrected:
+    """One arm's metric or, given two, the second's minus the first's."""
+    tables = dict(zip(("baseline", "candidate"), (arm.table for arm in arms), strict=False))
+    found = correct(tables, arms[0].task.metric, seed)
+    doubts = tuple(dict.fromkeys(doubt for arm in arms for doubt in arm.doubts))
+    return replace(
+        found, doubts=found.doubts + doubts, warnings=found.warnings + as_warnings(doubts)
+    )
+
+
+def labelled_run(folder: Path, task: LabelTask) -> LabelledArm | None:
+    """A run with its own labels, or with its comparison's: people's first, and then the more."""
+    parent, name = folder.resolve().parent, folder.resolve().name
+    found = []
+    for home in (folder, parent) if name in compared(parent) else (folder,):
+        if has_draw(home, task):
+            sample = open_sample(home, load_runs(home), task)
+            if labels := read_labels(sample):
+                arms = _arms(sample, labels)
+                found.append(arms[name] if home is parent else arms.popitem()[1])
+    usable = (arm for arm in found if arm.labels)
+    return max(usable, key=lambda arm: (arm.kind == "person", arm.labels), default=None)
 
 
 def label_figures(sample: Sample, labels: Labels) -> Json | None:
@@ -32,70 +73,81 @@ def label_figures(sample: Sample, labels: Labels) -> Json | None:
     if not labels:
         return None
     counted, shares = consensus(labels)
-    reached = sample.reached(shares)
-    passed = {id for _, id in reached}
-    skipped = len(passed - shares.keys())
-    doubts: tuple[str, ...] = ()
-    if skipped > MAX_SKIPPED * len(passed):
-        doubts = (
-            f"labelling skipped {skipped} of the first {len(passed)} claims, perhaps not at random",
-        )
-
-    tables = {
-        arm: _claims(
-            sample, arm, {id: shares[id] for a, id in reached if a == arm and id in shares}
-        )
-        for arm in sample.runs
-    }
-    precision = {
-        arm: {
-            "raw": _defined(arm_mean, sample.runs[arm].scores, METRIC),
-            "corrected": _doubted(_defined(corrected_precision, table), doubts),
-            "labels": int(table.dropna(subset="label")["claim"].nunique()),
+    passed = {id for _, id in sample.reached(shares)}
+    arms, metric = _arms(sample, labels), sample.task.metric
+    rows = {
+        name: {
+            "raw": _defined(arm_mean, sample.runs[name].scores, metric),
+            "corrected": _defined(corrected, arm),
+            "labels": arm.labels,
         }
-        for arm, table in tables.items()
+        for name, arm in arms.items()
     }
-    if len(tables) == 2:
+    if len(arms) == 2:
         scores = [run.scores for run in sample.runs.values()]
-        precision["difference"] = {
-            "raw": _defined(paired_difference, *scores, METRIC),
-            "corrected": _doubted(_defined(corrected_difference, *tables.values()), doubts),
+        rows["difference"] = {
+            "raw": _defined(paired_difference, *scores, metric),
+            "corrected": _defined(corrected, *arms.values()),
             "labels": len(shares),
         }
     return {
         "format_version": 1,
+        "task": sample.task.name,
         "seed": sample.draw.seed,
         "drawn": max(len(sample.items), len(passed)),
         "labelled": len(shares),
-        "skipped": skipped,
+        "skipped": len(passed - shares.keys()),
         "kind": counted[0].kind,
         "labellers": [
             {**asdict(labeller), "labels": len(given), "counted": labeller in counted}
             for labeller, given in labels.items()
         ],
-        "precision": precision,
-        "agreement": list(_agreements(tables, labels)),
+        sample.task.short: rows,
+        "agreement": list(_agreements(arms, labels)),
     }
 
 
-def _claims(sample: Sample, arm: str, labels: dict[str, float]) -> pd.DataFrame:
-    run = sample.runs[arm]
-    groups = dict(run.scores.reindex(columns=["question_id", "group"]).to_numpy().tolist())
+def _arms(sample: Sample, labels: Labels) -> dict[str, LabelledArm]:
+    counted, shares = consensus(labels)
+    reached = sample.reached(shares)
+    passed = {id for _, id in reached}
+    doubts: tuple[str, ...] = ()
+    if (skipped := len(passed - shares.keys())) > MAX_SKIPPED * len(passed):
+        first = f"{len(passed)} {sample.task.noun}s"
+        doubts = (f"labelling skipped {skipped} of the first {first}, perhaps not at random",)
+    return {
+        arm: LabelledArm(
+            sample.task,
+            _table(sample, arm, [id for own, id in reached if own == arm], shares),
+            counted[0].kind,
+            doubts,
+        )
+        for arm in sample.runs
+    }
+
+
+def _table(sample: Sample, arm: str, drawn: list[str], shares: Mapping[str, float]) -> pd.DataFrame:
+    scores = sample.runs[arm].scores
+    groups = dict(scores.reindex(columns=["question_id", "group"]).to_numpy().tolist())
     table = pd.DataFrame(
         [
-            (row.id, groups.get(row.id), sample.id_of(row), row.supported, not row.evidence)
-            for row in run.claims
+            (row.question_id, row.repeat, sample.id_of(row), row.verdict, not row.evidence)
+            for row in sample.judged[arm]
         ],
-        columns=["question_id", "group", "claim", "supported", "no_evidence"],
+        columns=["question_id", "repeat", "claim", "supported", "no_evidence"],
     )
-    table = table.assign(label=table["claim"].map(labels)).astype({"supported": float})
+    table = table.astype({"supported": float}).assign(
+        group=[groups.get(id) for id in table["question_id"]],
+        label=table["claim"].map({id: shares[id] for id in drawn if id in shares}),
+        chance=table["claim"].map(sample.chances(arm, drawn)),
+    )
     table.attrs["name"] = arm
     return table
 
 
-def _agreements(tables: dict[str, pd.DataFrame], labels: Labels) -> Iterator[Json]:
-    """On distinct claims: the judge with each labeller, then each two labellers."""
-    rows = pd.concat([table for table in tables.values() if len(table)])
+def _agreements(arms: Mapping[str, LabelledArm], labels: Labels) -> Iterator[Json]:
+    """On distinct items: the judge with each labeller, then each two labellers."""
+    rows = pd.concat([arm.table for arm in arms.values() if len(arm.table)])
     claims = rows.groupby("claim")[["question_id", "group", "supported"]].first()
     answers = {who.name: pd.Series(given, dtype=float) for who, given in labels.items()}
     judge = claims["supported"]
@@ -112,10 +164,3 @@ def _defined(estimate: Callable[..., Result], *arguments: object) -> Json | None
         return estimate(*arguments).to_dict()
     except UndefinedMetricError:
         return None
-
-
-def _doubted(result: Json | None, doubts: tuple[str, ...]) -> Json | None:
-    if result:
-        result["doubts"] += doubts
-        result["warnings"] += as_warnings(doubts)
-    return result

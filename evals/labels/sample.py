@@ -1,74 +1,100 @@
-"""The claims drawn from a run or a comparison, with nothing that tells their arm or verdict."""
+"""The claims or facts drawn from a run or a comparison, without their arm or verdict."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from evals.labels.order import draw_order
-from evals.reading.cues import split_attribution
-from evals.runs.folder import ClaimRow, Run, compared, load_run
+from evals.labels.items import Judged
+from evals.labels.order import chances, draw_order
+from evals.labels.tasks import SUPPORT, LabelTask
+from evals.runs.folder import Run, compared, load_run
 from research_system.errors import InputError, describe
 from research_system.files import digest, read_text, write_text
 
 SIZE = 100
 
+_DRAW = "draw.json"
+
 
 class Draw(BaseModel):
-    """`labels/draw.json`. With the run, it fixes the claims, their ids and their order."""
+    """`draw.json`. With the run, it fixes the items, their ids and their order."""
 
     model_config = ConfigDict(frozen=True)
 
     format_version: Literal[1] = 1
     run: str
-    """The hash of the run's claims and evidence. A new judge leaves it as it is."""
+    """The hash of the run's items and their evidence. A new judge leaves it as it is."""
     seed: int = Field(ge=0)
     size: int = Field(ge=1)
 
 
 @dataclass(frozen=True)
 class Item:
-    """All that a labeller sees of a claim."""
+    """A claim with its evidence, or a fact with its report, as a labeller gets it."""
 
     id: str
     claim: str
     context: tuple[str, ...]
     evidence: str
+    details: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Sample:
     folder: Path
     runs: Mapping[str, Run]
+    task: LabelTask
+    judged: Mapping[str, list[Judged]]
+    """By arm."""
     draw: Draw
+
+    @property
+    def home(self) -> Path:
+        """The folder of the draw and its labels."""
+        return self.folder / self.task.folder
 
     @cached_property
     def key(self) -> str:
         """What labels must have been made for."""
         return digest(self.draw.run, str(self.draw.seed))
 
-    def id_of(self, row: ClaimRow) -> str:
-        """The same for a claim's copies in other repeats and arms."""
+    def id_of(self, row: Judged) -> str:
+        """The same for an item's copies in other repeats and arms."""
         # The letter keeps a spreadsheet from reading an id such as 12e345 as a number.
-        return "c" + digest(self.key, _content(row))[:12]
+        return self.task.noun[0] + digest(self.key, row.content)[:12]
+
+    @cached_property
+    def _sizes(self) -> dict[str, dict[str, float]]:
+        """By arm and id, how likely an item is to be drawn. One with no evidence never is."""
+        sizes: dict[str, dict[str, float]] = {arm: {} for arm in self.judged}
+        for arm, own in sizes.items():
+            for row in (row for row in self.judged[arm] if row.evidence):
+                id = self.id_of(row)
+                own[id] = own.get(id, 0) + row.weight if self.task.by_weight else 1.0
+        return sizes
 
     @cached_property
     def order(self) -> list[tuple[str, str]]:
-        """Each arm and id, as drawn. A claim with no evidence is unsupported by rule."""
-        ids = {
-            arm: [self.id_of(row) for row in run.claims if row.evidence]
-            for arm, run in self.runs.items()
-        }
-        return list(draw_order(ids, self.draw.seed))
+        """Each arm and id, as drawn."""
+        return list(draw_order(self._sizes, self.draw.seed))
+
+    def chances(self, arm: str, drawn: Collection[str]) -> dict[str, float]:
+        """For each of an arm's first ids, the chance that it had to be drawn."""
+        return chances(self._sizes[arm], drawn, self.draw.seed)
 
     @cached_property
     def pool(self) -> dict[str, Item]:
-        """Every claim that can be drawn, by id, in the order of drawing."""
-        rows = {self.id_of(row): row for run in self.runs.values() for row in run.claims}
-        return {id: _item(id, rows[id]) for _, id in self.order}
+        """Every item that can be drawn, by id, in the order of drawing."""
+        rows = {self.id_of(row): row for own in self.judged.values() for row in own}
+        return {
+            id: Item(id, row.claim, row.context, row.evidence, row.details)
+            for _, id in self.order
+            for row in [rows[id]]
+        }
 
     @property
     def items(self) -> list[Item]:
@@ -86,10 +112,10 @@ class Sample:
 
     def save(self) -> None:
         """Keep the draw. It can grow, and never shrinks."""
-        kept = _read_draw(self.folder)
+        kept = _read_draw(self.home / _DRAW)
         if kept is None or kept.size < self.draw.size:
-            _path(self.folder).parent.mkdir(exist_ok=True)
-            write_text(_path(self.folder), self.draw.model_dump_json(indent=2) + "\n")
+            self.home.mkdir(parents=True, exist_ok=True)
+            write_text(self.home / _DRAW, self.draw.model_dump_json(indent=2) + "\n")
 
 
 def load_runs(folder: Path) -> dict[str, Run]:
@@ -102,49 +128,46 @@ def load_runs(folder: Path) -> dict[str, Run]:
     raise InputError(f"{folder}: not a folder that `research run` or `research compare` made.")
 
 
+def has_draw(folder: Path, task: LabelTask) -> bool:
+    """Whether labelling has begun."""
+    return any((folder / task.folder / name).exists() for name in (_DRAW, "by"))
+
+
 def open_sample(
-    folder: Path, runs: Mapping[str, Run], *, seed: int | None = None, size: int | None = None
+    folder: Path,
+    runs: Mapping[str, Run],
+    task: LabelTask = SUPPORT,
+    *,
+    seed: int | None = None,
+    size: int | None = None,
 ) -> Sample:
     """The folder's draw, or a new one. Nothing is written until `save`."""
+    judged = {
+        arm: task.read(folder / arm if len(runs) > 1 else folder, run) for arm, run in runs.items()
+    }
     fingerprint = digest(
-        *sorted(
-            digest(arm, str(row.repeat), _content(row))
-            for arm, run in runs.items()
-            for row in run.claims
-        )
+        *sorted(digest(arm, str(row.repeat), row.content) for arm in judged for row in judged[arm])
     )
-    kept = _read_draw(folder)
-    away = f"move {_path(folder).parent} elsewhere to start again"
+    path = folder / task.folder / _DRAW
+    kept = _read_draw(path)
+    drawn = f"{path}: the {task.noun}s were drawn"
+    away = f"move that file and {path.parent / 'by'} elsewhere to start again"
     if kept and kept.run != fingerprint:
-        raise InputError(f"{_path(folder)}: the claims were drawn from another run; {away}.")
+        raise InputError(f"{drawn} from another run; {away}.")
     if kept and seed not in (None, kept.seed):
         raise InputError(
-            f"{_path(folder)}: the claims were drawn with seed {kept.seed}, and labels hold for"
-            f" that seed only; raise --size to draw more, or {away}."
+            f"{drawn} with seed {kept.seed}, and labels hold for that seed only; raise --size to"
+            f" draw more, or {away}."
         )
     draw = Draw(
         run=fingerprint,
         seed=kept.seed if kept else seed or 0,
         size=size or (kept.size if kept else SIZE),
     )
-    return Sample(folder, runs, draw)
+    return Sample(folder, runs, task, judged, draw)
 
 
-def _item(id: str, row: ClaimRow) -> Item:
-    # As for the judge: "According to a.example (2026-01-02)" is ours, and in no evidence.
-    return Item(id, split_attribution(row.claim)[1], tuple(row.context), row.evidence)
-
-
-def _content(row: ClaimRow) -> str:
-    return digest(row.id, row.claim, row.evidence, *row.context)
-
-
-def _path(folder: Path) -> Path:
-    return folder / "labels" / "draw.json"
-
-
-def _read_draw(folder: Path) -> Draw | None:
-    path = _path(folder)
+def _read_draw(path: Path) -> Draw | None:
     try:
         return Draw.model_validate_json(read_text(path)) if path.is_file() else None
     except ValidationError as error:

@@ -25,7 +25,7 @@ class Labeller:
 
 
 Labels = dict[Labeller, dict[str, bool]]
-"""By labeller and by the claim's id: is it supported?"""
+"""By labeller and by the item's id: is the claim supported, or the fact covered?"""
 
 
 class _Row(BaseModel):
@@ -38,15 +38,15 @@ class _Row(BaseModel):
 
 
 def read_labels(sample: Sample) -> Labels:
-    """Of two labels that one labeller gave a claim, the later counts."""
+    """Of two labels that one labeller gave an item, the later counts."""
     labels: Labels = {}
     known: dict[str, Labeller] = {}
-    for path in sorted((sample.folder / "labels" / "by").glob("[!.]*.jsonl")):
+    for path in sorted((sample.home / "by").glob("[!.]*.jsonl")):
         for number, row in read_jsonl(path, _Row):
             if row.draw != sample.key or row.id not in sample.pool:
                 raise InputError(
-                    f"{path}, row {number}: the label is for another run, or for claims drawn"
-                    " with another seed; move the file elsewhere."
+                    f"{path}, row {number}: the label is for another run, or for"
+                    f" {sample.task.noun}s drawn with another seed; move the file elsewhere."
                 )
             labeller = known.setdefault(row.labeller.casefold(), Labeller(row.labeller, row.kind))
             if labeller.kind != row.kind:
@@ -93,7 +93,7 @@ def add_labels(sample: Sample, labeller: Labeller, labels: Mapping[str, bool]) -
 
 
 def consensus(labels: Labels) -> tuple[list[Labeller], dict[str, float]]:
-    """Whose labels count, and for each claim the share of them that call it supported.
+    """Whose labels count, and for each item the share of them that say yes.
 
     A model's labels count only where no person has labelled, so that no figure mixes the two.
     """
@@ -108,4 +108,4 @@ def consensus(labels: Labels) -> tuple[list[Labeller], dict[str, float]]:
 def _path(sample: Sample, labeller: Labeller) -> Path:
     name = labeller.name.casefold()
     stem = "-".join([*re.findall("[a-z0-9]+", name), digest(name)[:6]])
-    return sample.folder / "labels" / "by" / f"{stem}.jsonl"
+    return sample.home / "by" / f"{stem}.jsonl"

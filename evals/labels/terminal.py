@@ -1,7 +1,8 @@
-"""Labelling by keyboard: one key a claim."""
+"""Labelling by keyboard: one key a claim or fact."""
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -10,21 +11,22 @@ from rich.padding import Padding
 from rich.text import Text
 
 from evals.labels.sample import Item
+from evals.labels.tasks import LabelTask
 
-RULE = (
-    "Say yes when the evidence alone supports all of the claim: every name, number and date. Say"
-    " no when it supports only a part, or none, even if you know the claim to be true."
-)
 KEYS = "[y] yes  [n] no  [s] skip  [b] back  [q] quit"
 WIDTH = 100
 
+_KEYWORD = re.compile(r"\w{5,}|\d[\d.,]*\d|\d")
 _ALIASES = {"\x1b[d": "b", "\x1bod": "b", "\x7f": "b", "\x1b[c": "s", "\x1boc": "s", "\x04": "q"}
 
 
 def label_by_keyboard(
-    items: Sequence[Item], earlier: Mapping[str, bool], save: Callable[[str, bool], None]
+    task: LabelTask,
+    items: Sequence[Item],
+    earlier: Mapping[str, bool],
+    save: Callable[[str, bool], None],
 ) -> None:
-    """Ask about each claim that has no label yet, and `save` each answer before the next."""
+    """Ask about each item that has no label yet, and `save` each answer before the next."""
     console = Console(stderr=True, highlight=False, markup=False, emoji=False)
     console.width = min(console.width, WIDTH)
     labels = dict(earlier)
@@ -37,15 +39,17 @@ def label_by_keyboard(
     at = furthest = next_open(0)
     if at == len(items):
         return
-    console.print(RULE, "Each answer is saved at once.")
+    console.print(task.rule, "Each answer is saved at once.")
     with _keyboard() as keys:
         while True:
             if at < len(items):
-                _show(console, items, at, labels)
+                _show(console, task, items, at, labels)
             else:
                 left = sum(item.id not in labels for item in items)
                 skipped = f" Skipped: {left}; the same command asks for them again." if left else ""
-                console.print(f"\nThat was the last claim.{skipped}\n[b] back  [q] finish ", end="")
+                console.print(
+                    f"\nThat was the last {task.noun}.{skipped}\n[b] back  [q] finish ", end=""
+                )
             key = next((key for key in keys if key in ("ynsbq" if at < len(items) else "bq")), "q")
             if key in "yn":
                 labels[items[at].id] = key == "y"
@@ -56,28 +60,38 @@ def label_by_keyboard(
             if key == "b":
                 at = max(0, at - 1)
             else:
-                # After going back, come forward one claim at a time.
+                # After going back, come forward one item at a time.
                 at = at + 1 if at < furthest else next_open(at + 1)
                 furthest = max(furthest, at)
 
 
-def _show(console: Console, items: Sequence[Item], at: int, labels: Mapping[str, bool]) -> None:
+def _show(
+    console: Console, task: LabelTask, items: Sequence[Item], at: int, labels: Mapping[str, bool]
+) -> None:
     item, done = items[at], sum(item.id in labels for item in items)
+    noun = task.noun.capitalize()
     console.print()
-    console.rule(f"Claim {at + 1} of {len(items)} · {done} labelled", align="left", style="dim")
+    console.rule(f"{noun} {at + 1} of {len(items)} · {done} labelled", align="left", style="dim")
+    evidence = Text(_printable(item.evidence))
+    # To find one's way in a long text. These come from the claim alone, so they tell no verdict.
+    if words := set(_KEYWORD.findall(item.claim)):
+        evidence.highlight_regex(rf"(?i)\b(?:{'|'.join(map(re.escape, words))})\b", "underline")
     # The claim comes last, so that long evidence cannot push it off the screen.
     parts = [
-        ("Evidence", item.evidence, ""),
-        ("Context (needs no support)", " > ".join(item.context), ""),
-        ("Claim", item.claim, "bold"),
+        (task.evidence.capitalize(), evidence),
+        (
+            f"{task.context.capitalize()} (needs no support)",
+            Text(_printable(" > ".join(item.context))),
+        ),
+        (noun, Text(_printable(item.claim), "bold")),
     ]
-    for title, text, style in parts:
+    for title, text in parts:
         if text:
             console.print(title, style="dim")
-            console.print(Padding(Text(_printable(text), style), (0, 0, 1, 2), expand=False))
+            console.print(Padding(text, (0, 0, 1, 2), expand=False))
     if item.id in labels:
         console.print(f"You said {'yes' if labels[item.id] else 'no'}; skip keeps that.")
-    console.print(f"Supported?  {KEYS} ", end="")
+    console.print(f"{task.answer.capitalize()}?  {KEYS} ", end="")
 
 
 def _printable(text: str) -> str:

@@ -15,8 +15,9 @@ from matplotlib.figure import Figure
 
 from evals.diagnosis.stages import LABELS
 from evals.labels.figures import label_figures
-from evals.labels.sample import open_sample
+from evals.labels.sample import has_draw, open_sample
 from evals.labels.store import read_labels
+from evals.labels.tasks import TASKS, LabelTask
 from evals.reporting import markup, metrics, plots
 from evals.reporting.answer import Match
 from evals.reporting.arms import Names, title
@@ -101,13 +102,18 @@ def _diagnosis(folder: Path, runs: dict[str, Run]) -> tuple[Diagnosed | None, li
     return diagnosed, blocks + diagnosed.blocks()
 
 
-def _labels(folder: Path, runs: dict[str, Run]) -> tuple[dict[str, Any] | None, str | None]:
-    """The labels' figures, or why there are none. Bad labels must not cost a run its report."""
-    try:
-        sample = open_sample(folder, runs)
-        return label_figures(sample, read_labels(sample)), None
-    except InputError as error:
-        return None, str(error)
+def _labels(
+    folder: Path, runs: dict[str, Run]
+) -> tuple[dict[LabelTask, dict[str, Any] | None], str | None]:
+    """Each task's figures, and why any are lacking. Bad labels must not cost a run its report."""
+    figures, errors = {}, []
+    for task in (task for task in TASKS.values() if has_draw(folder, task)):
+        try:
+            sample = open_sample(folder, runs, task)
+            figures[task] = label_figures(sample, read_labels(sample))
+        except InputError as error:
+            errors.append(str(error))
+    return figures, " ".join(errors) or None
 
 
 def _render(name: str, **values: object) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from evals.reporting.arms import Names, title
 from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.labels import corrected_row
 from evals.reporting.metrics import ABSENT, FLAG, Metric, interval, p_value
 from evals.stats.metrics import SHARES
 
@@ -52,9 +53,8 @@ def _differences(summary: Json, key: str, metric: Metric) -> Iterator[tuple[str,
     for name in summary["slices"] if metric.by_kind else ["overall"]:
         if found := summary["differences"][name][key]:
             yield metric.label + ("" if name == "overall" else f" ({name})"), found
-    if key == "citation_precision" and summary["corrected"]:
-        labels = "model labels" if summary["labels"]["kind"] == "model" else "labels"
-        yield f"{metric.label} (corrected by {labels})", summary["corrected"]
+    if corrected := corrected_row(summary, key):
+        yield f"{metric.label} (corrected by {corrected[0]})", corrected[1]
 
 
 def _cells(found: Json, metric: Metric, names: Names) -> list[str]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evals.reporting.judge import card_flags, card_note, label_note
+from evals.reporting.judge import card_flags, card_note
+from evals.reporting.labels import label_alerts, label_notes
 from evals.reporting.metrics import count, percent
 from research_system.config import EMBEDDED_MODEL
 
@@ -32,16 +33,17 @@ def notices(figures: Json, of_agents: Sequence[str] = ()) -> list[dict[str, str]
     alerts = [
         *(_unequal(*manifests) if figures["match"]["equal_budget"] else _uncapped(figures)),
         *_faults(figures),
+        *label_alerts(figures),
         *(flag for m in manifests for flag in card_flags(m["judge"])),
     ]
     if fault := figures["labels_error"]:
-        alerts.append(f"The labels in this folder were not used. {fault}")
+        alerts.append(f"Labels in this folder were not used. {fault}")
     notes = [
         *of_agents,
         *(_suite_note(m["suite"]) for m in manifests if m["suite"]["note"]),
         *_embedded_model(manifests),
         *(note for m in manifests for note in card_note(m["judge"])),
-        *label_note(figures["labels"]),
+        *label_notes(figures),
         *_budget(figures["arms"], figures["slices"], figures["match"]["equal_budget"]),
         *_left_out(figures["differences"]["overall"]["fact_recall"]),
     ]

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from evals.diagnosis import Diagnosis
 from evals.diagnosis.stages import LABELS
 from evals.reporting.arms import Arms, Names, title
+from evals.reporting.labels import corrected_row
 from evals.reporting.metrics import OUTCOMES
 from evals.runs.folder import DEFAULT_ARMS
 from evals.stats import arm_mean
@@ -36,9 +37,8 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
         for name in summary["slices"]
         if (found := summary["differences"][name].get(metric)) and found["low"] is not None
     ]
-    if corrected := summary["corrected"]:
-        above = sum(metric in _SHARES[:3] for metric, _, _ in rows)
-        rows.insert(above, ("citation_precision", "corrected", corrected))
+    rows += [(m, "corrected", found[1]) for m in _SHARES if (found := corrected_row(summary, m))]
+    rows.sort(key=lambda row: _SHARES.index(row[0]))
     figure = Figure(figsize=(WIDTH, 1.2 + 0.3 * max(len(rows), 2)), layout="constrained")
     axes = _styled(figure.subplots())
     if not rows:

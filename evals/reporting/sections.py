@@ -8,7 +8,8 @@ from typing import Any
 from evals.reporting.arms import title
 from evals.reporting.blocks import Block, Plot, Section, Table, Text
 from evals.reporting.differences import difference_table
-from evals.reporting.judge import card_blocks, label_blocks
+from evals.reporting.judge import card_blocks
+from evals.reporting.labels import KEYS, label_blocks
 from evals.reporting.metrics import (
     ABSENT,
     FLAG,
@@ -259,7 +260,8 @@ def _judge(summary: Json) -> Iterator[Block]:
         ],
     )
     yield Text("What went unjudged is left out of its metric: it is neither 0 nor 1.", small=True)
-    yield from label_blocks(summary["labels"])
+    for task, (key, _) in KEYS.items():
+        yield from label_blocks(task, summary[key])
 
 
 def _faults(summary: Json) -> Iterator[Block]:

@@ -1,13 +1,16 @@
 """Every figure of a comparison, as plain JSON values. The page and the Markdown show these."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
+from evals.labels.tasks import LabelTask
 from evals.reporting import answer
 from evals.reporting.arms import KINDS, Arms, Names
+from evals.reporting.labels import KEYS
 from evals.reporting.metrics import METRICS
 from evals.reporting.notices import notices
 from evals.runs.external import agent_notes, spend_known, why_no_ratio
@@ -30,7 +33,7 @@ _STATUSES = ("done", "partial", "insufficient_evidence", "failed", "crashed")
 def summarize(
     baseline: Run,
     candidate: Run,
-    labels: Json | None = None,
+    labels: Mapping[LabelTask, Json | None] | None = None,
     labels_error: str | None = None,
     names: Names = DEFAULT_ARMS,
 ) -> Json:
@@ -65,9 +68,8 @@ def summarize(
             )
             for arm in names
         },
-        "labels": labels,
+        **_labelled(labels or {}, names),
         "labels_error": labels_error,
-        "corrected": _corrected(labels, names),
         "routing": _routing(dict(arms.items())[ours[0]]) if ours else None,
         "manifests": {arm: run.manifest.model_dump(mode="json") for arm, run in runs.items()},
     }
@@ -100,12 +102,16 @@ def _difference(arms: Arms, metric: str) -> Json | None:
         return None
 
 
-def _corrected(labels: Json | None, names: Names) -> Json | None:
-    """The corrected difference in citation precision, in the shape of the other differences."""
-    if not labels or not labels["precision"]["difference"]["corrected"]:
-        return None
-    old, new, difference = (labels["precision"][n]["corrected"] for n in (*names, "difference"))
-    return {**difference, "baseline_mean": old["estimate"], "candidate_mean": new["estimate"]}
+def _labelled(labels: Mapping[LabelTask, Json | None], names: Names) -> Json:
+    """Each task's figures, and its corrected difference in the shape of the other differences."""
+    found: Json = {}
+    for task, (key, corrected) in KEYS.items():
+        found[key], found[corrected] = labels.get(task), None
+        if found[key] and (rows := found[key][task.short])["difference"]["corrected"]:
+            old, new, difference = (rows[name]["corrected"] for name in (*names, "difference"))
+            means = {"baseline_mean": old["estimate"], "candidate_mean": new["estimate"]}
+            found[corrected] = difference | means
+    return found
 
 
 def _mcnemar(arms: Arms) -> Json | None:

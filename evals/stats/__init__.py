@@ -1,7 +1,12 @@
 """Paired statistics on score tables. The question is the unit; see docs/statistics.md."""
 
 from evals.stats.binary import McNemar, mcnemar
-from evals.stats.correction import Corrected, corrected_difference, corrected_precision
+from evals.stats.correction import (
+    Corrected,
+    corrected_difference,
+    corrected_precision,
+    corrected_recall,
+)
 from evals.stats.errors import StatsError, UndefinedMetricError
 from evals.stats.estimates import Difference, Mean, arm_mean, paired_difference
 from evals.stats.multiplicity import holm
@@ -24,6 +29,7 @@ __all__ = [
     "arm_mean",
     "corrected_difference",
     "corrected_precision",
+    "corrected_recall",
     "detectable_effect",
     "holm",
     "mcnemar",

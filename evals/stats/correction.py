@@ -1,22 +1,24 @@
-"""Citation precision, corrected for the judge's errors with a random sample of labels.
+"""Citation precision and fact recall, corrected for the judge's errors with random labels.
 
 This is prediction-powered inference with the judge's weight tuned on the labels (PPI++). For a
 judge that says yes or no, that comes to: sort all claims by what the judge said, and weigh each
 sort by the share of its labelled claims that are supported. It cannot leave 0 to 1, and a useless
-judge gives back the labels' own mean.
+judge gives back the labels' own mean. For fact recall, a claim is a fact held against one report.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from evals.stats import bootstrap
 from evals.stats.bootstrap import ALPHA, RESAMPLES
 from evals.stats.cells import Cells, Floats
 from evals.stats.display import Result, figure
-from evals.stats.errors import UndefinedMetricError
+from evals.stats.errors import StatsError, UndefinedMetricError
 from evals.stats.tables import LeftOut, count, question_groups
 
 MIN_LABELS = 20
@@ -26,13 +28,15 @@ UNSEEN = 0.5
 LEAST_WEIGHT = 1.2
 """The fewest labels that such a question holds, so that no error in n allows a rate of 3 / n."""
 
+Metric = Literal["citation_precision", "fact_recall"]
+
 _SUPPORTED, _UNSUPPORTED, _UNJUDGED, _NO_EVIDENCE = _SORTS = range(4)
 _WEIGHTS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Corrected(Result):
-    """One arm's precision, or the candidate's minus the baseline's."""
+    """One arm's precision or recall, or the candidate's minus the baseline's."""
 
     estimate: float
     low: float
@@ -58,24 +62,53 @@ def corrected_precision(claims: pd.DataFrame, seed: int = 0) -> Corrected:
     >>> corrected_precision(claims.assign(label=[1, 0, None, None, 0, 0, None, None])).estimate
     0.25
     """
-    return _correct({"claims": claims}, seed)
+    return correct({"claims": claims}, "citation_precision", seed)
+
+
+def corrected_recall(facts: pd.DataFrame, seed: int = 0) -> Corrected:
+    """The fact recall that the labellers would give, had they held every fact against its report.
+
+    `facts` is as for `corrected_precision`, with a row for each fact of each `repeat`. Every
+    question weighs the same, however many facts it has. A crashed task needs a row or more with
+    `no_evidence`. Where facts were drawn with unequal chances, give each labelled row's `chance`.
+
+    >>> facts = pd.DataFrame({"question_id": list("abbb"), "supported": 1, "label": [0, 1, 1, 1]})
+    >>> round(corrected_recall(facts).estimate, 3)
+    0.5
+    """
+    return correct({"facts": facts}, "fact_recall", seed)
 
 
 def corrected_difference(
-    baseline: pd.DataFrame, candidate: pd.DataFrame, seed: int = 0
+    baseline: pd.DataFrame,
+    candidate: pd.DataFrame,
+    seed: int = 0,
+    *,
+    metric: Metric = "citation_precision",
 ) -> Corrected:
     """Candidate minus baseline, paired by question. Each arm is corrected by its own labels."""
-    return _correct({"baseline": baseline, "candidate": candidate}, seed)
+    return correct({"baseline": baseline, "candidate": candidate}, metric, seed)
 
 
-def _correct(tables: Mapping[str, pd.DataFrame], seed: int) -> Corrected:
+def fact_weights(questions: ArrayLike, repeats: ArrayLike) -> Floats:
+    """Each fact's part in its question's recall, which is the mean over repeats of a share."""
+    rows = pd.DataFrame({"question": np.asarray(questions), "repeat": np.asarray(repeats)})
+    facts = rows.groupby(["question", "repeat"])["repeat"].transform("size")
+    tasks = rows.groupby("question")["repeat"].transform("nunique")
+    return 1 / (facts * tasks).to_numpy(float)
+
+
+def correct(tables: Mapping[str, pd.DataFrame], metric: Metric, seed: int = 0) -> Corrected:
+    """The metric of one table or, given two, of the second minus the first. Keys are names."""
+    if metric not in get_args(Metric):
+        raise StatsError(f"metric is {metric!r}; labels correct {' and '.join(get_args(Metric))}.")
     rng = bootstrap.generator(seed)
     cells = [Cells.of(name, table) for name, table in tables.items()]
-    arms = [_rows(arm) for arm in cells]
+    arms = [_rows(arm, metric) for arm in cells]
     groups = question_groups(pd.concat(arms).drop_duplicates(["id", "group"]))
     codes = pd.Series(pd.factorize(groups)[0], index=groups.index)
     n_groups = int(codes.max()) + 1
-    # By group, arm and sort: the claims, the labelled claims, and the sum of their labels.
+    # By group, arm and sort, and weighted: all claims, the labelled ones, and their labels.
     claims, labelled, yes = sums = np.stack([_sums(arm, codes) for arm in arms], axis=2)
 
     effective = bootstrap.effective_size(claims.sum(axis=2))
@@ -95,7 +128,7 @@ def _correct(tables: Mapping[str, pd.DataFrame], seed: int) -> Corrected:
         above = stretch * max(0.0, float(np.quantile(highs, 1 - ALPHA / 2)) - estimate)
         low, high = max(low, estimate - below), min(high, estimate + above)
     return Corrected(
-        metric="citation_precision",
+        metric=metric,
         estimate=estimate,
         low=low,
         high=high,
@@ -107,7 +140,7 @@ def _correct(tables: Mapping[str, pd.DataFrame], seed: int) -> Corrected:
     )
 
 
-def _rows(cells: Cells) -> pd.DataFrame:
+def _rows(cells: Cells, metric: Metric) -> pd.DataFrame:
     ids = cells.labels("question_id")
     cells.refuse(ids == "", "question_id is empty")
     supported, label = cells.numbers("supported"), cells.numbers("label")
@@ -116,13 +149,26 @@ def _rows(cells: Cells) -> pd.DataFrame:
     sort = np.select([supported == 1, supported == 0], [_SUPPORTED, _UNSUPPORTED], _UNJUDGED)
     if "no_evidence" in cells.table:
         sort[cells.numbers("no_evidence") == 1] = _NO_EVIDENCE
+    chance = cells.numbers("chance") if "chance" in cells.table else np.ones(len(ids))
+    labelled = ~np.isnan(label) & (sort != _NO_EVIDENCE)
+    cells.refuse(labelled & ~((chance > 0) & (chance <= 1)), "chance must be above 0 and at most 1")
+    weight = np.ones(len(ids))
+    if metric == "fact_recall":
+        weight = fact_weights(ids, cells.labels("repeat", optional=True))
+    # A label stands for the rows that were not drawn, too. `_bounds` needs their mean to be 1.
+    stands_for = np.divide(weight, chance, out=np.zeros(len(ids)), where=labelled)
+    if labelled.any():
+        stands_for /= stands_for.max()
+        stands_for /= stands_for[labelled].mean()
     return pd.DataFrame(
         {
             "id": ids,
             "group": cells.labels("group", optional=True),
             "claim": cells.labels("claim") if "claim" in cells.table else np.arange(len(ids)),
             "sort": sort,
-            "label": np.where(sort == _NO_EVIDENCE, np.nan, label),
+            "label": np.where(labelled, label, np.nan),
+            "weight": weight,
+            "stands_for": stands_for,
         }
     )
 
@@ -140,15 +186,14 @@ def _few_labels(name: str, rows: pd.DataFrame) -> tuple[str, ...]:
 def _sums(rows: pd.DataFrame, codes: "pd.Series[int]") -> Floats:
     sums = np.zeros((3, int(codes.max()) + 1, len(_SORTS)))
     at = (rows["id"].map(codes).to_numpy(), rows["sort"].to_numpy())
-    for total, values in zip(
-        sums, (1, rows["label"].notna(), rows["label"].fillna(0)), strict=True
-    ):
+    parts = rows["weight"], rows["stands_for"], rows["stands_for"] * rows["label"].fillna(0)
+    for total, values in zip(sums, parts, strict=True):
         np.add.at(total, at, np.asarray(values, dtype=float))
     return sums
 
 
 def _estimate(claims: Floats, labelled: Floats, yes: Floats) -> Floats:
-    """Each arm's precision. In a sort that has no label, the judge is taken at its word."""
+    """Each arm's share. In a sort that has no label, the judge is taken at its word."""
     word = np.zeros_like(claims)
     word[:, _SUPPORTED] = 1
     word[:, _UNJUDGED] = yes.sum(axis=1) / labelled.sum(axis=1).clip(min=1)
@@ -157,7 +202,7 @@ def _estimate(claims: Floats, labelled: Floats, yes: Floats) -> Floats:
 
 
 def _bounds(sums: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Draws of each arm's precision for the lower bound, and for the upper.
+    """Draws of each arm's share for the lower bound, and for the upper.
 
     A Bayesian bootstrap of groups: its weights are never 0, so no draw loses a sort's few labels.
     """

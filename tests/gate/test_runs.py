@@ -1,6 +1,7 @@
 """The command on finished runs, which are synthetic."""
 
 import json
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,8 +12,10 @@ from markdown_it import MarkdownIt
 from evals.gate import assert_passes
 from evals.labels.sample import load_runs, open_sample
 from evals.labels.store import Labeller, add_labels
+from evals.labels.tasks import COVERAGE
 from research_system.config import ROLES
 from research_system.files import write_jsonl
+from tests.labels.folders import write_facts
 from tests.reporting.synthetic import card
 
 PAID = {"models": dict.fromkeys(ROLES, "openai/m")}
@@ -211,6 +214,44 @@ def test_a_release_is_judged_on_the_corrected_precision(folder, gate):
     assert gate("kept", label(old), "--accept").code == 0
     got = gate("kept", new, "--release")
     assert got.code == 1 and got.check("corrected_precision")["estimate"] == pytest.approx(-0.4)
+
+
+def label_facts(path, count=100, kind="person"):
+    sample = open_sample(path, load_runs(path), COVERAGE)
+    labels = {item.id: item.claim in item.evidence for item in sample.items[:count]}
+    add_labels(sample, Labeller("test", kind), labels)
+    return path
+
+
+def test_a_release_is_blocked_by_a_loss_of_recall_that_only_labels_show(folder, gate):
+    old, new = write_facts(label(folder("old"))), write_facts(label(folder("new")), missed=1)
+    assert gate(old, new, "--release").code == 0
+    unsure = gate(old, label_facts(new), "--release")
+    assert unsure.code == 3 and "lenient judge" in unsure.why
+    assert gate(old, new, "--release", *policy("[floors]\nfact_recall = 0.9")).code == 1
+    assert gate("kept", label_facts(old), "--accept").code == 0
+    got = gate("kept", new, "--release")
+    assert got.code == 1
+    assert got.check("corrected_recall")["estimate"] == pytest.approx(-0.25, abs=0.08)
+    assert gate("kept", new).code == 0
+
+
+def test_labelled_facts_let_an_equal_candidate_ship_but_cannot_be_left_half_done(folder, gate):
+    old, new = (write_facts(label(folder(name)), missed=1) for name in ("old", "new"))
+    assert gate(old, label_facts(new, kind="model"), "--release").code == 0
+    shutil.rmtree(new / "labels" / "coverage")
+    for baseline, count in ((old, 30), (label_facts(write_facts(folder("done"), missed=1)), 0)):
+        few = label_facts(write_facts(label(folder(f"few{count}")), missed=1), count)
+        got = gate(baseline, few, "--release")
+        assert got.code == 3 and f"it has {count}." in got.why and "--task coverage" in got.why
+    got = gate(label_facts(old), label_facts(new), "--release")
+    assert (got.code, got.check("corrected_recall")["outcome"]) == (0, "pass")
+
+
+def test_a_harsh_judges_baseline_does_not_pass_a_corrected_recall(folder, gate):
+    old, new = (write_facts(label(folder(name)), judge=lambda _: False) for name in ("old", "new"))
+    got = gate(old, label_facts(new), "--release").check("corrected_recall")
+    assert (got["outcome"], got["estimate"]) == ("not_judged", None)
 
 
 def test_accept_replaces_a_baseline_and_nothing_else(folder, gate, cli):

@@ -1,10 +1,11 @@
 import csv
+import json
 import sys
 
 import pytest
 
 from evals.cli import main
-from tests.labels.folders import write_run
+from tests.labels.folders import is_right, write_answers, write_run
 
 
 @pytest.fixture
@@ -20,16 +21,21 @@ def run(tmp_path):
 
 
 @pytest.fixture
-def label(monkeypatch, capsys):
-    """Run `research label`, and give its exit code, stdout and stderr."""
+def research(monkeypatch, capsys):
+    """Run `research`, and give its exit code, stdout and stderr."""
 
     def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["research", "label", *map(str, arguments)])
+        monkeypatch.setattr(sys, "argv", ["research", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
             main()
         return stop.value.code, *capsys.readouterr()
 
     return command
+
+
+@pytest.fixture
+def label(research):
+    return lambda *arguments: research("label", *arguments)
 
 
 @pytest.fixture
@@ -44,3 +50,16 @@ def draw(label, tmp_path):
             return list(csv.DictReader(file))
 
     return rows
+
+
+@pytest.fixture
+def answer(label, tmp_path):
+    """Import labels for a sheet's rows, and give the figures."""
+
+    def give(folder, rows, *who, how=is_right):
+        path = write_answers(tmp_path / "answers.csv", rows, how)
+        code, out, error = label("import", folder, path, *who, "--json")
+        assert code == 0, error
+        return json.loads(out)
+
+    return give

@@ -3,7 +3,7 @@ from itertools import islice
 
 import pytest
 
-from evals.labels.order import draw_order
+from evals.labels.order import chances, draw_order
 from evals.labels.sample import load_runs, open_sample
 from tests.labels.folders import write_run
 
@@ -33,6 +33,17 @@ def test_within_an_arm_a_shared_or_repeated_claim_is_as_likely_as_any():
         next(id for arm, id in draw_order(arms, seed) if arm == "multi") for seed in range(2000)
     )
     assert list(firsts.values()) == pytest.approx([500] * 4, abs=60)
+
+
+def test_an_item_is_drawn_as_often_as_its_stated_chance_says():
+    sizes = {"huge": 20.0, "large": 3.0} | {f"small{n}": 1.0 for n in range(30)}
+    weights = Counter()
+    for seed in range(2000):
+        drawn = [id for _, id in islice(draw_order({"arm": sizes}, seed), 8)]
+        weights.update({id: 1 / p / 2000 for id, p in chances(sizes, drawn, seed).items()})
+    assert weights["huge"] == pytest.approx(1, abs=0.01)
+    assert weights["large"] == pytest.approx(1, abs=0.07)
+    assert sum(weights.values()) == pytest.approx(len(sizes), rel=0.03)
 
 
 def test_a_partly_labelled_draw_counts_as_the_smaller_draw_that_it_is(comparison):

@@ -4,18 +4,7 @@ import pytest
 
 from evals.labels.sample import load_runs
 from evals.reporting import write_comparison
-from tests.labels.folders import is_right, write_answers, write_run
-
-
-@pytest.fixture
-def answer(label, tmp_path):
-    def give(folder, rows, *who, how=is_right):
-        path = write_answers(tmp_path / "answers.csv", rows, how)
-        code, out, error = label("import", folder, path, *who, "--json")
-        assert code == 0, error
-        return json.loads(out)
-
-    return give
+from tests.labels.folders import is_right, write_run
 
 
 def test_labels_show_a_difference_that_the_judge_misses(comparison, draw, answer):

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.labels.folders import stored, write_run
+from evals.labels.tasks import COVERAGE
+from tests.labels.folders import stored, write_facts, write_run
 
 pexpect = pytest.importorskip("pexpect")
 
@@ -56,6 +57,17 @@ def test_keys_label_skip_and_go_back_and_an_interrupt_loses_nothing(run, start, 
     assert "labelled 4 of 4" in child.before
     assert "Corrected" in child.before
     assert stored(run) == {"one": dict(zip(ids, [False, True, True, False], strict=True))}
+
+
+def test_a_fact_is_shown_after_its_report_and_labelled_by_the_same_keys(run, start, draw):
+    (row,) = draw(write_facts(run), "--task", "coverage", "--size", 1)
+    child = start(run, "--task", "coverage", "--by", "one")
+    for text in ("Fact 1 of 1", "Report", row["question"], row["fact"], "Covered?"):
+        child.expect_exact(text)
+    child.send("nq")
+    assert finish(child) == 0
+    assert "Fact recall, corrected" in child.before
+    assert (stored(run, COVERAGE), stored(run)) == ({"one": {row["id"]: False}}, {})
 
 
 def test_a_claim_cannot_drive_the_terminal_and_a_kill_loses_nothing(tmp_path, start):

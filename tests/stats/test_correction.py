@@ -1,12 +1,20 @@
 """Simulations here are small; `python -m benchmarks.correction` gives the precise figures."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from benchmarks.correction import CASES, corrected, experiment, raw, simulate
-from evals.stats import StatsError, UndefinedMetricError, corrected_difference, corrected_precision
+from benchmarks.correction import CASES, RECALL_CASES, corrected, experiment, raw, simulate
+from evals.stats import (
+    StatsError,
+    UndefinedMetricError,
+    corrected_difference,
+    corrected_precision,
+    corrected_recall,
+)
 from evals.stats.agreement import agreement
 
 
@@ -37,6 +45,39 @@ def test_the_stated_truth_is_the_share_of_simulated_claims_that_are_supported(na
     rng = np.random.default_rng(0)
     shares = [[arm.truth.mean() for arm in experiment(CASES[name], rng)] for _ in range(20)]
     assert np.mean(shares, axis=0) == pytest.approx(CASES[name].truths()[:2], abs=0.015)
+
+
+def test_corrected_recall_covers_the_truth_where_the_judge_is_biased_by_arm_and_kind(monkeypatch):
+    monkeypatch.setattr("evals.stats.correction.RESAMPLES", 2000)
+    case = replace(RECALL_CASES["errors differ by kind of question"], questions=80)
+    seen = simulate(case, corrected, 100)
+    assert min(seen.covers) >= 0.92
+    assert seen.bias == pytest.approx([0, 0, 0], abs=0.025)
+    assert seen.width[2] < 0.4
+    assert max(simulate(case, raw, 10).covers) < 0.5
+
+
+@pytest.mark.parametrize("name", RECALL_CASES)
+def test_the_stated_truth_is_the_mean_of_simulated_recalls(name):
+    case, rng = replace(RECALL_CASES[name], questions=1500), np.random.default_rng(0)
+    tasks = (arm.groupby(["question_id", "repeat"]).truth.mean() for arm in experiment(case, rng))
+    assert [own.mean() for own in tasks] == pytest.approx(case.truths()[:2], abs=0.035)
+
+
+def test_recall_weighs_questions_alike_whatever_their_facts_and_repeats():
+    rows = [("wide", 1, 1, False)] * 9 + [("narrow", 1, 1, False), ("narrow", 1, 0, False)]
+    rows += [("narrow", 2, None, True)]
+    facts = pd.DataFrame(rows, columns=["question_id", "repeat", "label", "no_evidence"])
+    assert corrected_recall(facts.assign(supported=1)).estimate == pytest.approx((1 + 0.25) / 2)
+
+
+def test_a_label_that_was_unlikely_to_be_drawn_stands_for_more_facts():
+    facts = claims((40, 1, [1, 0])).assign(chance=[0.03, 0.09] + [None] * 38)
+    assert corrected_recall(facts).estimate == pytest.approx(0.75)
+    with pytest.raises(StatsError, match=r"row 1.*chance"):
+        corrected_recall(facts.assign(chance=0))
+    with pytest.raises(StatsError, match="labels correct"):
+        corrected_difference(facts, facts, metric="honesty")
 
 
 def test_each_verdict_is_weighed_by_how_often_its_labels_say_yes():
