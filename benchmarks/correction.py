@@ -94,7 +94,6 @@ RECALL_CASES = {
     "errors come by group": replace(_RECALL, group_size=3, likeness=0.5),
     "40 questions": replace(_RECALL, questions=40),
     "400 labels": replace(_RECALL, labels=400),
-    "good judge": replace(_RECALL, single=Arm(0.7, 0.9, 0.97), multi=Arm(0.65, 0.97, 0.88)),
 }
 
 

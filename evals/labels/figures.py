@@ -137,7 +137,7 @@ def _table(sample: Sample, arm: str, drawn: list[str], shares: Mapping[str, floa
         columns=["question_id", "repeat", "claim", "supported", "no_evidence"],
     )
     table = table.astype({"supported": float}).assign(
-        group=[groups.get(id) for id in table["question_id"]],
+        group=table["question_id"].map(groups),
         label=table["claim"].map({id: shares[id] for id in drawn if id in shares}),
         chance=table["claim"].map(sample.chances(arm, drawn)),
     )

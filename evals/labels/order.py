@@ -17,7 +17,7 @@ def draw_order(arms: Mapping[str, Ids], seed: int) -> Iterator[tuple[str, str]]:
     one label serves both. Hashes, unlike a generator's stream, are the same in every release.
     """
     left = {
-        arm: sorted(_sizes(ids).items(), key=lambda item: _rank(*item, seed), reverse=True)
+        arm: sorted(_sizes(ids).items(), key=lambda x: _rank(x[0], x[1], seed), reverse=True)
         for arm, ids in sorted(arms.items())
     }
     last = ""

@@ -95,7 +95,7 @@ def fact_weights(questions: ArrayLike, repeats: ArrayLike) -> Floats:
     rows = pd.DataFrame({"question": np.asarray(questions), "repeat": np.asarray(repeats)})
     facts = rows.groupby(["question", "repeat"])["repeat"].transform("size")
     tasks = rows.groupby("question")["repeat"].transform("nunique")
-    return 1 / (facts * tasks).to_numpy(float)
+    return np.asarray(1 / (facts * tasks), dtype=float)
 
 
 def correct(tables: Mapping[str, pd.DataFrame], metric: Metric, seed: int = 0) -> Corrected:
