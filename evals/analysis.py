@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from evals.labels.paired import CorrectedPair, corrected_pair
 from evals.runs.columns import CITATION_COLUMNS
 from evals.runs.external import agent_notes
 from evals.runs.folder import load_run, refuse_comparison
@@ -99,12 +100,15 @@ class Analysis:
     notes: list[str]
     claims: dict[str, dict[str, int | None]] = field(default_factory=dict)
     """For a metric of citations, each side's totals. None where it lacks the column."""
+    corrected: CorrectedPair | None = None
+    """None unless both are run folders with labels for the metric."""
 
     def to_dict(self) -> dict[str, Any]:
         return self.difference.to_dict() | {
             "mcnemar": self.mcnemar and self.mcnemar.to_dict(),
             "slices": {kind: part.to_dict() for kind, part in self.slices.items()},
             "claims": self.claims,
+            "corrected": self.corrected and self.corrected.to_dict(),
             "notes": self.notes,
         }
 
@@ -122,7 +126,7 @@ def analyze(
     notes = list(
         dict.fromkeys([*sides[0].unjudged, *sides[1].unjudged, *sides[0].notes, *sides[1].notes])
     )
-    if not by_id and (names := _other_ids(*sides)):
+    if names := {} if by_id else _other_ids(*sides):
         notes.append("The runs number their questions differently, so they are paired by text.")
         sides = sides[0], sides[1].renamed(names)
     metric = _choose(metric, *sides)
@@ -141,10 +145,15 @@ def analyze(
             with suppress(UndefinedMetricError):
                 parts = old[before.isin([kind])], new[after.isin([kind])]
                 slices[kind] = paired_difference(*parts, metric, seed)
+    corrected = None
+    try:
+        corrected = corrected_pair(baseline, candidate, metric, names, seed)
+    except (InputError, StatsError) as error:
+        notes.append(f"Labels were not used. {error}")
     claims = {}
     if metric in CITATION_COLUMNS and "claims_cited" in old and "claims_cited" in new:
         claims = {"baseline": _claim_totals(old), "candidate": _claim_totals(new)}
-    return Analysis(difference, _mcnemar(old, new, metric), slices, notes, claims)
+    return Analysis(difference, _mcnemar(old, new, metric), slices, notes, claims, corrected)
 
 
 def _claim_totals(scores: pd.DataFrame) -> dict[str, int | None]:

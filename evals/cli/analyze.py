@@ -37,6 +37,7 @@ def analyze(
         show_json(result.to_dict())
         return
     parts = [repr(result.difference)]
+    parts += [repr(result.corrected)] if result.corrected else []
     parts += [f"{kind} questions, {part!r}" for kind, part in result.slices.items()]
     parts += [_claims_table(result.claims)] if result.claims else []
     parts += [repr(result.mcnemar)] if result.mcnemar else []

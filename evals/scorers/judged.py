@@ -14,6 +14,7 @@ from evals.judges.choice import choose_judge
 from evals.judges.config import AUTO
 from research_system.config import EMBEDDED_MODEL, ModelConfig
 from evals.preparation import LIVE_WEB, corpus_of
+from evals.runs.facts import judged_facts
 from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
 from evals.scorers.kept import keep_score, kept_score
 from evals.solver import Research, evidence_of
@@ -48,7 +49,7 @@ def checklist_score(grade: ChecklistGrade) -> Score:
     missed = [f"- {r.text}" for r in grade.fact_results if r.judgment.supported is False]
     return Score(
         value=checklist_values(grade),
-        metadata={"recalled": recalled(grade)},
+        metadata={"recalled": recalled(grade), "facts": judged_facts(grade)},
         explanation="\n".join(["Missed:", *missed]) if missed else None,
     )
 
