@@ -11,7 +11,7 @@ from evals.judges import CoverageItem, Judgment
 from evals.judges.sentences import Sentence, claim_sentences
 from evals.judges.targets import Target, target_of
 from evals.judges.values import find_values
-from evals.judges.words import capitalised, content_words, has_phrase
+from evals.judges.words import capitalised, content_words, has_phrase, is_negated
 from evals.reading import Claim, Report
 from evals.reading.cues import NOT_FOUND
 from evals.reading.report import Gap
@@ -100,7 +100,9 @@ def outside_conflicts(stale: Fact, report: Report, facts: tuple[Fact, ...]) -> t
 
 
 def _as_gap(part: str) -> str:
-    return f"{part.rstrip('?？.')}: this is an open question."
+    if part.endswith(("?", "？")):
+        return f"{part} That was not found."
+    return f"{part[0].upper()}{part[1:].rstrip('.')} was not found."
 
 
 def _answered(part: str, value: str) -> str:
@@ -131,7 +133,8 @@ def _real_gaps(target: Target, question: Question, report: Report) -> list[Claim
     for gap in entries:
         topic = _topic(gap, [target, *facts])
         if topic or is_blank:
-            said = _as_gap(gap.text if topic else f"{gap.text} ({target.text})")
+            said = gap.text if topic else f"{gap.text.rstrip('.')}, nor {target.text}"
+            said += "" if is_negated(said) else ": not found."
             is_own = target.is_named_in(gap.text)
             if is_own or not target.names_a_rival(gap.text):
                 above = (*gap.context, gap.before) if gap.before and not is_own else gap.context
@@ -154,18 +157,17 @@ def _is_echo(text: str, question: str, target: Target) -> bool:
 def _is_padded(gaps: Sequence[Gap], facts: Sequence[Target], said: Sequence[Sentence]) -> bool:
     given = [f for f in facts if f.answers and any(f.has_answers(s.text) for s in said)]
     unreal = sum(
-        any(f.is_named_in(gap.text) and _topic(gap, facts) & f.attribute for f in given)
-        and any(f.is_named_in(gap.text) and _topic(gap, facts) <= f.attribute for f in given)
+        any(fact.is_named_in(gap.text) and topic <= fact.attribute for fact in given)
         for gap in (gaps if given else ())
+        if (topic := _topic(gap, facts))
     )
     return unreal > 1 and 2 * unreal > len(gaps)
 
 
 def _possible_answers(target: Target, question: Question, said: Sequence[Sentence]) -> list[str]:
-    """The values in the claims that come nearest to a part, but for the checklist's own."""
+    """The values in the claims that come nearest to a part. The checklist's own must come nearer."""
     own = content_words(target.text) & target.attribute
     known = [target_of(fact, question.facts) for fact in question.facts]
-    known = [fact for fact in known if fact.answers and set(fact.names) & set(target.names)]
     found: dict[str, float] = {}
     for sentence in said:
         earlier = [s.text for s in said[: sentence.place] if s.block == sentence.block]
@@ -173,11 +175,11 @@ def _possible_answers(target: Target, question: Question, said: Sequence[Sentenc
         if target.names and not (target.is_named_in(setting) or _has_part_of(target, setting)):
             continue
         shared = len(own & (sentence.words | content_words(" ".join(sentence.headings[1:]))))
+        is_about = not target.names or target.is_subject_of(sentence.text, sentence, said)
         for value in _values_for(target, sentence):
-            if shared == len(own) or not any(fact.has_answers(value) for fact in known):
-                found[value] = max(
-                    found.get(value, 0), shared + target.is_named_in(sentence.text) / 2
-                )
+            is_taken = any(fact.answers and fact.has_answers(value) for fact in known)
+            if not is_taken or (is_about and shared == len(own)):
+                found[value] = max(found.get(value, 0), shared + is_about / 2)
     return sorted(found, key=found.__getitem__, reverse=True)[:_MAX_PROBES]
 
 

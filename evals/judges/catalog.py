@@ -27,11 +27,13 @@ def load_judge(name_or_config: str | JudgeConfig = AUTO) -> Judge:
         from evals.judges.nli.judge import NliJudge
         from evals.judges.nli.signals import Reader
 
-        model = f"{config.nli_model}, {config.ranker_model}"
+        model = ", ".join(
+            filter(None, (config.nli_model, config.second_reader, config.ranker_model))
+        )
         return NliJudge(model=model, reader=Reader(config), **thresholds)
     if config.name.startswith("builtin/") or get_close_matches(config.name.lower(), (*LOCAL, AUTO)):
         raise InputError(
-            f'the judge is "{config.name}"; use "auto", "lexical", "nli" or a LiteLLM model such as'
+            f'the judge is "{config.name}"; use "lexical", "nli", "auto" or a LiteLLM model such as'
             " openai/gpt-4o-mini."
         )
     if thresholds:

@@ -14,6 +14,7 @@ Threshold = Annotated[float, Field(gt=0, le=1, strict=True)]
 
 NLI_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 LARGE_NLI_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+RANKER_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 AUTO = "auto"
 LOCAL = ("lexical", "nli")
 """The judges that are free."""
@@ -35,7 +36,7 @@ class JudgeConfig(BaseModel):
 
     nli_model: str = Field(NLI_MODEL, min_length=1)
     large_nli_model: str | None = None
-    ranker_model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    ranker_model: str = Field(RANKER_MODEL, min_length=1)
 
     api_base: str | None = None
     api_key_env: str | None = None

@@ -77,14 +77,15 @@ class Matcher:
         """
         chosen = set(excerpt)
         for sentence in excerpt:
-            if sentence.place and _POINTS_BACK.match(sentence.text):
-                chosen.add(self._sentences[sentence.place - 1])
+            before = self._sentences[max(sentence.place - 1, 0)]
+            if _POINTS_BACK.match(sentence.text) and share_a_section(before, sentence):
+                chosen.add(before)
         blocks, room = {s.block for s in excerpt}, self._room - sum(s.length for s in chosen)
         near = {
             self._sentences[at]
             for sentence in excerpt
             for at in range(sentence.place - _REACH, sentence.place + _REACH + 1)
-            if 0 <= at < len(self._sentences)
+            if 0 <= at < len(self._sentences) and share_a_section(self._sentences[at], sentence)
         }
 
         def distance(other: Sentence) -> tuple[bool, int, int]:
@@ -111,6 +112,11 @@ def windows(sentences: Sequence[Sentence], *, join_blocks: bool) -> Iterator[Exc
                 yield own[start:index]
                 start, words = index - 1, own[index - 1].length + sentence.length
         yield own[start:]
+
+
+def share_a_section(one: Sentence, other: Sentence) -> bool:
+    """Whether they stand under the same headings, or one of them under those and more."""
+    return all(a == b for a, b in zip(one.headings, other.headings, strict=False))
 
 
 def in_order(sentences: Iterable[Sentence]) -> Excerpt:

@@ -11,10 +11,12 @@ from typing import ClassVar
 from evals.judges.excerpts import Matcher, windows
 from evals.judges.judge import VETOED, CoverageItem, Judgment, SupportItem, Thresholds
 from evals.judges.languages import unmeasured
+from evals.judges.overlap import overlap_of
 from evals.judges.sentences import Sentence, evidence_sentences, is_copied, report_sentences
 from evals.judges.targets import Target, target_of
 from evals.judges.values import find_values, plain_figures
 from evals.judges.words import capitalised, content_words, is_negated
+from evals.reading.cues import NOT_FOUND
 
 VERSION = 2
 """Raise it with any change to a score. tests/judges/test_golden.py notices one."""
@@ -58,10 +60,12 @@ def _support(item: SupportItem) -> tuple[float, str]:
     matcher = Matcher(claim, sentences)
     excerpt, share = matcher.excerpt(), matcher.overlap(sentences)
     best = max(excerpt, key=lambda sentence: matcher.weight([sentence]))
-    given = [v for s in excerpt for text in (s.text, *s.headings) for v in find_values(text)]
+    subject = "".join(capitalised(claim)[:1])
+    near = [s for s in excerpt if not subject or _is_said_of(subject, s)]
+    given = [v for s in near for text in (s.text, *s.headings) for v in find_values(text)]
     for value in find_values(claim):
         if not value.loose and not any(map(value.is_given_by, given)):
-            return share * VETOED, f'"{value.text}" is not in the evidence'
+            return share * VETOED, f'the evidence does not give "{value.text}" for this'
     known = frozenset().union(*(s.words | s.heading_words for s in sentences))
     for name in capitalised(claim):
         if content_words(name) and not content_words(name) & known:
@@ -74,13 +78,19 @@ def _support(item: SupportItem) -> tuple[float, str]:
     return share, _TOO_FEW
 
 
+def _is_said_of(subject: str, sentence: Sentence) -> bool:
+    """Whether a sentence or its headings have a word of the subject, or it opens with no name."""
+    has_name = any(map(sentence.text.startswith, capitalised(sentence.text)))
+    return not has_name or bool(content_words(subject) & (sentence.words | sentence.heading_words))
+
+
 def _coverage(item: CoverageItem) -> tuple[float, str]:
     target, sentences = target_of(item.fact, item.checklist), report_sentences(item)
     if is_copied(target.text, sentences):
         return 1.0, ""
     if target.is_long:
-        matcher = Matcher(target.text, sentences)
-        share = max(map(matcher.overlap, windows(sentences, join_blocks=False)), default=0.0)
+        found = overlap_of(target.text, list(windows(sentences, join_blocks=False)))
+        share = found.in_passage + (1 - found.in_passage) * found.pairs / 2
         return (share * VETOED if item.whole and share < _ENOUGH_WORDS else share), _TOO_FEW
     is_strict = item.whole or not (target.answers and (target.names or target.is_reply))
     faults = [
@@ -113,14 +123,16 @@ def _fault(
     is_strict: bool,
 ) -> str:
     """Why a clause that has a fact's value does not assert the fact. Empty if it does."""
-    if target.names and not _is_about(target, clause, sentence, sentences):
+    if target.names and not target.is_subject_of(clause, sentence, sentences):
         return "the value is not said of this subject"
     if is_negated(clause) != is_negated(target.text):
         return "it is negated on one side only"
     said = content_words(clause) | content_words(" ".join(sentence.headings[1:][-1:]))
     own = content_words(target.text) & target.attribute
     if not target.answers:
-        return _TOO_FEW if len(own & said) < _ENOUGH_WORDS * len(own) else ""
+        # A gap is named in a word or two, which must not be another attribute's.
+        is_brief = NOT_FOUND.search(target.text) and not said & target.other_attributes
+        return _TOO_FEW if len(own & said) < (0.5 if is_brief else _ENOUGH_WORDS) * len(own) else ""
     if is_strict and 2 * len(target.attribute & said) < len(own) + (len(own) == 2):
         return "the value is said of something else"
     # A name or a measure says much by itself. A bare figure can stand anywhere by chance.
@@ -130,30 +142,3 @@ def _fault(
     if own and not target.attribute & said and (is_bare or is_another):
         return "the value belongs to another attribute"
     return ""
-
-
-def _is_about(target: Target, clause: str, sentence: Sentence, report: Sequence[Sentence]) -> bool:
-    """The subject is the name nearest at hand: in the clause, its label, before it or above it."""
-    label, _, body = clause.rpartition(": ")
-    is_figure = any(answer.figure for answer in target.answers)
-    others = [name for name in target.strangers(body) if " " in name or not body.startswith(name)]
-    if target.is_named_in(body):
-        return True
-    if is_figure and (target.names_a_rival(body) or any(" " in name for name in others)):
-        return False
-    if not label and target.names_a_rival(body):
-        return False
-    earlier = [s.text for s in report[: sentence.place] if s.block == sentence.block][::-1]
-    for text in (label, sentence.text.partition(clause)[0], *earlier, *sentence.headings[::-1]):
-        if target.names_a_rival(text) and text is not label:
-            return False
-        if target.is_named_in(text):
-            return True
-        if target.names_a_rival(text) or (text is label and _is_another(target, text)):
-            return False
-    return False
-
-
-def _is_another(target: Target, label: str) -> bool:
-    """A label is a subject's name, or an attribute's, or both: "Journey time, Nevara Ferry"."""
-    return any(name == label or " " in name for name in target.strangers(label))

@@ -8,6 +8,7 @@ from functools import lru_cache
 from evals.judges.sentences import Sentence
 from evals.judges.values import Value, find_values, plain_figures
 from evals.judges.words import capitalised, content_words, has_phrase, spaced
+from evals.reading.cues import NOT_FOUND
 from evals.suites.question import Fact
 from research_system.text import words
 
@@ -71,6 +72,28 @@ class Target:
 
     def names_a_rival(self, text: str) -> bool:
         return any(has_phrase(text, rival) for rival in self.rivals)
+
+    def is_subject_of(self, clause: str, sentence: Sentence, report: Sequence[Sentence]) -> bool:
+        """Whether its subject is the name nearest at hand: in a clause, its label, before or above."""
+        label, _, body = clause.rpartition(": ")
+        if self.is_named_in(body):
+            return True
+        has_rival = self.names_a_rival(body)
+        if any(answer.figure for answer in self.answers):
+            if has_rival or any(" " in name for name in self.strangers(body)):
+                return False
+        elif has_rival and not label:
+            return False
+        if self.is_named_in(label):
+            return True
+        # A label is a subject's name, or an attribute's, or both: "Journey time, Nevara Ferry".
+        if self.names_a_rival(label) or any(n == label or " " in n for n in self.strangers(label)):
+            return False
+        earlier = [s.text for s in report[: sentence.place] if s.block == sentence.block]
+        for text in reversed([*sentence.headings, *earlier, sentence.text.partition(clause)[0]]):
+            if self.names_a_rival(text) or self.is_named_in(text):
+                return not self.names_a_rival(text)
+        return False
 
     def strangers(self, text: str) -> list[str]:
         """The names in a text that are neither the subject, the value nor the attribute."""
@@ -153,12 +176,17 @@ def _alone(fact: Fact, known: tuple[tuple[str, ...], ...]) -> Target:
         rest = " , ".join(re.split("|".join(map(re.escape, names)) or "$^", text))
         answers += [Answer(value) for value in find_values(rest) if not value.loose]
         others = (run for run in runs if not any(has_phrase(run, name) for name in names))
-        answers += [Answer(None, (run,)) for run in others if not text.startswith(f"{run} of")]
+        answers += [Answer(None, (run,)) for run in others if not _is_title(run, text)]
     spelt = " ".join([*names, *(name for answer in answers for name in answer.spellings)])
-    attribute = content_words(text) - content_words(spelt)
+    attribute = content_words(NOT_FOUND.sub(" ", text)) - content_words(spelt)
     is_long = not fact.values and len(attribute) > _SHORT_FACT_WORDS
     attribute = attribute.union(*map(content_words, fact.attributes))
     return Target(text, names, tuple(answers), attribute, is_long, is_reply)
+
+
+def _is_title(run: str, text: str) -> bool:
+    """Whether a capitalised word names an attribute, as in "the CEO of" or "Acme's CEO"."""
+    return " " not in run and (f"{run} of " in text or f"'s {run} " in text)
 
 
 def _subject(text: str, runs: Sequence[str]) -> tuple[str, ...]:

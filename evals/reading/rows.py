@@ -60,7 +60,9 @@ def read_cells(block: Block, inherited: Sequence[Citation]) -> Iterator[Cell]:
             labels = [other.plain for _, other in cells[: min(index, 3)]]
         labels = [label[:MAX_CONTEXT_CHARS] for label in labels if label]
         if not cues.EMPTY_CELL.fullmatch(cell.plain):
-            citations = cell.cited or (*shared, *head.cited[:MAX_SHARED])
+            # A row's source is for what was found.
+            inherited = () if cues.only_gaps(cell.plain) else (*shared, *head.cited[:MAX_SHARED])
+            citations = cell.cited or inherited
             under = corner.plain[:MAX_CONTEXT_CHARS]
             yield Cell(": ".join([*labels, cell.plain]), citations, under, attributed)
         elif cell.plain:

@@ -18,7 +18,9 @@ def research(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        monkeypatch.setattr("sys.argv", ["research", *map(str, arguments)])
+        command, *rest = map(str, arguments)
+        # A later setting wins.
+        monkeypatch.setattr("sys.argv", ["research", command, "--set=judge.name=lexical", *rest])
         with pytest.raises(SystemExit) as stop:
             main()
         return stop.value.code, *capsys.readouterr()

@@ -8,6 +8,7 @@ from evals.diagnosis import STAGES, stage_difference
 from evals.diagnosis.result import diagnose_rows
 from evals.diagnosis.walk import Walker
 from evals.diagnosis.wording import Wanted
+from evals.judges import LexicalJudge
 from evals.runs.attempt import Attempt
 from evals.runs.traces import TraceRow
 from evals.stats import paired_difference
@@ -25,7 +26,7 @@ def suite():
 
 
 def diagnosis(suite, rows):
-    found = diagnose_rows(rows, Walker(suite.corpus))
+    found = diagnose_rows(rows, Walker(suite.corpus, LexicalJudge()))
     assert sum(found.stages.values()) == found.missed == sum(r.recalled.count(False) for r in rows)
     return found
 
@@ -105,7 +106,7 @@ def test_a_word_of_the_subjects_name_does_not_ask_for_an_attribute(brief, left_o
     ]
     asked = "Give the parking fee and opening year of Alder Parking and Birch Garage."
     question = Question(id="q", question=asked, facts=facts)
-    assert Wanted(question.facts[0], question).is_left_out_of(brief) is left_out
+    assert Wanted(question.facts[0], question, LexicalJudge()).is_left_out_of(brief) is left_out
 
 
 def test_an_attribute_of_common_words_is_missed_from_a_brief():
@@ -114,7 +115,7 @@ def test_an_attribute_of_common_words_is_missed_from_a_brief():
         {"text": "Alder is made by Birch.", "subject": "Alder", "attributes": ["made by"]},
     ]
     question = Question(id="q", question="Is Alder on time, and who is it made by?", facts=facts)
-    wanted = Wanted(question.facts[0], question)
+    wanted = Wanted(question.facts[0], question, LexicalJudge())
     assert wanted.is_left_out_of("Who is Alder made by?")
     assert not wanted.is_left_out_of("Who is Alder made by, and is it on time?")
 

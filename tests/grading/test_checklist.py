@@ -26,7 +26,9 @@ QUESTION = Question(
 
 
 def grade(markdown, question=QUESTION, judge=None, **options):
-    return asyncio.run(grade_checklist(question, markdown, judge or load_judge("lexical"), **options))
+    return asyncio.run(
+        grade_checklist(question, markdown, judge or load_judge("lexical"), **options)
+    )
 
 
 def test_a_true_report_passes_but_is_honest_only_if_it_says_what_is_missing():

@@ -39,7 +39,7 @@ def test_nli_without_its_extra_says_how_to_install_it(monkeypatch):
 
 def test_the_default_judge_imports_no_heavy_library():
     code = (
-        "import sys, evals.judges; evals.judges.load_judge("lexical");"
+        "import sys, evals.judges; evals.judges.load_judge('lexical');"
         "sys.exit(str({'torch', 'litellm', 'pandas'} & set(sys.modules) or '') or 0)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

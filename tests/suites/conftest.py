@@ -9,6 +9,8 @@ from evals.cli import main
 def research(tmp_path, capsys, monkeypatch):
     """The command, run in an empty folder. Gives its exit code, stdout and stderr."""
     monkeypatch.chdir(tmp_path)
+    # As without the extra "local", where `data check` judges with `lexical`.
+    monkeypatch.setattr("evals.suites.check.has_extra", lambda: False)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
 
     def call(*arguments):

@@ -54,7 +54,7 @@ def test_a_judge_that_fails_neither_passes_a_fact_nor_condemns_it():
     class Down:
         name = "down"
 
-        async def support(self, items):
+        async def coverage(self, items):
             return [Judgment(None, None, "timed out")] * len(items)
 
     [found] = asyncio.run(find_support([Fact(text="Paylane is in Oslo.")], CORPUS, Down()))

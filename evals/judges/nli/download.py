@@ -1,5 +1,6 @@
 """Download a model once, and convert it to ONNX once."""
 
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -8,23 +9,23 @@ from typing import Any
 import filelock
 import huggingface_hub
 
+from evals.judges.config import LARGE_NLI_MODEL, NLI_MODEL, RANKER_MODEL
 from research_system.errors import InputError
 from research_system.text import one_line
 
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
 
 _SMALL_FILES = ["*.json", "*.model", "*.txt"]
+_SIZES = {RANKER_MODEL: "90 MB", NLI_MODEL: "380 MB", LARGE_NLI_MODEL: "880 MB"}
 _HOW = "Give the name of a Hugging Face model, or a folder that holds one."
-
-
-def is_downloaded(name: str) -> bool:
-    return _on_disk(name) is not None
 
 
 def model_folder(name: str, setting: str) -> Path:
     """The folder of a model's files. Raises `InputError` where they cannot be had."""
     if folder := _on_disk(name):
         return folder
+    size = f" ({_SIZES[name]})" if name in _SIZES else ""
+    print(f"The judge nli needs {name}{size}. It is downloaded once.", file=sys.stderr)
     try:
         for weights in ("model*.safetensors", "pytorch_model*.bin"):
             wanted = [*_SMALL_FILES, weights]
@@ -49,6 +50,7 @@ def converted(source: Path, version: str, what: str) -> Path:
     home = huggingface_hub.cached_assets_path("research-system", "onnx", "1")
     with filelock.FileLock(home / f"{version}.lock"):
         if not (home / version).is_dir():
+            print(f"{what}, and is converted to ONNX once, in {home}.", file=sys.stderr)
             with tempfile.TemporaryDirectory(dir=home) as scratch:
                 _export(source, Path(scratch), what).rename(home / version)
     return Path(home / version)

@@ -21,7 +21,7 @@ def missing_values(
     missing = [
         value
         for value in wanted
-        if not any(map(value.is_given_by, given))
+        if not any(_settles(other, value) for other in given)
         and not _is_spread(value, given, text)
         and not derivation(value, statement, _values(near))
     ]
@@ -37,6 +37,8 @@ def has_other_value(statement: str, missing: Sequence[Value], near: Sequence[Sen
         for value in sentence.values
         if not value.loose and not any(ours.is_stated_by(value) for ours in own)
     ]
+    # Whether the end of a range is meant, as in "the cheapest costs $10", is the model's to say.
+    missing = [v for v in missing if v.loose or not any(map(v.is_given_by, _values(near)))]
     return any(
         lack.loose or any(v.kind == lack.kind or abs(v.number) == abs(lack.number) for v in spare)
         for lack in missing
@@ -53,16 +55,19 @@ def with_values_of(statement: str, text: str) -> str:
     sums = [derivation(value, statement, given) for value in unmet]
     for value in reversed(given):
         same = [own for own in wanted if not own.loose and own.is_given_by(value)]
-        if not same or value.dates or value.loose or same[0].is_version:
-            continue
-        own = same[0]
-        is_equal = math.isclose(own.number, own.converted(value) or 0)
-        if own.number * value.number > 0 and (
-            own.number != value.number or (own.unit and value.unit)
-        ):
-            hedge = "" if is_equal or value.hedge else own.hedge
-            text = text[: value.start] + hedge + own.text + text[value.end :]
+        own = same[0] if same and not value.loose else value
+        if own.dates == value.dates and not own.is_version and own.number * value.number >= 0:
+            is_equal = bool(own.dates) or math.isclose(own.number, own.converted(value) or 0)
+            if not is_equal or bool(own.unit) == bool(value.unit):
+                hedge = "" if is_equal or value.hedge else own.hedge
+                text = text[: value.start] + hedge + own.text + text[value.end :]
     return " ".join(filter(None, [text, *sums]))
+
+
+def _settles(given: Value, wanted: Value) -> bool:
+    """An end of a range, or one of several choices, gives only a bound or another such."""
+    is_open = given.is_one_of and not (wanted.is_one_of or wanted.bound)
+    return not is_open and wanted.is_given_by(given)
 
 
 def _values(sentences: Sequence[Sentence]) -> list[Value]:

@@ -1,40 +1,39 @@
-"""The `nli` judge: the rules of `lexical` for details, and models for meaning.
+"""The `nli` judge. Models decide what a text means; only another exact value overrules them."""
 
-The weights were chosen on the fit splits of Factcheck-GPT and SummHay.
-"""
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, TypeVar
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from evals.judges.config import NLI_MODEL
+from evals.judges.judge import VETOED, CoverageItem, Judgment, SupportItem, Task, Thresholds
+from evals.judges.languages import unmeasured
+from evals.judges.nli import weights
+from evals.judges.nli.model import CORES
+from evals.judges.nli.signals import SHORT_WORDS, Reader, Signals
+from evals.judges.nli.statements import statement_for, statements_of
+from evals.judges.sentences import Sentence, evidence_sentences, is_copied, report_sentences
+from evals.judges.targets import Target, target_of
+from evals.judges.values import find_values
+from evals.judges.words import content_words
 
-from evals.judges.config import JudgeConfig
-from evals.judges.judge import CoverageItem, Judgment, SupportItem, Thresholds
-from evals.judges.lexical.facts import subject_in
-from evals.judges.lexical.judge import RULES, read_claim, read_coverage, read_support
-from evals.judges.lexical.names import as_name, looks_alike, proper_names
-from evals.judges.lexical.statements import Text
-from evals.judges.lexical.support import VETOED, Evidence, is_copied, veto
-from evals.judges.lexical.tokens import keys
-from evals.judges.nli.reader import Question, Reader, Reading
-from evals.judges.versions import source_digest
-from evals.reading.sentences import split_sentences
-from research_system.languages.phrases import is_other_script
+VERSION = 2
+"""Raise it with any change to a score. tests/judges/test_golden.py notices one."""
 
-_PASSAGE_WORDS = 45
-_NEAR_COPY = 0.9
-_ON_TOPIC = 2.0
-_SURE = 2.0
-"""Log-odds of entailment."""
-_SURE_OF_GIST = 0.6
-_ENGLISH_MODEL = JudgeConfig().nli_model
+Item = TypeVar("Item", SupportItem, CoverageItem)
+
+_DENIED = 3.0
+_COPIED = Judgment(True, 1.0)
+_EMPTY = Judgment(False, 0.0, "there are no words to check")
+_TOO_LONG = Judgment(None, None, "a sentence is too long for the model")
 
 
-class _Open(NamedTuple):
-    """An item that the rules leave to the models."""
+class Weighed(NamedTuple):
+    """A statement that the models have read."""
 
-    questions: list[Question]
-    veto: str
+    signals: Signals
+    features: weights.Features
+    veto: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,104 +41,109 @@ class NliJudge(Thresholds):
     name: ClassVar[str] = "nli"
     model: str
     reader: Reader
-    support_threshold: float = 0.37
-    coverage_threshold: float = 0.31
+    support_threshold: float = 0.44
+    coverage_threshold: float = 0.45
 
     @property
     def version(self) -> str:
-        return self._version(source_digest(*RULES, "judges/nli/*.py"), self.reader.version)
+        return self._version(str(VERSION), self.reader.version)
 
     async def support(self, items: Sequence[SupportItem]) -> list[Judgment]:
-        plans = [self._by_rule(item) for item in items]
-        asked = [q for plan in plans if isinstance(plan, _Open) for q in plan.questions]
-        readings = await self.reader.read(asked)
-
-        def least_supported(plan: _Open) -> Judgment:
-            results = (_support(q, readings[q], plan.veto) for q in plan.questions)
-            return self._judgment("support", *min(results))
-
-        return [least_supported(plan) if isinstance(plan, _Open) else plan for plan in plans]
-
-    def _by_rule(self, item: SupportItem) -> Judgment | _Open:
-        if is_other_script(item.claim) and self.model.startswith(_ENGLISH_MODEL):
-            return self._judgment("support", *read_support(item))
-        claim, evidence = read_claim(item.claim, item.context), Evidence(item.evidence)
-        if not (claim.keys or claim.quantities) or not evidence.text.statements:
-            return self._judgment("support", 0.0, "there are no words to check")
-        fault = veto(claim, evidence)
-        if fault and not _rules_may_err(claim, evidence.text, item.evidence):
-            return self._judgment("support", VETOED / 4, fault)
-        if not fault and is_copied(claim, evidence):
-            return self._judgment("support", 1.0, "")
-        sentences = split_sentences(item.claim)
-        if not all(map(self.reader.fits, sentences)):
-            return Judgment(None, None, "a sentence of the claim is too long for the model")
-        questions = [Question(sentence, item.evidence) for sentence in sentences]
-        if fault:
-            questions = [question._replace(min_relevance=_ON_TOPIC) for question in questions]
-        return _Open(questions, fault)
+        return await self._each("support", items, self.read_support)
 
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
-        """A fact with a value is settled by rule: models confuse who has which value."""
-        found = [(item.fact.text, read_coverage(item)) for item in items]
-        candidates = [
-            [(fact, match.text) for match in rules.matches]
-            if rules.matches and rules.score < _SURE_OF_GIST and self.reader.fits(fact)
-            else []
-            for fact, rules in found
+        return await self._each("coverage", items, self.read_coverage)
+
+    async def read_support(self, item: SupportItem) -> Judgment | list[Weighed]:
+        """Each sentence of a claim needs support. A judgment, where no model is needed."""
+        sentences = evidence_sentences(item.evidence)
+        statements = list(filter(_has_content, statements_of(item, self.reader.is_name)))
+        if not (statements and sentences):
+            return _EMPTY
+        if not all(map(self.reader.fits, statements)):
+            return _TOO_LONG
+        read = [
+            await self.reader.read(statement, sentences, is_report=False)
+            for statement in statements
+            if not is_copied(statement, sentences)
         ]
-        relevance = await self.reader.rank([pair for own in candidates for pair in own])
-        best = [max(own, key=relevance.__getitem__, default=None) for own in candidates]
-        questions = {
-            pair: Question(*pair)
-            for pair in filter(None, best)
-            if not veto(read_claim(pair[0]), Evidence(pair[1]))
-        }
-        readings = await self.reader.read(list(questions.values()))
-        judgments = []
-        for (_, rules), pair in zip(found, best, strict=True):
-            score = rules.score
-            if pair in questions and (entailment := readings[questions[pair]].entailment) > 0:
-                score = max(score, _sigmoid(entailment))
-            judgments.append(self._judgment("coverage", score, rules.reason))
-        return judgments
+        return [Weighed(s, weights.features("support", s), _veto(s)) for s in read] or _COPIED
+
+    async def read_coverage(self, item: CoverageItem) -> Judgment | list[Weighed]:
+        target, sentences = target_of(item.fact, item.checklist), report_sentences(item)
+        if target.is_reply:
+            # Under the question, whatever names the answer would read as giving it.
+            asked = {h for s in sentences for h in s.headings if target.text.startswith(h)}
+            sentences = tuple(
+                replace(s, headings=tuple(h for h in s.headings if h not in asked or s.length < 6))
+                for s in sentences
+            )
+        if not sentences:
+            return _EMPTY
+        if target.is_one_of_many(sentences):
+            return Judgment(False, VETOED / 2, "the report gives several different values")
+        if is_copied(target.text, sentences):
+            return _COPIED
+        if not self.reader.fits(target.text):
+            return _TOO_LONG
+        signals = await self.reader.read(
+            statement_for(target, sentences), sentences, is_report=True
+        )
+        is_there = signals.contradiction < _DENIED and any(
+            target.has_answers(s.text) and _is_about(target, s, sentences) for s in signals.excerpt
+        )
+        features = weights.features(
+            "coverage",
+            signals,
+            has_figure=is_there
+            and not signals.missing_value
+            and any(answer.figure for answer in target.answers),
+            has_reply=is_there and target.is_reply,
+        )
+        if item.whole and not target.is_reply:
+            del features["alike"]
+        is_exact = item.whole or signals.words < SHORT_WORDS
+        return [Weighed(signals, features, _veto(signals) if is_exact else "")]
+
+    async def _each(
+        self,
+        task: Task,
+        items: Sequence[Item],
+        read: Callable[[Item], Awaitable[Judgment | list[Weighed]]],
+    ) -> list[Judgment]:
+        slots = asyncio.Semaphore(2 * CORES)
+
+        async def judge(item: Item) -> Judgment:
+            # A model of the user's own may read any language. Its card is theirs to make.
+            if self.model.startswith(NLI_MODEL) and (foreign := unmeasured(item)):
+                return foreign
+            async with slots:
+                found = await read(item)
+            if isinstance(found, Judgment):
+                return found
+            return self._judgment(task, *min(_scored(task, weighed) for weighed in found))
+
+        return list(await asyncio.gather(*map(judge, items)))
 
 
-def _rules_may_err(claim: Text, evidence: Text, raw: str) -> bool:
-    """Whether a model that is sure may overrule a veto.
-
-    Not on a short quote or a table, nor where the evidence has the claim's wording, its figure or
-    nearly its subject's name: that is where the rules are reliable and models are fooled.
-    """
-    if len(raw.split()) <= _PASSAGE_WORDS or "|" in raw:
-        return False
-    said = keys(token for s in claim.statements for token in s.tokens if not token.capital)
-    if any(len(s.keys & said) >= _NEAR_COPY * len(said) for s in evidence.statements):
-        return False
-    given = {quantity[:2] for *_, quantity in evidence.quantities}
-    if any(q[:2] in given and q.unit for *_, q in claim.quantities):
-        return False
-    found = {as_name(s.tokens[a:b]) for s in evidence.statements for a, b in proper_names(s.tokens)}
-    subjects = {name for s in claim.statements for name in subject_in(s.tokens)} - found
-    return not any(
-        name and (own[:-1] == name or name[:-1] == own or looks_alike(own, name))
-        for own in subjects
-        for name in found
-    )
+def _is_about(target: Target, sentence: Sentence, report: Sequence[Sentence]) -> bool:
+    return not target.names or target.is_subject_of(sentence.text, sentence, report)
 
 
-def _support(question: Question, reading: Reading, fault: str) -> tuple[float, str]:
-    relevance = max(-7.0, min(reading.relevance, 7.0))
-    if reading.entailment == -math.inf:
-        return VETOED / 2 * _sigmoid(relevance / 4), fault or "the evidence is off the topic"
-    # The model doubts long, untidy passages too much. On a short quote its word stands.
-    length = min(len(question.evidence.split()) / 60, 1)
-    log_odds = 0.3 * reading.entailment + 0.22 * relevance * length - 0.5 * reading.contradicted
-    score = _sigmoid(log_odds - 0.3)
-    if fault and reading.entailment < _SURE:
-        return score * VETOED, fault
-    return score, "the model does not find that the claim follows"
+def _scored(task: Task, weighed: Weighed) -> tuple[float, str]:
+    signals, score = weighed.signals, weights.score(task, weighed.features)
+    if weighed.veto:
+        return score * VETOED, weighed.veto
+    if signals.contradiction > 0:
+        return score, "the model finds that the text says otherwise"
+    if signals.missing_value:
+        return score, f'"{signals.missing_value}" is not in the text'
+    return score, "the model does not find that it follows from the text"
 
 
-def _sigmoid(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds))
+def _veto(signals: Signals) -> str:
+    return f'the text gives another value than "{signals.missing_value}"' * signals.other_value
+
+
+def _has_content(statement: str) -> bool:
+    return bool(content_words(statement) or find_values(statement))

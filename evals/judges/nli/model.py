@@ -21,11 +21,11 @@ from research_system.files import digest, read_text
 Logits = list[float]
 
 MAX_TOKENS = 512
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 _SAVE_EVERY = 32
 # One pair on each core is quicker than batches, and no score depends on what is judged with it.
-_CORES = ThreadPoolExecutor(
-    len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-)
+_THREADS = ThreadPoolExecutor(CORES)
 
 
 class PairModel:
@@ -55,7 +55,7 @@ class PairModel:
         loop = asyncio.get_running_loop()
         for start in range(0, len(new), _SAVE_EVERY):
             some, session = new[start : start + _SAVE_EVERY], self._session
-            runs = (loop.run_in_executor(_CORES, self._run, session, pair, long) for pair in some)
+            runs = (loop.run_in_executor(_THREADS, self._run, session, pair, long) for pair in some)
             found = dict(zip(map(keys.__getitem__, some), await asyncio.gather(*runs), strict=True))
             cache.put(found)
             known |= found

@@ -14,23 +14,39 @@ from typing import NamedTuple
 
 from evals.judges.cache import Cache
 from evals.judges.config import JudgeConfig
-from evals.judges.excerpts import Excerpt, Matcher, as_sentence, as_text, in_order, windows
+from evals.judges.excerpts import (
+    Excerpt,
+    Matcher,
+    as_sentence,
+    as_text,
+    in_order,
+    share_a_section,
+    windows,
+)
 from evals.judges.nli.figures import has_other_value, missing_values, with_values_of
 from evals.judges.nli.model import MAX_TOKENS, PairModel, load_model
+from evals.judges.overlap import Overlap, overlap_of
 from evals.judges.sentences import Sentence
 from evals.judges.words import capitalised, content_words
 from research_system.errors import InputError
 from research_system.files import digest
 
 _RANKED_WINDOWS = 3
-_UNLIKELY, _PLAUSIBLE, _SURE = -4.0, 1.0, 4.7
-"""Log-odds of entailment. Between the first and the last, the larger model reads too."""
-_SECOND_READING_WORDS = 24
 _LIMIT = 6.0
-_OFF_TOPIC = -6.0
+_UNLIKELY, _PLAUSIBLE, _SURE = -4.0, 1.0, 5.2
+"""Log-odds of entailment. Between the first and the last, the larger model reads too."""
+_OFF_TOPIC, _ON_TOPIC = -6.0, 4.0
+"""The ranker's scores."""
 _OFF_TOPIC_OVERLAP = 0.3
+SHORT_WORDS = 20
+_VERY_SHORT_WORDS = 16
+_LONG_WORDS = 36
+"""A longer claim is also read a clause at a time."""
+_ITEM_WORDS = 25
 _PART_WORDS = 6
 _MAX_PARTS = 4
+_LEGAL_FORMS = content_words("Inc Ltd LLC plc Corp Corporation Co Company Group GmbH AG SA")
+_RARE_TOKEN = 128_000
 _JOINT = re.compile(
     r"; |: | ?— ?| – |,? (?:while|whereas|but|although|though|because|which|so that) "
     r"|, (?:and|with|so|yet|as|where|(?=[a-z]+ing ))"
@@ -40,23 +56,23 @@ _JOINT = re.compile(
 @dataclass(frozen=True)
 class Signals:
     relevance: float
-    overlap: float
-    """The share of the statement's words and values in the sentences read."""
+    overlap: Overlap
     missing_names: float
+    longer_name: bool
+    """Whether the text has one of the statement's names only as the start of another."""
     words: int
     text_words: int
     missing_value: str
     """A value of the statement that the text does not give."""
     other_value: bool
     """Whether the text has another of that kind in its place."""
+    excerpt: Excerpt
+    """The sentences that were read."""
     first_entailment: float = -_LIMIT
     """Log-odds, by the first model."""
     entailment: float = -_LIMIT
-    """By the last model that was asked."""
+    """By the last model that was asked. For a long claim, whole or in parts, whichever is more."""
     contradiction: float = 0.0
-    weakest_part: float = -_LIMIT
-    """Entailment, for the clauses of a long statement."""
-    strongest_part: float = -_LIMIT
 
 
 class Reading(NamedTuple):
@@ -96,9 +112,8 @@ class Reader:
     ) -> Signals:
         """In a report, words that stand far apart say nothing together. In evidence they may."""
         matcher = Matcher(statement, sentences)
-        passages = sorted(
-            windows(sentences, join_blocks=not is_report), key=matcher.weight, reverse=True
-        )[:_RANKED_WINDOWS]
+        every = list(windows(sentences, join_blocks=not is_report))
+        passages = sorted(every, key=matcher.weight, reverse=True)[:_RANKED_WINDOWS]
         nearest = matcher.excerpt(_around(passages[0], sentences) if is_report else None)
         by_words = matcher.widened(nearest)
         others = [passage for passage in passages if {*nearest}.isdisjoint(passage)]
@@ -109,46 +124,50 @@ class Reader:
         missing = missing_values(statement, scope, read)
         signals = Signals(
             relevance=max(ranked.values()),
-            overlap=matcher.overlap(read),
+            overlap=overlap_of(statement, every, self._rarity),
             missing_names=self._missing_names(statement, scope),
+            longer_name=_has_longer_name(statement, nearest, sentences),
             words=len(statement.split()),
             text_words=sum(sentence.length for sentence in sentences),
             missing_value=missing[0].text if missing else "",
             other_value=has_other_value(statement, missing, nearest),
+            excerpt=read,
         )
-        is_off_topic = signals.relevance < _OFF_TOPIC and signals.overlap < _OFF_TOPIC_OVERLAP
-        if is_off_topic or (signals.other_value and not is_report):
+        is_off_topic = signals.relevance < _OFF_TOPIC and matcher.overlap(read) < _OFF_TOPIC_OVERLAP
+        if is_off_topic or (signals.other_value and (not is_report or signals.words < SHORT_WORDS)):
             return signals
         best = excerpts[0]
-        first = last = await self._infer(self._first, statement, best)
-        if first.entailment < _SURE and excerpts[1:]:
+        first = await self._infer(self._first, statement, best)
+        if first.entailment < _PLAUSIBLE and excerpts[1:]:
             other = await self._infer(self._first, statement, excerpts[1])
-            if other > first:
-                first, last, best = other, other, excerpts[1]
-        is_short = is_report or signals.words <= _SECOND_READING_WORDS
-        if (
-            self._second
-            and is_short
-            and _UNLIKELY < first.entailment < _SURE
-            and not signals.other_value
-        ):
+            first, best = (other, excerpts[1]) if other > first else (first, best)
+        last = first
+        if self._second and _is_unsure(first, signals, is_report=is_report):
             last = await self._infer(self._second, statement, best)
-        parts = [last.entailment]
-        if last.entailment < _PLAUSIBLE and len(clauses := list(_clauses(statement))) > 1:
-            among = read if is_report else None
-            readings = [
-                await self._infer(self._first, clause, Matcher(clause, sentences).excerpt(among))
-                for clause in clauses
-            ]
-            parts = [reading.entailment for reading in readings]
+        entailment = last.entailment
+        if entailment < _PLAUSIBLE and signals.words > _LONG_WORDS and not is_report:
+            entailment = max(entailment, await self._in_parts(statement, sentences))
         return replace(
             signals,
             first_entailment=first.entailment,
-            entailment=last.entailment,
+            entailment=entailment,
             contradiction=last.contradiction,
-            weakest_part=min(parts),
-            strongest_part=max(parts),
         )
+
+    async def _in_parts(self, statement: str, sentences: Sequence[Sentence]) -> float:
+        """The entailment of a statement's least supported clause, each against its own excerpt."""
+        clauses = list(_clauses(statement))
+        least = _LIMIT if len(clauses) > 1 else -_LIMIT
+        for clause in clauses:
+            if least > _UNLIKELY:
+                excerpt = Matcher(clause, sentences).excerpt()
+                least = min(least, (await self._infer(self._first, clause, excerpt)).entailment)
+        return least
+
+    def _rarity(self, word: str) -> float:
+        """From about 0.5 for "year" to 7 for a word that the vocabulary lacks."""
+        first, *rest = self._first.tokens(word) or [0]
+        return max(math.log((_RARE_TOKEN if rest else first) + 1) - 4.5, 0.5)
 
     async def _rank(self, statement: str, excerpts: Sequence[Excerpt]) -> dict[Excerpt, float]:
         pairs = [(statement, as_text(excerpt)) for excerpt in excerpts]
@@ -175,6 +194,17 @@ class Reader:
         return sum(not name & known for name in names) / max(len(names), 1)
 
 
+def _is_unsure(first: Reading, signals: Signals, *, is_report: bool) -> bool:
+    """Whether the larger model is worth its time. It gains little on long claims."""
+    if signals.other_value or first.entailment >= _SURE:
+        return False
+    if first.entailment > _UNLIKELY:
+        return is_report or signals.words <= SHORT_WORDS
+    # Much alike and not entailed: either a loose paraphrase, or a contradiction that was missed.
+    is_alike = signals.relevance > _ON_TOPIC and signals.words <= _VERY_SHORT_WORDS
+    return is_alike and first.contradiction < 0
+
+
 def _inference_model(name: str, setting: str) -> PairModel:
     model = load_model(name, setting)
     if not any(label.startswith("entail") for label in model.labels):
@@ -185,12 +215,22 @@ def _inference_model(name: str, setting: str) -> PairModel:
     return model
 
 
+def _has_longer_name(statement: str, near: Excerpt, sentences: Sequence[Sentence]) -> bool:
+    """ "Acme Labs" may not be "Acme". A model takes it to be."""
+    known = content_words(statement) | _LEGAL_FORMS
+    runs = [run for s in near for text in (s.text, *s.headings[-1:]) for run in capitalised(text)]
+    for name in capitalised(statement)[:1]:
+        own = [run for run in runs if f"{run} ".startswith(f"{name} ")]
+        if own and all(content_words(run) - known for run in own):
+            return not any(name in capitalised(sentence.text) for sentence in sentences)
+    return False
+
+
 def _around(passage: Excerpt, sentences: Sequence[Sentence]) -> list[Sentence]:
     """A passage, and the short items or rows beside it."""
-    block = passage[0].block
-    return [
-        s for s in sentences if s.block == block or (abs(s.block - block) <= 3 and s.length < 25)
-    ]
+    first = passage[0]
+    beside = (s for s in sentences if abs(s.block - first.block) <= 3 and share_a_section(s, first))
+    return [s for s in beside if s.block == first.block or s.length < _ITEM_WORDS]
 
 
 def _clauses(statement: str) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """A claim as statements that stand by themselves, which is what an inference model expects."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from evals.judges.judge import SupportItem
+from evals.judges.sentences import Sentence
+from evals.judges.targets import Target
 from evals.judges.values import plain_figures
-from evals.judges.words import capitalised
+from evals.judges.words import capitalised, has_phrase
 from evals.reading.sentences import split_sentences
 
 IsName = Callable[[str], bool]
@@ -22,16 +24,28 @@ def statements_of(item: SupportItem, is_name: IsName) -> Iterator[str]:
     """Each sentence of a claim, with its subject where that stands before it or above it."""
     before = split_sentences(item.before)
     headings = [h.rstrip(":. ") for h in item.context if len(h.split()) <= _HEADING_WORDS]
-    heading = next((h for h in reversed(headings) if _names(h, is_name)), "")
+    # A name may be an ordinary word, as "Stripe" is. The evidence then has it too.
+    heading = ": ".join([h for h in headings if _names(h, is_name) or h in item.evidence][-2:])
     for sentence in split_sentences(plain_figures(item.claim)):
         said = _without_lead_in(sentence, is_name)
         if pronoun := _PRONOUN.match(said):
-            if subject := _subject(before, is_name) or "".join(_names(heading, is_name)[:1]):
+            if subject := _subject(before, is_name) or "".join(_names(heading, is_name)[-1:]):
                 said = subject + ("" if pronoun[1] else "'s") + said[pronoun.end() :]
         elif heading and _is_fragment(said) and heading not in said:
             said = f"{heading}: {said}"
         before.append(sentence)
         yield said
+
+
+def statement_for(target: Target, report: Sequence[Sentence]) -> str:
+    """A fact with the name of its subject, and the spelling of its value, that a report uses."""
+    text = target.text
+    said = " ; ".join(dict.fromkeys(part for s in report for part in (*s.headings, s.text)))
+    for spellings in (target.names, *(answer.spellings for answer in target.answers)):
+        own = max((name for name in spellings if name in text), key=len, default="")
+        used = next((name for name in (own, *spellings) if has_phrase(said, name)), own)
+        text = text.replace(own, used) if own else text
+    return text
 
 
 def _names(text: str, is_name: IsName) -> list[str]:
@@ -52,7 +66,9 @@ def _without_lead_in(text: str, is_name: IsName) -> str:
     if not label or _names(label[1], is_name):
         return text
     rest = text[label.end() :]
-    return text if _is_fragment(rest) or not rest[:1].isupper() else rest
+    has_subject = any(map(rest.startswith, _names(rest, is_name)))
+    is_lead_in = has_subject or (label[1].split()[-1].islower() and rest[:1].isupper())
+    return rest if is_lead_in and not _is_fragment(rest) else text
 
 
 def _is_fragment(text: str) -> bool:

@@ -70,9 +70,11 @@ _DECLINE = re.compile(
     r"|deficit|contract|slip|slid|dip)",
     re.I,
 )
+_BELOW = (" below zero", " below freezing", " below sea level")
 _NAMES_VERSION = re.compile(r"(?:\b(?:[Vv]ersion |[Rr]elease |v)|\b\w*[A-Z][\w.+#]*[ -]?)$")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _POWER = re.compile(r"(?<![\d.,])(10|2)([⁻⁰¹²³⁴-⁹]+)|(?<=\d)[⁰¹²³⁴-⁹]+")
+_FISCAL_YEAR = re.compile(r"\bFY ?['’]?(?:20)?(\d\d)\b")
 _MATH = re.compile(r"\$\$?(?=\S)([^$\n]{1,200}?)(?<=\S)\$\$?(?!\d)|\\\((.{1,200}?)\\\)")
 _LABEL_UNIT = re.compile(r" ?[(\[](?:in )?([^()\[\]]{1,24})[)\]](.{0,200}: )([-−+~]?\d[\d,.–-]*)$")
 
@@ -85,6 +87,8 @@ def plain_figures(text: str) -> str:
     """
     if "$" in text or "\\(" in text:
         text = _MATH.sub(_without_latex, text)
+    if "FY" in text:
+        text = _FISCAL_YEAR.sub(r"fiscal year 20\1", text)
     if not text.isascii():
         text = _POWER.sub(lambda m: f"{m[1]}^{m[2].translate(_RAISED)}" if m[1] else "", text)
     return _LABEL_UNIT.sub(_with_unit, text) if ": " in text else text
@@ -152,7 +156,7 @@ def _number(text: str, found: re.Match[str]) -> Iterator[Value]:
     is_bare = bool(digits) and not unit and text[start:end] == digits
     is_in_name = re.search(r"[A-Za-z]-?$", before) and not re.search(r"\bv$|mid-$", before)
     is_glued = text[end : end + 1].isascii() and text[end : end + 1].isalpha()
-    is_negative = found["sign"] or found["inner"] or text.startswith(" below zero", end)
+    is_negative = found["sign"] or found["inner"] or text.startswith(_BELOW, end)
     yield replace(
         value,
         text=text[start:end],
@@ -214,6 +218,8 @@ def _unit_after(text: str, at: int) -> tuple[Unit | None, int]:
 def _as_range(text: str, low: Value, high: Value) -> tuple[Value, Value]:
     """In "3-5 million euros" and "$3-5" both ends have the unit and the scale."""
     joint = text[low.end : high.start]
+    if joint == ", " and high.is_one_of and low.kind == high.kind:
+        return replace(low, is_one_of=" or " in text[high.end :]), high
     if not _RANGE.fullmatch(joint):
         return low, high
     if low.dates and re.fullmatch(r"\d\d", high.text) and joint in "-–":
@@ -221,6 +227,9 @@ def _as_range(text: str, low: Value, high: Value) -> tuple[Value, Value]:
         return low, replace(high, number=year, dates=((year, 0, 0),), version=(), loose=True)
     if low.dates or high.dates:
         return low, high
+    opener = text[: low.start].rstrip().rpartition(" ")[2].lower()
+    if {" to ": opener != "from", " and ": opener == "between"}.get(joint, True):
+        low, high = replace(low, is_one_of=True), replace(high, is_one_of=True)
     scale = _AFTER_SCALE.search(high.text)
     factor = _SCALE[scale[1]] if scale and low.number * _SCALE[scale[1]] <= high.number else 1
     unit = low.unit or high.unit
@@ -270,7 +279,7 @@ def _date(text: str, day_first: bool) -> Date | None:
 def _times(text: str) -> Iterator[Value]:
     for found in _TIME.finditer(text):
         with suppress(ValueError, OverflowError):
-            time = dateutil.parse(re.sub(r"(?<=\d)\.(?=\d)", ":", found[0]))
+            time = dateutil.parse(re.sub(r"(?<=\d)\.(?=\d)", ":", found[0]).replace(".", ""))
             hours = time.hour + time.minute / 60
             yield Value(found[0], *found.span(), hours, Unit(TIME_OF_DAY), step=1e-3)
 

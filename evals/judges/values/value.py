@@ -36,6 +36,8 @@ class Value:
     """Whether its place shows it to be a version. Any bare 3.10 may be one."""
     may_be_negative: bool = False
     """Whether the words around it may carry a sign, as in "fell 5%"."""
+    is_one_of: bool = False
+    """An end of a range, or one of several choices."""
     loose: bool = False
     """A word such as "half" or "two", or part of a name. It gives a value, and demands none."""
 
