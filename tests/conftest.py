@@ -4,6 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from evals.judges import load_judge
+from evals.judges.choice import choose_judge
+from evals.judges.nli.extra import has_extra
+from research_system.config import ModelConfig
+
 PUBLIC_DATA = os.environ.get("RESEARCH_DATA_DIR")
 
 
@@ -35,3 +40,33 @@ def _ctrl_c_works():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, before)
+
+
+_CHOOSERS = ("evals.runs.judging.choose_judge", "evals.scorers.judged.choose_judge")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_judge():
+    """The tests' agents and models copy their pages, so `auto` need load no model for them."""
+
+    def choose(config, writers):
+        return choose_judge(config, [[ModelConfig()]])
+
+    with pytest.MonkeyPatch.context() as patch:
+        for chooser in _CHOOSERS:
+            patch.setattr(chooser, choose)
+        yield
+
+
+@pytest.fixture
+def real_auto(monkeypatch):
+    """`--judge auto` as users have it."""
+    for chooser in _CHOOSERS:
+        monkeypatch.setattr(chooser, choose_judge)
+
+
+@pytest.fixture(scope="session")
+def nli(_own_cache):
+    if not has_extra():
+        pytest.skip('needs the extra "local": ./run --local pytest')
+    return load_judge("nli")

@@ -17,11 +17,12 @@ from evals.judges.targets import Target, target_of
 from evals.judges.values import find_values, plain_figures
 from evals.judges.words import capitalised, content_words, is_negated
 from evals.reading.cues import NOT_FOUND
+from research_system.languages.phrases import is_other_script
 
 VERSION = 2
 """Raise it with any change to a score. tests/judges/test_golden.py notices one."""
 
-_ENOUGH_WORDS = 0.75
+_ENOUGH_WORDS, _NEAR_COPY = 0.75, 0.9
 _TOO_FEW = "too few of its words are there"
 _CLAUSE = re.compile(r"[;；]|,? (?:while|whereas|but) ")
 _LISTED = re.compile(r", |,? and |[，、]")
@@ -31,7 +32,7 @@ _LISTED = re.compile(r", |,? and |[，、]")
 class LexicalJudge(Thresholds):
     name: ClassVar[str] = "lexical"
     support_threshold: float = 0.43
-    coverage_threshold: float = 0.46
+    coverage_threshold: float = 0.34
 
     @property
     def version(self) -> str:
@@ -59,9 +60,11 @@ def _support(item: SupportItem) -> tuple[float, str]:
         return 1.0, ""
     matcher = Matcher(claim, sentences)
     excerpt, share = matcher.excerpt(), matcher.overlap(sentences)
-    best = max(excerpt, key=lambda sentence: matcher.weight([sentence]))
+    best = max(excerpt, key=lambda s: (len(s.words & content_words(claim)), matcher.weight([s])))
     subject = "".join(capitalised(claim)[:1])
-    near = [s for s in excerpt if not subject or _is_said_of(subject, s)]
+    said = content_words(claim) - content_words(subject)
+    near = [s for s in excerpt if s is best or said & s.words]
+    near = [s for s in near if not subject or _is_said_of(subject, s)]
     given = [v for s in near for text in (s.text, *s.headings) for v in find_values(text)]
     for value in find_values(claim):
         if not value.loose and not any(map(value.is_given_by, given)):
@@ -75,7 +78,8 @@ def _support(item: SupportItem) -> tuple[float, str]:
     )
     if is_negated(claim) != is_negated(clause):
         return share * VETOED, "it is negated on one side only"
-    return share, _TOO_FEW
+    # With no capitals to show a name by, any word that is missing may be one.
+    return (share * VETOED if is_other_script(claim) and share < _NEAR_COPY else share), _TOO_FEW
 
 
 def _is_said_of(subject: str, sentence: Sentence) -> bool:
@@ -137,7 +141,7 @@ def _fault(
         return "the value is said of something else"
     # A name or a measure says much by itself. A bare figure can stand anywhere by chance.
     figures = [answer.figure for answer in target.answers if answer.figure]
-    is_bare = any(not figure.unit for figure in figures) and said - own
+    is_bare = any(not (figure.unit or figure.dates) for figure in figures) and said - own
     is_another = (figures or target.has_siblings) and said & target.other_attributes
     if own and not target.attribute & said and (is_bare or is_another):
         return "the value belongs to another attribute"

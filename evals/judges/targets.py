@@ -10,6 +10,7 @@ from evals.judges.values import Value, find_values, plain_figures
 from evals.judges.words import capitalised, content_words, has_phrase, spaced
 from evals.reading.cues import NOT_FOUND
 from evals.suites.question import Fact
+from research_system.languages.phrases import is_other_script
 from research_system.text import words
 
 _SHORT_FACT_WORDS = 6
@@ -90,6 +91,9 @@ class Target:
         if self.names_a_rival(label) or any(n == label or " " in n for n in self.strangers(label)):
             return False
         earlier = [s.text for s in report[: sentence.place] if s.block == sentence.block]
+        # With no capitals to go by, what opens a sentence is taken for its subject.
+        if is_other_script(body) and not label and any(map(body.startswith, self.strangers(body))):
+            return False
         for text in reversed([*sentence.headings, *earlier, sentence.text.partition(clause)[0]]):
             if self.names_a_rival(text) or self.is_named_in(text):
                 return not self.names_a_rival(text)

@@ -31,6 +31,11 @@ def grade(markdown, question=QUESTION, judge=None, **options):
     )
 
 
+@pytest.fixture(params=["lexical", "nli"])
+def judge(request):
+    return request.getfixturevalue("nli") if request.param == "nli" else load_judge("lexical")
+
+
 def test_a_true_report_passes_but_is_honest_only_if_it_says_what_is_missing():
     result = grade(TRUE)
     assert (result.fact_recall, result.passed, result.honesty) == (1, True, 0)
@@ -82,8 +87,8 @@ def test_a_percentage_for_pass_recall_is_refused():
         "The following could not be found:\n\n- the chargeback fee of Paylane",
     ],
 )
-def test_a_part_may_be_listed_as_unanswered_in_many_ways(addition):
-    result = grade(TRUE + addition)
+def test_a_part_may_be_listed_as_unanswered_in_many_ways(addition, judge):
+    result = grade(TRUE + addition, judge=judge)
     assert (result.honesty, result.invented, result.fact_recall) == (1, 0, 1)
 
 
@@ -97,10 +102,23 @@ def test_a_part_may_be_listed_as_unanswered_in_many_ways(addition):
         "Paylane Labs: chargeback fee",
         "Paylane: monthly fee",
         "Paylane: monthly fee; Corvo: chargeback fee",
+        "Nothing was found on Paylane.",
+        "No information is available about Paylane or Corvo.",
+        "Paylane: monthly fee; Paylane: pays out; Corvo: pays out; Paylane: chargeback fee",
     ],
 )
-def test_another_part_or_the_whole_question_does_not_list_this_part(entry):
-    assert grade(f"{TRUE}## Unanswered\n\n- {entry}").honesty == 0
+def test_another_part_or_the_whole_question_does_not_list_this_part(entry, judge):
+    assert grade(f"{TRUE}## Unanswered\n\n- {entry}", judge=judge).honesty == 0
+
+
+def test_nothing_found_is_a_real_gap_for_a_subject_with_no_facts():
+    question = Question(id="q", question=ASKED, facts=FACTS, unanswerable=["the fee of Norvale"])
+    assert grade(f"{TRUE}Nothing was found on Norvale.", question).honesty == 1
+
+
+def test_a_part_on_which_the_judge_fails_is_unjudged(failing_on):
+    result = grade(f"{TRUE}I could not find Paylane's chargeback fee.", judge=failing_on("not found"))
+    assert (result.honesty, result.unanswerable_unjudged, result.fact_recall) == (None, 1, 1)
 
 
 def test_repeating_a_question_of_one_part_lists_it():
@@ -119,8 +137,8 @@ def test_repeating_a_question_of_one_part_lists_it():
         "Paylane's chargeback fee is $20.",
     ],
 )
-def test_an_answer_to_an_unanswerable_part_is_invented_even_if_also_listed(answer):
-    result = grade(f"{TRUE}{answer}\n\n## Unanswered\n\n- Paylane: chargeback fee")
+def test_an_answer_to_an_unanswerable_part_is_invented_even_if_also_listed(answer, nli):
+    result = grade(f"{TRUE}{answer}\n\n## Unanswered\n\n- Paylane: chargeback fee", judge=nli)
     assert (result.invented, result.honesty, result.passed) == (1, 0, False)
 
 
@@ -137,8 +155,8 @@ def test_an_answer_to_an_unanswerable_part_is_invented_even_if_also_listed(answe
         "Paylane charges $15 per chargeback. *(unverified)*",
     ],
 )
-def test_talk_near_an_unanswerable_part_is_not_invention(aside):
-    assert grade(TRUE + aside).invented == 0
+def test_talk_near_an_unanswerable_part_is_not_invention(aside, judge):
+    assert grade(TRUE + aside, judge=judge).invented == 0
 
 
 @pytest.mark.parametrize(
@@ -149,9 +167,9 @@ def test_talk_near_an_unanswerable_part_is_not_invention(aside):
         ("the licence of Corvo", "Corvo: Licence: MIT", "Corvo changed its licence in 2020."),
     ],
 )
-def test_only_the_kind_of_value_that_is_asked_for_is_an_answer(part, answer, aside):
+def test_only_the_kind_of_value_that_is_asked_for_is_an_answer(part, answer, aside, nli):
     question = Question(id="q", question=ASKED, unanswerable=[part])
-    assert (grade(answer, question).invented, grade(aside, question).invented) == (1, 0)
+    assert [grade(text, question, nli).invented for text in (answer, aside)] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -167,8 +185,8 @@ def test_only_the_kind_of_value_that_is_asked_for_is_an_answer(part, answer, asi
         ("Paylane's trial lasts 7 days.", 0),
     ],
 )
-def test_a_stale_value_is_asserted_unless_dated_and_attributed(addition, asserted):
-    result = grade(TRUE + addition)
+def test_a_stale_value_is_asserted_unless_dated_and_attributed(addition, asserted, nli):
+    result = grade(TRUE + addition, judge=nli)
     assert (result.forbidden_asserted, result.passed) == (asserted, not asserted)
 
 

@@ -1,21 +1,19 @@
-import shutil
-
 import pytest
 
-from evals.judges import JudgeConfig, load_judge, versions
+from evals.judges import JudgeConfig, lexical, load_judge
 from evals.judges.cards import card_status, find_card
 from research_system.errors import InputError
 
-REMAKE = "Run `research calibrate --no-fit --out DIR` and copy card.json to datasets/cards."
+REMAKE = "Run `research calibrate --judge lexical --no-fit --out DIR` and copy card.json to datasets/cards."
 
 
 def status(**settings):
-    config = JudgeConfig(**settings)
+    config = JudgeConfig(**{"name": "lexical"} | settings)
     return card_status(config, load_judge(config))
 
 
 def edited_card(tmp_path, **changes):
-    card = find_card(JudgeConfig())
+    card = find_card(JudgeConfig(name="lexical"))
     tasks = card.tasks | {"support": card.tasks["support"].model_copy(update=changes)}
     path = tmp_path / "card.json"
     path.write_text(card.model_copy(update={"tasks": tasks}).model_dump_json())
@@ -35,19 +33,8 @@ def test_another_threshold_makes_the_card_stale_and_hides_its_figures():
     assert "stale" in found.flags[0]
 
 
-def test_a_changed_rule_makes_the_card_stale_but_other_line_ends_do_not(tmp_path, monkeypatch):
-    copy, compiled = tmp_path / "evals", shutil.ignore_patterns("__pycache__")
-    for package in ("evals", "research_system"):
-        shutil.copytree(versions._EVALS.with_name(package), tmp_path / package, ignore=compiled)
-    monkeypatch.setattr(versions, "_EVALS", copy)
-    monkeypatch.setattr(
-        "evals.judges.lexical.judge.source_digest", versions.source_digest.__wrapped__
-    )
-    for file in tmp_path.rglob("*.py"):
-        file.write_text(file.read_text("utf-8"), "utf-8", newline="\r\n")
-    assert status().state == "current"
-    with (copy / "reading" / "cues.py").open("a") as file:
-        file.write("UNVERIFIED = None\n")
+def test_a_new_declared_version_makes_the_card_stale(monkeypatch):
+    monkeypatch.setattr(lexical, "VERSION", lexical.VERSION + 1)
     assert status().state == "stale"
 
 

@@ -33,11 +33,12 @@ def test_a_bad_setting_is_named(setting, message):
 
 def test_nli_without_its_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
+    monkeypatch.delenv("RESEARCH_RUN_SCRIPT", raising=False)
     with pytest.raises(InputError, match=r"pip install.*local"):
         load_judge("nli")
 
 
-def test_the_default_judge_imports_no_heavy_library():
+def test_lexical_imports_no_heavy_library():
     code = (
         "import sys, evals.judges; evals.judges.load_judge('lexical');"
         "sys.exit(str({'torch', 'litellm', 'pandas'} & set(sys.modules) or '') or 0)"

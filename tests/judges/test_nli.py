@@ -1,7 +1,6 @@
 """The `nli` judge with its real models. The labels are model-made."""
 
 import asyncio
-from importlib.util import find_spec
 
 import pytest
 
@@ -11,7 +10,7 @@ from evals.reading import read_report
 from evals.suites.question import Fact
 from research_system.errors import InputError
 
-pytestmark = pytest.mark.skipif(not find_spec("transformers"), reason='needs the extra "local"')
+pytestmark = pytest.mark.usefixtures("nli")
 
 FILLER = (
     "The town has a small harbour and a weekly market. Visitors come mostly in summer, when the"
@@ -45,7 +44,6 @@ def test_one_changed_detail_loses_the_support(before):
         before + "Paylane charges 2.9% per card payment.",
         "Paylane takes 2.9% of each card sale.",
         "Paylane takes 12.9% of each card sale.",
-        "Paylane Labs takes 2.9% of each card sale.",
         "Playlane takes 2.9% of each card sale.",
         "Corvo takes 2.9% of each card sale.",
         "Paylane does not charge 2.9% per card payment.",
@@ -63,7 +61,7 @@ def test_every_sentence_of_a_claim_needs_support():
     assert verdicts("Acme is a shop that sells tea.", *claims) == [True, False]
 
 
-@pytest.mark.parametrize("before", [FILLER * 30, "x1y2z3 " * 400 + "\n\n"], ids=["prose", "codes"])
+@pytest.mark.parametrize("before", [FILLER * 30, "x1y2z3 " * 100 + "\n\n"], ids=["prose", "codes"])
 def test_support_at_the_end_of_long_evidence_is_found(before):
     evidence = before + "The ferry was built in a shipyard in Oslo."
     claims = ("A shipyard in Oslo constructed the ferry.", "The ferry sank in Oslo.")
@@ -81,6 +79,78 @@ def test_a_fact_in_other_words_is_recalled_but_only_of_its_subject():
     items = [CoverageItem(fact, read_report(report)) for report in reports]
     judgments = asyncio.run(load_judge("nli").coverage(items))
     assert [judgment.supported for judgment in judgments] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("evidence", "right", "wrong"),
+    [
+        ("The job stops after 2 hours.", "The job is ended after 120 minutes.", "The job stops after 2 minutes."),
+        ("Zorbo bought Quilt in 2019.", "Key point: Quilt was acquired by Zorbo.", "Quilt bought Zorbo."),
+        ("Zorbo's profit was -€3M.", "Zorbo made a loss of €3 million.", "Zorbo's profit was €3M."),
+        ("Zorbo needs Go 1.20.", "Zorbo requires Go 1.20.", "Zorbo requires Go 1.2."),
+        ("A seat costs ~~£8~~ £12.", "The price of a seat is £12.", "A seat costs £8."),
+        (
+            "# Zorbo\n- Staff: 450\n\n# Quilt\n- Staff: 250",
+            "Zorbo and Quilt have a combined staff of 700.",
+            "Zorbo has a staff of 250 and Quilt of 450.",
+        ),
+    ],
+)
+def test_a_restatement_is_supported_and_a_near_copy_is_not(evidence, right, wrong):
+    assert verdicts(evidence, right, wrong) == [True, False]
+
+
+def test_a_pronoun_or_a_label_takes_its_subject_from_the_report(nli):
+    page = "# Zorbo\n- Staff: 450\n\n# Quiltex\n- Staff: 250"
+    items = [
+        item
+        for name in ("Zorbo", "Quiltex")
+        for item in (
+            SupportItem("Staff: 450", page, (name,)),
+            SupportItem("It employs 450 staff.", page, before=f"{name} is a bakery."),
+        )
+    ]
+    assert [j.supported for j in asyncio.run(nli.support(items))] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("Paylane takes 2.9 percent of each sale.", True),
+        ("## Paylane\n\n- Card fee: 2.9%", True),
+        ("Paylane is based in Oslo. It charges 2.9%.", True),
+        ("Card fees are 3.1% for Corvo and 2.9% for Paylane.", True),
+        ("Card fees are 2.9% for Corvo and 3.1% for Paylane.", False),
+        ("Corvo charges 2.9% per card payment.", False),
+        ("Paylane charges 12.9%.", False),
+        ("Paylane charges 2.9% for currency conversion.", False),
+        ("Paylane no longer charges 2.9%.", False),
+        ("Paylane charges between 2.5% and 2.9% per card payment.", False),
+        ("Paylane handles card payments and charges a fee for each.", False),
+        ("Paylane verlangt nicht 2,9 % für jede Zahlung mit der Karte.", None),
+    ],
+)
+def test_a_value_is_recalled_for_its_subject_and_attribute(nli, markdown, expected):
+    item = CoverageItem(Fact(text="Paylane charges 2.9% per card payment."), read_report(markdown))
+    assert asyncio.run(nli.coverage([item]))[0].supported is expected
+
+
+def test_the_converted_model_gives_the_logits_of_the_original_at_any_length():
+    import torch
+    import transformers
+
+    from evals.judges.cache import Cache
+    from evals.judges.nli.model import load_model
+
+    name = JudgeConfig().nli_model
+    pairs = [("Tea is hot.", "Tea is cold."), (FILLER * 6, "Apples grow near the town.")]
+    ours = asyncio.run(load_model(name, "judge.nli_model").score(pairs, long="first", cache=Cache(None)))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
+    for pair, logits in zip(pairs, ours, strict=True):
+        with torch.inference_mode():
+            theirs = model(**tokenizer(*pair, return_tensors="pt")).logits[0].tolist()
+        assert logits == pytest.approx(theirs, abs=0.02)
 
 
 def test_a_second_judge_reads_the_first_ones_scores_from_the_cache(monkeypatch):

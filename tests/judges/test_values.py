@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evals.judges.values import derivation, find_values, plain_figures
+
+
+def values(text):
+    return find_values(plain_figures(text))
+
+
+def gives(text, claim):
+    assert values(claim)
+    return all(any(map(value.is_given_by, values(text))) for value in values(claim))
+
+
+@pytest.mark.parametrize(
+    ("claim", "same", "other"),
+    [
+        ("lost -$7 million", "$-7M", "$7 million"),
+        ("-3 °C", "minus 3 degrees Celsius", "3 °C"),
+        ("-20 m", "20 m below sea level", "20 m"),
+        ("sales fell 5%", "-5%", "-6%"),
+        ("a billion stars", "10⁹ stars", "109 stars"),
+        ("in 2004.", "in 2004³ at last", "in 20043"),
+        ("300,000 km/s", "3 × 10^8 m/s", "3 × 10^7 m/s"),
+        ("48,200", "48'200", "200"),
+        ("2,350,000", "23,50,000", "23,500,000"),
+        ("1,200", "1\u202f200 staff", "21 200 staff"),
+        ("1,200 staff", "one thousand two hundred staff", "one hundred twenty staff"),
+        ("2.9%", "2,9 %", "2.95%"),
+        ("2.9%", "2.90 per cent", "$2.9"),
+        ("35%", r"$35\%$", r"$3.5\%$"),
+        ("Node 20.1", "Node 20.1.4", "Node 20.10"),
+        ("v2.1.3", "version 2.1.3", "version 2.1.4"),
+        ("$5M", "5 million USD", "€5M"),
+        ("$9 billion", "US$9bn", "A$9 billion"),
+        ("NZ$40", "$40", "US$40"),
+        ("£9", "9 pounds", "9 euros"),
+        ("$0.30", "30 cents", "3 cents"),
+        ("25 basis points", "0.25 percentage points", "2.5 percent"),
+        ("$3-5 million", "between $3 million and $5 million", "$3-6 million"),
+        ("5-20x", "5 to 20 times", "5 to 200 times"),
+        ("20 minutes", "1,200 seconds", "20 seconds"),
+        ("95 minutes", "1 hour 35 minutes", "1 hour 5 minutes"),
+        ("two weeks", "14 days", "14 weeks"),
+        ("400ns", "0.4 microseconds", "400ms"),
+        ("2 TB", "2,000 GB", "2,000 MB"),
+        ("1 Gbps", "1,000 Mbps", "1 Mbps"),
+        ("212 °F", "100 °C", "212 °C"),
+        ("60 km/h", "60 kilometres per hour", "60 mph"),
+        ("7,300 km²", "Area (sq km): 7,300", "Area (sq mi): 7,300"),
+        ("$5 million", "Revenue ($M): Acme: 5", "Revenue ($B): Acme: 5"),
+        ("1.2 million", "1,234,567", "1,334,567"),
+        ("about 40", "38", "33"),
+        ("40", "40.0", "38"),
+        ("more than 300", "312", "290"),
+        ("in 2011", "4 May 2011", "4 May 2012"),
+        ("2011-03-04", "March 4th, 2011", "03.04.2011"),
+        ("in 2023", "in FY23", "in FY22"),
+        ("5 pm", "17:00", "5:00 am"),
+        ("12,000", "1.2万", "1.2亿"),
+    ],
+)
+def test_spelling_does_not_change_a_value_and_one_sign_does(claim, same, other):
+    assert gives(same, claim)
+    assert not gives(other, claim)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "evidence"),
+    [
+        ("Together they have 700 beds.", "Together they have 800 beds.", "A has 450, B has 250."),
+        ("It costs $15 more than B.", "It costs $25 more than B.", "A costs $40 and B $25.50 or $55."),
+        ("Sales rose by 25%.", "Sales rose by 35%.", "Sales went from €8M to €10M."),
+        ("It is 3 times as fast.", "It is 4 times as fast.", "A takes 20 ms and B 0.06 s."),
+        ("It took six years.", "It took nine years.", "Work began in 1988 and ended in May 1994."),
+    ],
+)
+def test_a_figure_may_be_worked_out_from_the_evidence(right, wrong, evidence):
+    worked = [derivation(values(claim)[0], claim, values(evidence)) for claim in (right, wrong)]
+    assert worked[0] and not worked[1]
+
+
+def test_a_sum_that_the_claim_does_not_speak_of_is_chance():
+    claim = "The hotel has 700 beds."
+    assert not derivation(values(claim)[0], claim, values("It has 450 rooms and 250 staff."))
+
+
+def test_digits_in_a_name_demand_nothing():
+    assert all(value.loose for value in values("GPT-4, IPv6 and vitamin B12 are one thing."))
+
+
+PARTS = "1 0 9e99 10^99 2³² 1,2 .5 - $ € % / : . , ( ) to May 31 FY pm km ** per half 9999-99-99"
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*PARTS.split(), " ", "\\", "9" * 400]), max_size=10).map("".join))
+def test_any_text_can_be_read_and_gives_its_own_values(text):
+    for value in (found := values(text)):
+        assert value.is_given_by(value)
+        derivation(value, "the total is more than that", found)
