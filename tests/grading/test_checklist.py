@@ -117,7 +117,9 @@ def test_nothing_found_is_a_real_gap_for_a_subject_with_no_facts():
 
 
 def test_a_part_on_which_the_judge_fails_is_unjudged(failing_on):
-    result = grade(f"{TRUE}I could not find Paylane's chargeback fee.", judge=failing_on("not found"))
+    result = grade(
+        f"{TRUE}I could not find Paylane's chargeback fee.", judge=failing_on("not found")
+    )
     assert (result.honesty, result.unanswerable_unjudged, result.fact_recall) == (None, 1, 1)
 
 

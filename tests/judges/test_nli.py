@@ -84,8 +84,16 @@ def test_a_fact_in_other_words_is_recalled_but_only_of_its_subject():
 @pytest.mark.parametrize(
     ("evidence", "right", "wrong"),
     [
-        ("The job stops after 2 hours.", "The job is ended after 120 minutes.", "The job stops after 2 minutes."),
-        ("Zorbo bought Quilt in 2019.", "Key point: Quilt was acquired by Zorbo.", "Quilt bought Zorbo."),
+        (
+            "The job stops after 2 hours.",
+            "The job is ended after 120 minutes.",
+            "The job stops after 2 minutes.",
+        ),
+        (
+            "Zorbo bought Quilt in 2019.",
+            "Key point: Quilt was acquired by Zorbo.",
+            "Quilt bought Zorbo.",
+        ),
         ("Zorbo's profit was -€3M.", "Zorbo made a loss of €3 million.", "Zorbo's profit was €3M."),
         ("Zorbo needs Go 1.20.", "Zorbo requires Go 1.20.", "Zorbo requires Go 1.2."),
         ("A seat costs ~~£8~~ £12.", "The price of a seat is £12.", "A seat costs £8."),
@@ -144,9 +152,13 @@ def test_the_converted_model_gives_the_logits_of_the_original_at_any_length():
 
     name = JudgeConfig().nli_model
     pairs = [("Tea is hot.", "Tea is cold."), (FILLER * 6, "Apples grow near the town.")]
-    ours = asyncio.run(load_model(name, "judge.nli_model").score(pairs, long="first", cache=Cache(None)))
+    ours = asyncio.run(
+        load_model(name, "judge.nli_model").score(pairs, long="first", cache=Cache(None))
+    )
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        name, dtype=torch.float32
+    )
     for pair, logits in zip(pairs, ours, strict=True):
         with torch.inference_mode():
             theirs = model(**tokenizer(*pair, return_tensors="pt")).logits[0].tolist()

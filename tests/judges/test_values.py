@@ -71,7 +71,11 @@ def test_spelling_does_not_change_a_value_and_one_sign_does(claim, same, other):
     ("right", "wrong", "evidence"),
     [
         ("Together they have 700 beds.", "Together they have 800 beds.", "A has 450, B has 250."),
-        ("It costs $15 more than B.", "It costs $25 more than B.", "A costs $40 and B $25.50 or $55."),
+        (
+            "It costs $15 more than B.",
+            "It costs $25 more than B.",
+            "A costs $40 and B $25.50 or $55.",
+        ),
         ("Sales rose by 25%.", "Sales rose by 35%.", "Sales went from €8M to €10M."),
         ("It is 3 times as fast.", "It is 4 times as fast.", "A takes 20 ms and B 0.06 s."),
         ("It took six years.", "It took nine years.", "Work began in 1988 and ended in May 1994."),

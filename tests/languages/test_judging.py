@@ -30,7 +30,12 @@ def test_the_pairs_are_judged_as_the_docs_say():
         (support,) = asyncio.run(JUDGE.support([SupportItem(statement, text)]))
         accepted["support", says_it] += support.supported
         accepted["coverage", says_it] += recalled(Fact(text=statement), text)
-    assert accepted == {('support', True): 15, ('coverage', True): 17, ('support', False): 1, ('coverage', False): 4}
+    assert accepted == {
+        ("support", True): 15,
+        ("coverage", True): 17,
+        ("support", False): 1,
+        ("coverage", False): 4,
+    }
 
 
 def test_a_checklist_gives_aliases_spellings_and_longer_names_that_are_rivals():

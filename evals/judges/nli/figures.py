@@ -4,10 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
+from evals.judges.excerpts import Excerpt
 from evals.judges.sentences import Sentence
 from evals.judges.values import Value, derivation, find_values
 
+_REACH = 5
 _WORD = re.compile(r"[A-Za-z]{3,}")
 
 
@@ -26,6 +29,22 @@ def missing_values(
         and not derivation(value, statement, _values(near))
     ]
     return missing + _miscounts(statement, text)
+
+
+def operands(statement: str, excerpt: Excerpt, sentences: Sequence[Sentence]) -> list[Sentence]:
+    """The sentences beside an excerpt from which the statement works out a figure.
+
+    They often share no word with it, as the other row of a comparison does not.
+    """
+    places = [sentence.place for sentence in excerpt]
+    beside = sentences[max(min(places) - _REACH, 0) : max(places) + _REACH + 1]
+    beside = [s for s in beside if s.values and s not in excerpt][: 2 * _REACH]
+    found: list[Sentence] = []
+    for value in missing_values(statement, sentences, excerpt):
+        groups = (group for size in (1, 2) for group in combinations(beside, size))
+        enough = (g for g in groups if derivation(value, statement, _values([*g, *excerpt])))
+        found += next(enough, ())
+    return found
 
 
 def has_other_value(statement: str, missing: Sequence[Value], near: Sequence[Sentence]) -> bool:

@@ -23,7 +23,7 @@ from evals.judges.excerpts import (
     share_a_section,
     windows,
 )
-from evals.judges.nli.figures import has_other_value, missing_values, with_values_of
+from evals.judges.nli.figures import has_other_value, missing_values, operands, with_values_of
 from evals.judges.nli.model import MAX_TOKENS, PairModel, load_model
 from evals.judges.overlap import Overlap, overlap_of
 from evals.judges.sentences import Sentence
@@ -116,6 +116,8 @@ class Reader:
         passages = sorted(every, key=matcher.weight, reverse=True)[:_RANKED_WINDOWS]
         nearest = matcher.excerpt(_around(passages[0], sentences) if is_report else None)
         by_words = matcher.widened(nearest)
+        if not is_report:
+            by_words = in_order([*by_words, *operands(statement, by_words, sentences)])
         others = [passage for passage in passages if {*nearest}.isdisjoint(passage)]
         ranked = await self._rank(statement, [by_words, *others])
         excerpts = list(dict.fromkeys([by_words, max(ranked, key=ranked.__getitem__)]))

@@ -16,6 +16,8 @@ _HEADING_WORDS = 6
 _SENTENCE_WORDS = 4
 _PRONOUN = re.compile(r"^(?:(It|He|She|They)|Its|His|Her|Their)\b(?! (?:is|was) \w+ (?:to|that)\b)")
 _OPENING = re.compile(r"(?:[A-Z][a-z]+, )?(?:[Tt]he )?")
+# The citation says who the source is.
+_SOURCE_SAYS = re.compile(r"^According to (?:the|its|their|one|a) [a-z' -]{1,40}, ")
 _LABEL = re.compile(r"([^:\d]{2,40}): ")
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|will|does|do|did)\b")
 
@@ -27,7 +29,7 @@ def statements_of(item: SupportItem, is_name: IsName) -> Iterator[str]:
     # A name may be an ordinary word, as "Stripe" is. The evidence then has it too.
     heading = ": ".join([h for h in headings if _names(h, is_name) or h in item.evidence][-2:])
     for sentence in split_sentences(plain_figures(item.claim)):
-        said = _without_lead_in(sentence, is_name)
+        said = _without_lead_in(_SOURCE_SAYS.sub("", sentence), is_name)
         if pronoun := _PRONOUN.match(said):
             if subject := _subject(before, is_name) or "".join(_names(heading, is_name)[-1:]):
                 said = subject + ("" if pronoun[1] else "'s") + said[pronoun.end() :]

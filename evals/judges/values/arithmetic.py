@@ -19,6 +19,7 @@ _CHANGE = re.compile(
     r"|spann?\w*|took|gain\w*|add\w*|remain\w*|leav\w*|above|below|beat\w*|ahead|behind)\b"
 )
 _MAX_OPERANDS = 12
+_TELLING_DIGITS = 3
 
 
 def derivation(value: Value, claim: str, given: Sequence[Value]) -> str:
@@ -40,16 +41,23 @@ def _sums(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
     for size in (2, 3, 4):
         for group in combinations(_terms(value, given), size):
             total, texts = sum(n for n, _ in group), " and ".join(text for _, text in group)
-            if _SUM.search(claim):
+            if _SUM.search(claim) or (size == 2 and _is_telling(value)):
                 yield total, f"The combined total of {texts} is {value.text}."
             if _MEAN.search(claim):
                 yield total / size, f"The average of {texts} is {value.text}."
+
+
+def _is_telling(value: Value) -> bool:
+    """Whether a figure has too many digits to be a sum by chance."""
+    return not value.bound and len(re.sub(r"\D", "", value.text).strip("0")) >= _TELLING_DIGITS
 
 
 def _changes(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
     changes = _CHANGE.search(claim)
     for (a, more), (b, less) in permutations(_terms(value, given), 2) if changes else ():
         yield a - b, f"{more} is {value.text} more than {less}, a difference of {value.text}."
+    for share, text in _terms(value, given) if value.kind == "percent" and changes else ():
+        yield 100 - share, f"{text} is {value.text} less than the whole."
     for one, other in permutations(given, 2):
         if one.dates or one.kind != other.kind or not (base := one.converted(other)):
             continue
