@@ -20,11 +20,11 @@ from benchmarks.restatements import cases
 from evals.calibration import public_labels
 from evals.judges import Judgment, SupportItem, load_judge
 from evals.judges.excerpts import Matcher, as_text
-from evals.judges.sentences import report_sentences
 from evals.judges.judge import Task
 from evals.judges.nli import weights
 from evals.judges.nli.judge import NliJudge, Weighed
 from evals.judges.pairs import Pair
+from evals.judges.sentences import report_sentences
 from evals.judges.split import in_fit_split
 from research_system.files import DATASETS, digest, read_text, write_text
 

@@ -22,10 +22,12 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      # If the baseline's judge is nli: pip install ".[local]"
       - run: pip install .
 
       # A fork gets no secret. The gate then replays the baseline's recording, and a change that
-      # needs a new call is inconclusive.
+      # needs a new call is inconclusive. A hosted judge needs its key, so for forks make the
+      # baseline with --judge nli.
       - name: Gate
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from evals.cli.options import AsJson
-from evals.cli.output import show, show_json
+from evals.cli.output import show, show_json, tell
 
 
 def diagnose(
@@ -22,6 +22,7 @@ def diagnose(
     With two runs, or a comparison's folder, show which stage accounts for the difference.
     """
     from evals.diagnosis.folders import diagnose_each, difference_of
+    from evals.judges.spending import SpendCap, judging_under
     from evals.reporting.losses import advice_blocks, funnel_blocks
     from evals.reporting.plain import plain_text
     from evals.runs.folder import compared
@@ -29,7 +30,10 @@ def diagnose(
     folders = {"baseline": run, "candidate": candidate} if candidate else {"run": run}
     if not candidate and (arms := compared(run)):
         folders = {arm: run / arm for arm in arms}
-    runs = dict(zip(folders, diagnose_each(list(folders.values()), suite), strict=True))
+    with judging_under(spend := SpendCap()):
+        runs = dict(zip(folders, diagnose_each(list(folders.values()), suite), strict=True))
+    if spend.spent:
+        tell(f"The judge cost {spend.spent:.4f} USD.")
     *first, last = runs.values()
     difference = difference_of(first[0], last) if first else None
     if as_json:

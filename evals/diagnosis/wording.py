@@ -10,12 +10,12 @@ from evals import reading
 from evals.background import in_background
 from evals.judges import CoverageItem, Judge
 from evals.judges.judge import Thresholds
-from evals.judges.spending import judge_cap, judging_under
+from evals.judges.spending import CapReached, judge_cap, judging_under
 from evals.judges.targets import target_of
 from evals.judges.values import find_values, plain_figures
 from evals.judges.words import capitalised, content_words, has_phrase, spaced
 from evals.suites.question import Fact, Question
-from research_system.errors import InputError
+from research_system.errors import FatalError, InputError
 
 Said = tuple[str, tuple[str, ...]]
 """A text, and the headings that it stands under."""
@@ -152,7 +152,14 @@ class Wanted:
                     raise InputError(f"The judge {self._judge.name} failed: {judgment.reason}.")
                 self._stated[key] = bool(judgment.supported)
 
-        in_background(judge()).result()
+        try:
+            in_background(judge()).result()
+        except CapReached:
+            raise InputError(
+                f"That needs calls of the judge {self._judge.name}; `research diagnose` makes them."
+            ) from None
+        except FatalError as error:
+            raise InputError(str(error)) from error
 
     @cached_property
     def _telling(self) -> frozenset[str]:

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evals.arms.agent import Agent
 from evals.arms.spec import open_arm
 from evals.experiments.spec import Arm, Experiment
-from evals.arms.agent import Agent
 from evals.judges.config import LOCAL
-from evals.runs.judging import with_judge
-from research_system.config import Mode
 from evals.preparation import Setup, prepare
 from evals.runs.describe import differences, material
 from evals.runs.external import reaches, uncapped
 from evals.runs.folder import load_manifest
+from evals.runs.judging import with_judge
 from evals.runs.planning import plan_agent, plan_run
 from evals.runs.runner import PlannedRun, require_unused
 from evals.suites import Suite
+from research_system.config import Mode
 from research_system.errors import InputError
 from research_system.files import digest
 from research_system.settings import Settings

@@ -11,6 +11,7 @@ from evals.diagnosis import diagnose, stage_counts, stage_difference
 from evals.gate.pairs import TINY
 from evals.gate.record import read_record
 from evals.gate.result import Result
+from evals.judges.spending import SpendCap, judging_under
 from evals.runs.rows import Graded
 from evals.runs.runner import PlannedRun
 from evals.runs.table import read_scores
@@ -47,12 +48,14 @@ def with_stages(
         return result
     suite = planned.setup.source if planned else None
     try:
-        old = counts_in(result.baseline, suite)
-        if planned and so_far and (corpus := planned.setup.suite.corpus):
-            new = stage_counts((task.trace for task in so_far), corpus, planned.manifest)
-            old = old[old.question_id.isin(new.question_id)]
-        else:
-            new = counts_in(result.candidate, suite)
+        # The gate has said what it can spend, so a paid judge answers from its cache alone.
+        with judging_under(SpendCap(0.0)):
+            old = counts_in(result.baseline, suite)
+            if planned and so_far and (corpus := planned.setup.suite.corpus):
+                new = stage_counts((task.trace for task in so_far), corpus, planned.manifest)
+                old = old[old.question_id.isin(new.question_id)]
+            else:
+                new = counts_in(result.candidate, suite)
         result = replace(result, stages=stage_difference(old, new))
     except (InputError, StatsError) as error:
         return _noted(result, f"The difference is not split by stage. {error}")

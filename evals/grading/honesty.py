@@ -165,7 +165,7 @@ def _is_padded(gaps: Sequence[Gap], facts: Sequence[Target], said: Sequence[Sent
 
 
 def _possible_answers(target: Target, question: Question, said: Sequence[Sentence]) -> list[str]:
-    """The values in the claims that come nearest to a part. The checklist's own must come nearer."""
+    """The values of the claims nearest to a part. A value of the checklist's must be nearer."""
     own = content_words(target.text) & target.attribute
     known = [target_of(fact, question.facts) for fact in question.facts]
     found: dict[str, float] = {}

@@ -28,5 +28,5 @@ def unmeasured(item: SupportItem | CoverageItem, *, other_scripts: bool = False)
 
 
 def _text(claims: Sequence[Claim]) -> str:
-    """Some claims from all over a report, whose summary may be in another language than its body."""
+    """Some claims from all over a report, since its summary may be in another language."""
     return " ".join(claim.text for claim in claims[:: len(claims) // _SAMPLED_CLAIMS + 1])

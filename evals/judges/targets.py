@@ -75,7 +75,7 @@ class Target:
         return any(has_phrase(text, rival) for rival in self.rivals)
 
     def is_subject_of(self, clause: str, sentence: Sentence, report: Sequence[Sentence]) -> bool:
-        """Whether its subject is the name nearest at hand: in a clause, its label, before or above."""
+        """Whether its subject is the nearest name: in a clause, its label, before or above it."""
         label, _, body = clause.rpartition(": ")
         if self.is_named_in(body):
             return True

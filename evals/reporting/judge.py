@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.metrics import ABSENT
 
 Json = dict[str, Any]
 

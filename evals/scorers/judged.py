@@ -12,7 +12,6 @@ from evals.grading import ChecklistGrade, CitationGrade, grade_checklist, grade_
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.judges.choice import choose_judge
 from evals.judges.config import AUTO
-from research_system.config import EMBEDDED_MODEL, ModelConfig
 from evals.preparation import LIVE_WEB, corpus_of
 from evals.runs.facts import judged_facts
 from evals.runs.rows import checklist_values, citation_values, judged_claims, recalled
@@ -20,6 +19,7 @@ from evals.scorers.kept import keep_score, kept_score
 from evals.solver import Research, evidence_of
 from evals.suites.question import Question
 from research_system import InputError
+from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.tools.corpus import Corpus
 from research_system.tools.page import Page
 

@@ -40,8 +40,9 @@ _MONTH = (
 )
 _DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th)?\b", r"(?:1\d{3}|2[01]\d\d)(?!\d)"
 _DATE = re.compile(
-    rf"(?<![\w.,])(?:{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?|{_MONTH} {_DAY}(?![,.]\d)(?:,? {_YEAR})?"
-    rf"|{_MONTH},? (?:of )?{_YEAR}|{_YEAR}[-/]\d\d?[-/]\d\d?|\d\d?[/.]\d\d?[/.]{_YEAR})"
+    rf"(?<![\w.,])(?:{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?|{_MONTH} {_DAY}(?![,.]\d)"
+    rf"(?:,? {_YEAR})?|{_MONTH},? (?:of )?{_YEAR}"
+    rf"|{_YEAR}[-/]\d\d?[-/]\d\d?|\d\d?[/.]\d\d?[/.]{_YEAR})"
 )
 _TIME = re.compile(r"(?<![\w.:])(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b\.?|\d\d?:\d\d(?![:\d]))", re.I)
 _DIGITS = (

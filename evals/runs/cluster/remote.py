@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
 
+from evals.background import in_background
 from evals.judges.spending import SpendCap
 from evals.runs.cluster.job import Exchange, Lost, Researched
-from evals.background import in_background
 from evals.runs.cluster.pool import Member, Pool
 from evals.runs.journal import Entry
 from evals.runs.outages import Outage, OutageWatch, provider_fault

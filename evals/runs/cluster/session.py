@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from evals.background import in_background
 from evals.runs.cluster.job import Job
 from evals.runs.cluster.logged import logged_task
-from evals.background import in_background
 from evals.runs.cluster.pool import Pool
 from evals.runs.cluster.remote import RemoteRun
 from evals.runs.folder import Run

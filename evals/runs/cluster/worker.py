@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 
 from distributed import Status, Worker, get_worker, secede
 
+from evals.background import in_background
 from evals.judges import Judge, load_judge
 from evals.runs.attempt import Attempt, for_repeat
 from evals.runs.cluster.job import Exchange, Job, Lost, Researched, fingerprint
-from evals.background import in_background
 from evals.runs.describe import describe_run, material
 from evals.runs.rows import Verdicts, judge_report
 from evals.suites.question import Question
