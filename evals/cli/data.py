@@ -112,7 +112,7 @@ def check(
     """
     from evals.suites.check import check_data
 
-    results = check_data(names or [], given_settings(config, sets, judge=judge))
+    results = check_data(names or [], given_settings(config, sets, judge=judge), tell)
     if as_json:
         show_json([vars(result) | {"ok": not result.problems} for result in results])
     for result in () if as_json else results:

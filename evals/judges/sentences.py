@@ -21,6 +21,11 @@ _STRUCK = re.compile(r"~~[^~\n]+~~ ?|<(s|del|strike)>[^<]*</\1> ?")
 _EMPHASIS = re.compile(r"\*\*|`|(?<!\w)__|__(?!\w)|(?<![\w*])\*(?=\w)|(?<=[\w:.])\*(?![\w*])")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,2000}\)")
 _IDLE = re.compile(r"[.。](?!\d)|(?<!\d) | (?!\d)")
+# Under such a heading or lead-in, a sentence may be shown as wrong.
+_DENIES = re.compile(
+    r"\b(?:false|myths?|wrong|incorrect|untrue|misconceptions?|rumou?rs?|outdated|not|no longer)\b",
+    re.I,
+)
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,2}[.)]) +")
 
 
@@ -72,6 +77,8 @@ def is_copied(statement: str, sentences: Sequence[Sentence]) -> bool:
     """Whether a statement is a text's own sentences, word for word and sign for sign."""
     wanted = _bare(statement)
     for start, first in enumerate(sentences if wanted else ()):
+        if _DENIES.search("".join(first.headings[-1:])):
+            continue
         for labels in range(len(first.headings) + 1):
             said = _bare(": ".join([*first.headings[labels:], first.text]))
             for later in sentences[start + 1 : start + 4] if wanted.startswith(said) else ():

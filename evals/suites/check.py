@@ -3,14 +3,15 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evals.judges import Judge, judge_config, load_judge
 from evals.judges.choice import choose_judge, writer_of
-from evals.judges.config import AUTO
+from evals.judges.config import AUTO, LOCAL
 from evals.judges.nli.extra import has_extra
+from evals.judges.spending import SpendCap, judging_under
 from evals.preparation import pipeline_config
 from evals.suites.catalog import BUNDLED, load_suite
 from evals.suites.folder import open_folder
@@ -34,7 +35,11 @@ class Checked:
     """What may be meant, but would lower or blank a score."""
 
 
-def check_data(names: Sequence[str], settings: Settings | None = None) -> list[Checked]:
+def check_data(
+    names: Sequence[str],
+    settings: Settings | None = None,
+    tell: Callable[[str], None] = lambda _: None,
+) -> list[Checked]:
     """With no names, all that is here. Raises `InputError` for a suite that cannot be read.
 
     `settings` may name the judge of a folder's facts, and other pages than its own.
@@ -42,7 +47,7 @@ def check_data(names: Sequence[str], settings: Settings | None = None) -> list[C
     if names:
         known = {*BUNDLED, *PUBLIC_SETS}
         return [
-            _check(name) if name in known else _check_folder(name, settings or [])
+            _check(name) if name in known else _check_folder(name, settings or [], tell)
             for name in dict.fromkeys(names)
         ]
     absent = {name for name in PUBLIC_SETS if set_state(name) == "absent"}
@@ -77,7 +82,7 @@ def _check(name: str) -> Checked:
     return Checked(name, _summary(suite), list(_lost_sources(suite)), list(_notes(suite)))
 
 
-def _check_folder(name: str, settings: Settings) -> Checked:
+def _check_folder(name: str, settings: Settings, tell: Callable[[str], None]) -> Checked:
     folder = open_folder(Path(name).expanduser(), name)
     sheet, other_pages = folder.sheet, pipeline_config(settings).corpus
     judge = _judge(settings)
@@ -94,7 +99,12 @@ def _check_folder(name: str, settings: Settings) -> Checked:
         notes.append(f"columns that are not read: {_some(sheet.unread)}.")
     if suite.corpus:
         problems += [*map(str, suite.corpus.unread), *_lost_sources(suite)]
-        unsupported, doubts = asyncio.run(_unsupported(sheet, suite.corpus, judge))
+        if judge.name not in LOCAL:
+            tell(f"The judge is {judge.name}, which is paid for; --judge nli is free.")
+        with judging_under(spend := SpendCap()):
+            unsupported, doubts = asyncio.run(_unsupported(sheet, suite.corpus, judge))
+        if spend.spent:
+            tell(f"The judge cost {spend.spent:.4f} USD.")
         problems += unsupported
         notes += doubts
         return Checked(name, f"{_summary(suite)}; judge {judge.name}", problems, notes)

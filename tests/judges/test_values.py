@@ -2,6 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evals.judges.nli.figures import missing_values, with_values_of
+from evals.judges.sentences import evidence_sentences
 from evals.judges.values import derivation, find_values, plain_figures
 
 
@@ -60,6 +62,17 @@ def gives(text, claim):
         ("in 2023", "in FY23", "in FY22"),
         ("5 pm", "17:00", "5:00 am"),
         ("12,000", "1.2万", "1.2亿"),
+        ("5 mg/kg", "5 mg per kg", "5 mg/day"),
+        ("1840 m", "1.84 km", "1840 km"),
+        ("1500 euros", "€1,500", "1500 dollars"),
+        ("about 2000 people", "1,987", "2,987"),
+        ("an AUC of 0.91", "AUC 0.912", "AUC 0.81"),
+        ("PHP 8.1", "PHP 8.1", "PHP 8.10"),
+        ("$5 Billion", "$5bn", "$5 Million"),
+        ("3 May 2021", "3-5 May 2021", "4-5 May 2021"),
+        ("May 3–5, 2021", "3 May 2021 to 5 May 2021", "3-6 May 2021"),
+        ("5 March 2024", "05-Mar-2024", "5 APRIL 2024"),
+        ("March 2024", "2024-03", "2024-04"),
     ],
 )
 def test_spelling_does_not_change_a_value_and_one_sign_does(claim, same, other):
@@ -89,6 +102,37 @@ def test_a_figure_may_be_worked_out_from_the_evidence(right, wrong, evidence):
 def test_a_sum_that_the_claim_does_not_speak_of_is_chance():
     claim = "The hotel has 700 beds."
     assert not derivation(values(claim)[0], claim, values("It has 450 rooms and 250 staff."))
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence"),
+    [
+        ("The dose is 5 mg.", "The dose is 5 mg/kg."),
+        ("The limit is 100 km/h.", "The limit is 100 km."),
+        ("It rose 5 percentage points.", "It rose 5%."),
+        ("It had 30 patients.", "It ran 29.8 months with 45 patients."),
+    ],
+)
+def test_the_model_is_shown_a_difference_that_the_rules_leave_open(claim, evidence):
+    assert with_values_of(claim, evidence) == evidence
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence", "is_missing"),
+    [
+        ("Revenue was $4.2 billion.", "Revenue rose 12% to $4.2 billion.", False),
+        ("The fee is $15.", "The fee is $5 to $15.", True),
+        ("It has more than 100 shops.", "It has 450 shops.", False),
+        ("It has more than 100 shops.", "It has 45 shops.", True),
+    ],
+)
+def test_a_range_gives_no_single_value_and_a_bound_may_be_far_off(claim, evidence, is_missing):
+    sentences = evidence_sentences(evidence)
+    assert bool(missing_values(claim, sentences, sentences)) is is_missing
+
+
+def test_latex_that_cannot_be_read_stays_as_it_is():
+    assert plain_figures(r"Write $\sqrt$ for a root.") == r"Write $\sqrt$ for a root."
 
 
 def test_digits_in_a_name_demand_nothing():

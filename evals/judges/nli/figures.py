@@ -74,19 +74,26 @@ def with_values_of(statement: str, text: str) -> str:
     sums = [derivation(value, statement, given) for value in unmet]
     for value in reversed(given):
         same = [own for own in wanted if not own.loose and own.is_given_by(value)]
-        own = same[0] if same and not value.loose else value
-        if own.dates == value.dates and not own.is_version and own.number * value.number >= 0:
+        if same and not value.loose and _may_stand_for(own := same[0], value):
             is_equal = bool(own.dates) or math.isclose(own.number, own.converted(value) or 0)
-            if not is_equal or bool(own.unit) == bool(value.unit):
-                hedge = "" if is_equal or value.hedge else own.hedge
-                text = text[: value.start] + hedge + own.text + text[value.end :]
+            hedge = "" if is_equal or value.hedge else own.hedge
+            text = text[: value.start] + hedge + own.text + text[value.end :]
     return " ".join(filter(None, [text, *sums]))
+
+
+def _may_stand_for(own: Value, given: Value) -> bool:
+    """Whether writing one for the other hides no difference that the model should see."""
+    if own.dates != given.dates or own.is_version or given.is_version:
+        return False
+    if own.unit and given.unit and own.unit.is_points != given.unit.is_points:
+        return False
+    return own.kind == given.kind and own.number * given.number >= 0
 
 
 def _settles(given: Value, wanted: Value) -> bool:
     """An end of a range, or one of several choices, gives only a bound or another such."""
     is_open = given.is_one_of and not (wanted.is_one_of or wanted.bound)
-    return not is_open and wanted.is_given_by(given)
+    return not is_open and (wanted.is_given_by(given) or wanted.is_kept_by(given))
 
 
 def _values(sentences: Sequence[Sentence]) -> list[Value]:

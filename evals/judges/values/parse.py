@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from functools import cache, lru_cache
 
 from babel.numbers import NumberFormatError, parse_decimal
-from dateutil import parser as dateutil
 from text_to_num import text2num
 
-from evals.judges.values.units import MONEY, TIME_OF_DAY, Unit, currency_signs, unit_named
-from evals.judges.values.value import Bound, Date, Value
+from evals.judges.values.dates import YEAR, find_dates, find_times
+from evals.judges.values.units import MONEY, Unit, currency_signs, unit_named
+from evals.judges.values.value import Bound, Value
+from research_system.text import STOP_WORDS
 
 _SCALES = {
     1e2: "hundred",
@@ -22,36 +22,30 @@ _SCALES = {
     1e6: "million millions mn mln M MM 百万",
     1e7: "crore crores",
     1e8: "亿 億 억",
-    1e9: "billion billions bn bln B",
+    1e9: "billion billions bn bln B b",
     1e12: "trillion tn trn T 万亿",
     12: "dozen",
 }
-_SCALE = {word: scale for scale, words in _SCALES.items() for word in words.split()}
-_MONEY_SCALE = {"m": 1e6, "mm": 1e6, "b": 1e9}
+_SCALE = {
+    spelling: scale
+    for scale, words in _SCALES.items()
+    for word in words.split()
+    for spelling in ((word, word.title(), word.upper()) if word[1:] and word.islower() else (word,))
+}
+_MONEY_SCALE = {"m": 1e6, "mm": 1e6}
 _SHARES = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
 _MULTIPLES = {"twice": 2, "doubl": 2, "tripl": 3, "thric": 3, "quadr": 4}
 _SPELT = (
     r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)"
 )
-_MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
-    r"|Sep(?:t(?:ember)?)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
-)
-_DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th)?\b", r"(?:1\d{3}|2[01]\d\d)(?!\d)"
-_DATE = re.compile(
-    rf"(?<![\w.,])(?:{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?|{_MONTH} {_DAY}(?![,.]\d)"
-    rf"(?:,? {_YEAR})?|{_MONTH},? (?:of )?{_YEAR}"
-    rf"|{_YEAR}[-/]\d\d?[-/]\d\d?|\d\d?[/.]\d\d?[/.]{_YEAR})"
-)
-_TIME = re.compile(r"(?<![\w.:])(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b\.?|\d\d?:\d\d(?![:\d]))", re.I)
 _DIGITS = (
     r"\d+(?:\.\d+){2,}|\d{1,3}(?:,\d\d)*(?:[,'’]\d{3})+(?!\d)(?:\.\d+)?"
     r"|\d{1,3}(?:[ \u00a0\u202f\u2009]\d{3})+(?![\d,]\d|\d)(?:\.\d+)?"
     r"|\d+,\d\d?(?![\d,])|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
 )
 _AFTER_SCALE = re.compile(rf"[ -]?({'|'.join(sorted(_SCALE, key=len, reverse=True))})(?![A-Za-z])")
-_AFTER_MONEY = re.compile(r" ?(mm|[mb])\b")
+_AFTER_MONEY = re.compile(r" ?(mm?)\b")
 _UNIT_WORD = r"(?:[%％°º×$€£¥¢A-Za-zµμ][A-Za-z.]*[23²³]?(?:/[A-Za-zµμ]+[23²³]?)?)"
 _AFTER_UNIT = re.compile(rf"\+?[ -]?({_UNIT_WORD}(?:[ -]{_UNIT_WORD}){{0,2}})")
 _RANGE = re.compile(r" ?[-–—~] ?| (?:to|and|or) ")
@@ -72,38 +66,23 @@ _DECLINE = re.compile(
     re.I,
 )
 _BELOW = (" below zero", " below freezing", " below sea level")
-_NAMES_VERSION = re.compile(r"(?:\b(?:[Vv]ersion |[Rr]elease |v)|\b\w*[A-Z][\w.+#]*[ -]?)$")
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_POWER = re.compile(r"(?<![\d.,])(10|2)([⁻⁰¹²³⁴-⁹]+)|(?<=\d)[⁰¹²³⁴-⁹]+")
-_FISCAL_YEAR = re.compile(r"\bFY ?['’]?(?:20)?(\d\d)\b")
-_MATH = re.compile(r"\$\$?(?=\S)([^$\n]{1,200}?)(?<=\S)\$\$?(?!\d)|\\\((.{1,200}?)\\\)")
-_LABEL_UNIT = re.compile(r" ?[(\[](?:in )?([^()\[\]]{1,24})[)\]](.{0,200}: )([-−+~]?\d[\d,.–-]*)$")
-
-
-def plain_figures(text: str) -> str:
-    """A text without LaTeX and footnote digits, and with a label's unit beside its number.
-
-    >>> plain_figures("Revenue ($M): 5")
-    'Revenue: $5M'
-    """
-    if "$" in text or "\\(" in text:
-        text = _MATH.sub(_without_latex, text)
-    if "FY" in text:
-        text = _FISCAL_YEAR.sub(r"fiscal year 20\1", text)
-    if not text.isascii():
-        text = _POWER.sub(lambda m: f"{m[1]}^{m[2].translate(_RAISED)}" if m[1] else "", text)
-    return _LABEL_UNIT.sub(_with_unit, text) if ": " in text else text
+_OPENS_YEAR = re.compile(r"\b(?:in|since|until|during|the|its|their) $", re.I)
+_CHANGES = ("by", "up", "down", "rose", "fell", "grew", "increased", "decreased", "declined",
+            "dropped", "climbed", "jumped", "gained", "slipped")  # fmt: skip
 
 
 @lru_cache(maxsize=20_000)
 def find_values(text: str) -> tuple[Value, ...]:
     """The values of a text that `plain_figures` gave, in their order."""
-    stamps = [*_dates(text), *_times(text)] if any(map(str.isdigit, text)) else []
+    stamps = [*find_dates(text), *find_times(text)] if any(map(str.isdigit, text)) else []
+    taken = {at for value in stamps for at in range(value.start, value.end)}
+    declines = bool(_DECLINE.search(text))
     numbers: list[Value] = []
     for found in _number_pattern().finditer(text):
-        taken = (*stamps, *numbers[-1:])
-        if not any(v.start < found.end() and found.start() < v.end for v in taken):
-            numbers.extend(_number(text, found))
+        if taken.isdisjoint(range(*found.span())):
+            for value in _number(text, found):
+                numbers.append(replace(value, may_be_negative=True) if declines else value)
+                taken.update(range(value.start, value.end))
     for at in reversed(range(len(numbers) - 1)):
         total = _as_sum(text, *numbers[at : at + 2])
         numbers[at : at + 2] = [total] if total else _as_range(text, *numbers[at : at + 2])
@@ -118,7 +97,7 @@ def _number_pattern() -> re.Pattern[str]:
         rf"(?P<sign>{sign})?(?:(?<![A-Za-z])(?P<currency>{currency_signs()}) ?\$?(?P<inner>[-−])?)?"
         rf"(?:(?P<digits>{_DIGITS})(?:(?:[eE]| ?[×x*·] ?10\^)(?P<exponent>[-−+]?\d\d?)(?!\d)"
         r"|\^(?P<power>[-−]?\d\d?)(?!\d))?"
-        rf"|\b(?i:(?P<spelt>{_SPELT}(?:[ -](?:{_SPELT}|(?:{scales})(?: and(?= {_SPELT}))?))*)"
+        rf"|\b(?ai:(?P<spelt>{_SPELT}(?:[ -](?:{_SPELT}|(?:{scales})(?: and(?= {_SPELT}))?))*)"
         rf"|(?P<article>(?:half )?an?|every|each|per)(?= (?:{scales}|dozen|minute|hour|day|week"
         rf"|fortnight|month|year|decade|century)\b)|(?P<share>{'|'.join(_SHARES)})[sd]?"
         rf"|(?P<multiple>{'|'.join(_MULTIPLES)})[a-z]*)(?:\b|(?=fold)))"
@@ -150,8 +129,10 @@ def _number(text: str, found: re.Match[str]) -> Iterator[Value]:
         number, unit, end = 100 * number / _SHARES[share[1]], unit_named("%"), share.end()
         yield replace(value, text=text[start:end], end=end, number=number, unit=unit, step=1)
         return
-    is_year = not unit and end == found.end() and bool(re.fullmatch(_YEAR, found[0]))
-    named, length = (None, 0) if is_year else _unit_after(text, end)
+    is_year = not unit and end == found.end() and bool(re.fullmatch(YEAR, found[0]))
+    is_dated = is_year and _OPENS_YEAR.search(before)
+    named, length = (None, 0) if is_dated else _unit_after(text, end)
+    is_year = is_year and not named
     if named and (not unit or (named.dimension == MONEY and named.factor == 1)):
         unit, end = named, end + length
     is_bare = bool(digits) and not unit and text[start:end] == digits
@@ -168,12 +149,23 @@ def _number(text: str, found: re.Match[str]) -> Iterator[Value]:
         bound="above" if text.startswith("+", end) else value.bound,
         dates=((int(digits), 0, 0),) if is_year else (),
         version=tuple(digits.split(".")) if is_bare and not is_year else (),
-        is_version=is_bare and "." in digits and bool(_NAMES_VERSION.search(before)),
-        may_be_negative=bool(_DECLINE.search(text)),
+        is_version=is_bare and "." in digits and not hedge and _is_version(before, digits),
         loose=bool(
             found["article"] or is_in_name or is_glued or (not digits and not unit and number <= 12)
         ),
     )
+
+
+def _is_version(before: str, digits: str) -> bool:
+    """By the word before it. After capitals it is more often a score, as in "BLEU 28.4"."""
+    word = re.split(r"[\s(]", before.removesuffix(" ").removesuffix("-"))[-1]
+    if word.lower() in ("version", "release", "v"):
+        return True
+    if not word[-1:].isalnum() or word.islower() or word.lower() in STOP_WORDS:
+        return False
+    if word.isupper():
+        return digits.endswith("0") and not digits.startswith("0")
+    return any(map(str.isalpha, word))
 
 
 def _magnitude(found: re.Match[str]) -> tuple[float, float] | None:
@@ -220,7 +212,7 @@ def _as_range(text: str, low: Value, high: Value) -> tuple[Value, Value]:
     """In "3-5 million euros" and "$3-5" both ends have the unit and the scale."""
     joint = text[low.end : high.start]
     if joint == ", " and high.is_one_of and low.kind == high.kind:
-        return replace(low, is_one_of=" or " in text[high.end :]), high
+        return replace(low, is_one_of=" or " in text[high.end : high.end + 60]), high
     if not _RANGE.fullmatch(joint):
         return low, high
     if low.dates and re.fullmatch(r"\d\d", high.text) and joint in "-–":
@@ -228,7 +220,12 @@ def _as_range(text: str, low: Value, high: Value) -> tuple[Value, Value]:
         return low, replace(high, number=year, dates=((year, 0, 0),), version=(), loose=True)
     if low.dates or high.dates:
         return low, high
-    opener = text[: low.start].rstrip().rpartition(" ")[2].lower()
+    opener = text[max(low.start - 20, 0) : low.start].rstrip().rpartition(" ")[2].lower()
+    # "It rose 12% to $4 billion"
+    if joint == " to " and (
+        opener in _CHANGES or (low.unit and high.unit and low.kind != high.kind)
+    ):
+        return low, high
     if {" to ": opener != "from", " and ": opener == "between"}.get(joint, True):
         low, high = replace(low, is_one_of=True), replace(high, is_one_of=True)
     scale = _AFTER_SCALE.search(high.text)
@@ -250,55 +247,3 @@ def _as_sum(text: str, first: Value, second: Value) -> Value | None:
         return None
     whole, step = text[first.start : second.end], second.unit.factor / first.unit.factor
     return replace(first, text=whole, end=second.end, number=first.number + part, step=step)
-
-
-def _dates(text: str) -> Iterator[Value]:
-    for found in _DATE.finditer(text):
-        spelt = found[0].rstrip(".")
-        orders = [True] if "." in spelt else [False, True] if "/" in spelt[:3] else [False]
-        if dates := tuple(filter(None, (_date(spelt, order) for order in orders))):
-            year, month, _ = dates[0]
-            span = found.start(), found.start() + len(spelt)
-            yield Value(spelt, *span, number=year and year + (month - 1) / 12, dates=dates)
-
-
-def _date(text: str, day_first: bool) -> Date | None:
-    """The parts that a date gives are those that do not follow the parser's default."""
-    try:
-        one, other = (
-            dateutil.parse(text, dayfirst=day_first, default=default)
-            for default in (datetime(4, 1, 1), datetime(8, 3, 3))
-        )
-    except (ValueError, OverflowError):
-        return None
-    year, month, day = (
-        a * (a == b) for a, b in zip(one.timetuple()[:3], other.timetuple()[:3], strict=True)
-    )
-    return year, month, day
-
-
-def _times(text: str) -> Iterator[Value]:
-    for found in _TIME.finditer(text):
-        with suppress(ValueError, OverflowError):
-            time = dateutil.parse(re.sub(r"(?<=\d)\.(?=\d)", ":", found[0]).replace(".", ""))
-            hours = time.hour + time.minute / 60
-            yield Value(found[0], *found.span(), hours, Unit(TIME_OF_DAY), step=1e-3)
-
-
-def _without_latex(found: re.Match[str]) -> str:
-    math = found[1] or found[2]
-    if found[1] and " " in math and "\\" not in math:
-        return found[0]
-    from pylatexenc.latex2text import LatexNodes2Text
-
-    return str(LatexNodes2Text().latex_to_text(re.sub(r"\\?%", r"\\%", math)))
-
-
-def _with_unit(found: re.Match[str]) -> str:
-    unit, between, number = found.groups()
-    sign = re.match(rf"(?:{currency_signs()}) ?", unit)
-    rest = unit[sign.end() :] if sign else unit
-    gap = "" if rest in ("", "%", *_MONEY_SCALE, "M", "B", "T", "k", "K") and rest != "m" else " "
-    spelt = f"{sign[0] if sign else ''}{number}{gap}{rest}"
-    is_unit = any(value.unit or _AFTER_SCALE.search(value.text) for value in find_values(spelt))
-    return f"{between}{spelt}" if is_unit else found[0]

@@ -23,7 +23,8 @@ _SPELLINGS = (
     (r"^(?:cu\.?|cubic) (\w+)$", r"\1**3"),
     (r"^(k?m|cm|mm|ft|mi)([23])$", r"\1**\2"),
     (r"^(?:degrees? |[°º] ?)(?:(C)(?:elsius|entigrade)?|(F)(?:ahrenheit)?)$", r"deg\1\2"),
-    (r"^(?:per ?cent|pct|percentage[ -]points?|pp|％)$", "percent"),
+    (r"^(?:per ?cent|pct|％|%)$", "percent"),
+    (r"^(?:percentage[ -]points?|pp)$", "percentage_point"),
     (r"^basis[ -]points?$|^bps?$", "basis_point"),
     (r"^(?:x|×|times|fold)$", "fold"),
     (r"^(?:business|working|calendar)[ -](?=day|week|hour|month)", ""),
@@ -50,18 +51,22 @@ class Unit:
     currencies: frozenset[str] = frozenset()
     is_plain_dollar: bool = False
     """"$" or "dollars": US dollars where it is claimed, and any dollar where it is evidence."""
+    is_points: bool = False
+    """Of a percentage. People mix the two up, so whether they differ is left to a model."""
     otherwise: "Unit | None" = None
     """Pounds are money or mass, and a rate is also its numerator."""
 
     def convert(self, number: float, given: "Unit") -> float | None:
         """A number in the unit `given`, in this one. None where that cannot be done."""
-        for ours in filter(None, (self, self.otherwise)):
-            for theirs in filter(None, (given, given.otherwise)):
-                wanted = {"USD"} if ours.is_plain_dollar else ours.currencies
-                if ours.dimension == theirs.dimension and (
-                    ours.dimension != MONEY or wanted & theirs.currencies
-                ):
-                    return (number * theirs.factor + theirs.offset - ours.offset) / ours.factor
+        readings = [(self, given)]
+        if not (self.otherwise and given.otherwise):
+            readings.append((self.otherwise or self, given.otherwise or given))
+        for ours, theirs in readings:
+            wanted = {"USD"} if ours.is_plain_dollar else ours.currencies
+            if ours.dimension == theirs.dimension and (
+                ours.dimension != MONEY or wanted & theirs.currencies
+            ):
+                return (number * theirs.factor + theirs.offset - ours.offset) / ours.factor
         return None
 
 
@@ -121,10 +126,12 @@ def _by_pint(name: str) -> Unit | None:
     except Exception:  # Pint evaluates the name, and any word of a page may end up here.
         return None
     dimension = str(one.units) or name
+    is_points = name in ("percentage_point", "basis_point")
     return Unit(
-        "percent" if name in ("%", "percent", "basis_point") else dimension,
+        "percent" if is_points or name == "percent" else dimension,
         one.magnitude - zero.magnitude,
         zero.magnitude,
+        is_points=is_points,
     )
 
 
@@ -134,5 +141,6 @@ def _registry() -> Any:
 
     registry: Any = pint.UnitRegistry()
     registry.define("basis_point = 0.01 * percent")
+    registry.define("percentage_point = percent")
     registry.define("fold = [multiple]")
     return registry

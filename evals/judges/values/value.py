@@ -57,7 +57,16 @@ class Value:
                 self.version == (*other.version, "0")
             )
         number = self.converted(other)
+        if (other.unit and not self.unit) or (self.dates and other.dates):
+            return number == self.number
         return number is not None and self.is_given_as(number, converted=number != other.number)
+
+    def is_kept_by(self, other: "Value") -> bool:
+        """Whether this is a bound and `other` is inside it, however far."""
+        number = self.converted(other) if other.kind == self.kind and not other.dates else None
+        if number is None or self.bound not in ("above", "below"):
+            return False
+        return (number > self.number) == (self.bound == "above")
 
     def is_stated_by(self, other: "Value") -> bool:
         """Whether a report that has `other` has this, if only rounded."""
@@ -79,7 +88,7 @@ class Value:
         own, gap = self.number, abs(self.number - number)
         if math.isclose(own, number, rel_tol=1e-9):
             return True
-        if self.dates or own * number <= 0:
+        if (self.dates and not self.bound) or own * number <= 0:
             return False
         if self.bound in ("above", "below"):
             ratio = number / own if (self.bound == "above") == (own > 0) else own / number
