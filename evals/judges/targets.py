@@ -113,14 +113,14 @@ class Target:
 
     def is_one_of_many(self, sentences: Sequence[Sentence]) -> bool:
         """Whether a report hedges its bets, saying the same thing with one figure after another."""
-        guesses: dict[object, list[str]] = {}
+        guesses: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         for s in sentences if any(answer.figure for answer in self.answers) else ():
             if len(s.values) == 1 and not s.attributed:
                 frame = s.text.replace(s.values[0].text, "")
                 guesses.setdefault((frame, s.headings), []).append(s.values[0].text)
         return any(
             len(set(own)) > _MAX_GUESSES and any(map(self.has_answers, own))
-            for (frame, _), own in guesses.items()  # type: ignore[misc]
+            for (frame, _), own in guesses.items()
             if self.is_named_in(frame)
         )
 

@@ -108,7 +108,7 @@ def _number(text: str, found: re.Match[str]) -> Iterator[Value]:
     start, end = found.span()
     before = text[max(start - 30, 0) : start]
     hedge = _BOUND.search(before)
-    bound = next((name for name in _BOUNDS if hedge and hedge[name]), "")
+    bound: Bound = next((name for name in _BOUNDS if hedge and hedge[name]), "")
     value = Value(found[0], start, end, bound=bound, hedge=hedge[0] if hedge else "")
     value = replace(value, loose=not found["digits"])
     if word := found["multiple"] or found["share"]:
@@ -121,7 +121,8 @@ def _number(text: str, found: re.Match[str]) -> Iterator[Value]:
         return
     if not (read := _magnitude(found)):
         return
-    (number, step), unit = read, found["currency"] and unit_named(found["currency"])
+    number, step = read
+    unit = unit_named(found["currency"]) if found["currency"] else None
     while scale := _AFTER_SCALE.match(text, end) or (unit and _AFTER_MONEY.match(text, end)):
         factor = (_SCALE | _MONEY_SCALE)[scale[1]]
         number, step, end = number * factor, step * factor, scale.end()
