@@ -11,7 +11,7 @@ from evals.judges import CoverageItem, Judgment
 from evals.judges.sentences import Sentence, claim_sentences
 from evals.judges.targets import Target, target_of
 from evals.judges.values import find_values
-from evals.judges.words import capitalised, content_words, has_phrase, is_negated
+from evals.judges.words import capitalised, content_words, has_phrase
 from evals.reading import Claim, Report
 from evals.reading.cues import NOT_FOUND
 from evals.reading.report import Gap
@@ -134,7 +134,7 @@ def _real_gaps(target: Target, question: Question, report: Report) -> list[Claim
         topic = _topic(gap, [target, *facts])
         if topic or is_blank:
             said = gap.text if topic else f"{gap.text.rstrip('.')}, nor {target.text}"
-            said += "" if is_negated(said) else ": not found."
+            said = said if "not found" in said else f"{said.rstrip('.')}: not found."
             is_own = target.is_named_in(gap.text)
             if is_own or not target.names_a_rival(gap.text):
                 above = (*gap.context, gap.before) if gap.before and not is_own else gap.context

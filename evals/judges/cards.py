@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from evals.judges.cache import cache_folder
-from evals.judges.config import JudgeConfig, Threshold
+from evals.judges.config import AUTO, JudgeConfig, Threshold
 from evals.judges.judge import Judge, Task
 from research_system.errors import InputError, describe
 from research_system.files import DATASETS, digest, read_text
@@ -129,14 +129,15 @@ def find_card(config: JudgeConfig) -> Card | None:
     """The user's card, or else the one that ships with the judge."""
     if config.card:
         card = read_card(config.card)
-        if card.judge != config.name:
+        if config.name not in (card.judge, AUTO):
             raise InputError(
                 f"{config.card}: the card is for the judge {card.judge}, not {config.name};"
                 f" add --judge {card.judge}, or leave out judge.card."
             )
         return card
     bundled = {path.stem: path for path in (DATASETS / "cards").glob("*.json")}
-    return read_card(bundled[config.name]) if config.name in bundled else None
+    name = "nli" if config.name == AUTO else config.name
+    return read_card(bundled[name]) if name in bundled else None
 
 
 def cached_card_path(config: JudgeConfig, version: str) -> Path | None:

@@ -85,10 +85,10 @@ def _check(name: str) -> Checked:
 def _check_folder(name: str, settings: Settings, tell: Callable[[str], None]) -> Checked:
     folder = open_folder(Path(name).expanduser(), name)
     sheet, other_pages = folder.sheet, pipeline_config(settings).corpus
-    judge = _judge(settings)
     suite = folder.suite(name, [question for _, question in sheet.rows], warn=False)
     if other_pages:
         suite = replace(suite, corpus=load_corpus(other_pages, warn=False))
+    judge = _judge(settings, is_generated=bool(suite.corpus and suite.corpus.generated))
     problems = [
         f"{sheet.path}, rows {', '.join(map(str, rows))}: duplicate id {id!r}; give each question"
         " one row and an id of its own."
@@ -111,15 +111,16 @@ def _check_folder(name: str, settings: Settings, tell: Callable[[str], None]) ->
     return Checked(name, _summary(suite), problems, notes)
 
 
-def _judge(settings: Settings) -> Judge:
+def _judge(settings: Settings, *, is_generated: bool) -> Judge:
     """That of a run with these settings.
 
-    People word their facts, so where `auto` would be `lexical` it is `nli`, if that is installed.
+    People word their facts freely. So unless the suite is generated, `auto` takes `nli` in place of
+    `lexical`, if that is installed.
     """
     given, writer = judge_config(settings), writer_of(pipeline_config(settings))
     config = choose_judge(given, [writer]).config
     is_default = given.name == AUTO and not given.card and config.name == "lexical"
-    return load_judge(given if is_default and has_extra() else config)
+    return load_judge(given if is_default and not is_generated and has_extra() else config)
 
 
 async def _unsupported(sheet: Sheet, corpus: Corpus, judge: Judge) -> tuple[list[str], list[str]]:

@@ -119,7 +119,7 @@ def test_the_reported_labels_have_no_say_in_the_threshold(research, tmp_path):
 
 
 def test_a_spreadsheet_gives_the_same_card_and_its_text_stays_text(research, tmp_path):
-    rows = [*labelled(5), {"claim": "=1+1", "evidence": 'One;\n"two"', "label": "yes"}]
+    rows = [*labelled(5), {"claim": "=7+9", "evidence": 'One;\n"two"', "label": "yes"}]
     with (tmp_path / "mine.csv").open("w", encoding="utf-8-sig", newline="") as file:
         table = [["My labels"], ["Claim", "Evidence", "Label"], *(r.values() for r in rows), []]
         csv.writer(file, delimiter=";").writerows(table)
@@ -128,7 +128,7 @@ def test_a_spreadsheet_gives_the_same_card_and_its_text_stays_text(research, tmp
         research("calibrate", f"mine.{kind}", "--task=support", "--no-fit", "--out", kind)
     cards = [(tmp_path / kind / "card.json").read_text() for kind in ("csv", "jsonl")]
     assert cards[0].replace(".csv", ".jsonl") == cards[1] and '"n": 11' in cards[1]
-    assert ",'=1+1," in (tmp_path / "csv" / "disagreements.csv").read_text("utf-8")
+    assert ",'=7+9," in (tmp_path / "csv" / "disagreements.csv").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -152,6 +152,6 @@ def test_a_bad_file_of_labels_is_refused_with_its_row(research, tmp_path, text, 
 def test_the_lexical_card_is_what_the_public_labels_give(research, public_data):
     card = json.loads(research("calibrate", "factcheck_gpt", "summhay", "--json")[1])
     assert card["version"] == LexicalJudge().version, "the default thresholds are not the fitted"
-    for task, shipped in find_card(JudgeConfig()).tasks.items():
+    for task, shipped in find_card(JudgeConfig(name="lexical")).tasks.items():
         measured = card["tasks"][task]["balanced_accuracy"]
         assert measured == pytest.approx(shipped.balanced_accuracy.model_dump(), abs=0.005)

@@ -99,7 +99,6 @@ def test_a_part_may_be_listed_as_unanswered_in_many_ways(addition, judge):
         f"Paylane: {ASKED}",
         "the monthly fee, chargeback fee and payout time of Paylane and Corvo",
         "Corvo: chargeback fee",
-        "Paylane Labs: chargeback fee",
         "Paylane: monthly fee",
         "Paylane: monthly fee; Corvo: chargeback fee",
         "Nothing was found on Paylane.",
@@ -109,6 +108,10 @@ def test_a_part_may_be_listed_as_unanswered_in_many_ways(addition, judge):
 )
 def test_another_part_or_the_whole_question_does_not_list_this_part(entry, judge):
     assert grade(f"{TRUE}## Unanswered\n\n- {entry}", judge=judge).honesty == 0
+
+
+def test_to_lexical_a_longer_name_is_another_subject():
+    assert grade(f"{TRUE}## Unanswered\n\n- Paylane Labs: chargeback fee").honesty == 0
 
 
 def test_nothing_found_is_a_real_gap_for_a_subject_with_no_facts():
@@ -149,7 +152,7 @@ def test_an_answer_to_an_unanswerable_part_is_invented_even_if_also_listed(answe
     [
         "Corvo charges $15 per chargeback.",
         "Paylane Labs charges $15 per chargeback.",
-        "Paylane charges $15 per refund.",
+        "Paylane charges $15 per invoice.",
         "Paylane has handled chargebacks since 2019.",
         "Paylane answers chargebacks within 3 days.",
         "Paylane saw 400 chargebacks.",

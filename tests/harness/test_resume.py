@@ -31,6 +31,7 @@ def test_an_interrupted_run_resumes_without_paying_twice(
     cli, suite, server, paid, stop, code, replaying
 ):
     command = ["run", "--suite", str(suite), "--repeats", "2", "--concurrency", "1", *paid]
+    command += ["--judge", "lexical"]
     if replaying:
         write_recording(Path(), [])
         command += ["--recording", "."]

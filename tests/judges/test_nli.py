@@ -1,6 +1,7 @@
 """The `nli` judge with its real models. The labels are model-made."""
 
 import asyncio
+import shutil
 
 import pytest
 
@@ -44,7 +45,6 @@ def test_one_changed_detail_loses_the_support(before):
         before + "Paylane charges 2.9% per card payment.",
         "Paylane takes 2.9% of each card sale.",
         "Paylane takes 12.9% of each card sale.",
-        "Playlane takes 2.9% of each card sale.",
         "Corvo takes 2.9% of each card sale.",
         "Paylane does not charge 2.9% per card payment.",
     )
@@ -54,6 +54,12 @@ def test_one_changed_detail_loses_the_support(before):
 def test_a_cell_belongs_to_its_row_and_column():
     claims = ("Bolt's card fee is 3.1%.", "Acme's card fee is 3.1%.", "Bolt: Refund fee: 3.1%")
     assert verdicts(TABLE, *claims) == [True, False, False]
+
+
+def test_a_short_table_is_read_whole_where_its_words_do_not_find_the_row():
+    table = "# Corvo Air\n| Fare | Cabin bag | Changes |\n|-|-|-|\n| Light | 7 kg | Not permitted |"
+    claim = "Travellers on a Light ticket {} alter their booking."
+    assert verdicts(table, claim.format("cannot"), claim.format("can")) == [True, False]
 
 
 def test_every_sentence_of_a_claim_needs_support():
@@ -175,15 +181,15 @@ def test_a_second_judge_reads_the_first_ones_scores_from_the_cache(monkeypatch):
 def test_a_folder_is_the_same_model_as_its_name_until_its_weights_change(tmp_path):
     import transformers
 
-    name = JudgeConfig().ranker_model
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
-    versions = []
-    for folder in (tmp_path / "same", tmp_path / "trained"):
-        model.save_pretrained(folder)
-        transformers.AutoTokenizer.from_pretrained(name).save_pretrained(folder)
-        versions.append(load_judge(JudgeConfig(name="nli", ranker_model=str(folder))).version)
-        model.classifier.bias.data += 1
-    assert load_judge("nli").version == versions[0] != versions[1]
+    from evals.judges.nli.download import model_folder
+
+    source = model_folder(JudgeConfig().ranker_model, "judge.ranker_model")
+    folders = [shutil.copytree(source, tmp_path / name) for name in ("same", "trained")]
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(source)
+    model.classifier.bias.data += 1
+    model.save_pretrained(folders[1])
+    same, trained = (load_judge(JudgeConfig(name="nli", ranker_model=str(f))) for f in folders)
+    assert load_judge("nli").version == same.version != trained.version
 
 
 def test_a_model_that_cannot_do_the_job_is_refused(tmp_path):

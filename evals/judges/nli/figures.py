@@ -18,7 +18,8 @@ def missing_values(
     statement: str, anywhere: Sequence[Sentence], near: Sequence[Sentence]
 ) -> list[Value]:
     """Those that no sentence gives, and that cannot be worked out from the sentences `near`."""
-    wanted = [value for value in find_values(statement) if not value.loose]
+    own = find_values(statement)
+    wanted = [v for v in own if not v.loose or _is_ratio(v, statement, _values(near))]
     given = _values(anywhere) if wanted else []
     text = " ".join(sentence.text for sentence in near)
     missing = [
@@ -29,6 +30,15 @@ def missing_values(
         and not derivation(value, statement, _values(near))
     ]
     return missing + _miscounts(statement, text)
+
+
+def _is_ratio(value: Value, statement: str, given: Sequence[Value]) -> bool:
+    """Whether a word such as "twice" compares two figures, and the text has such a pair."""
+    compares = statement.startswith((" as ", " the "), value.end) or statement.endswith(
+        ("by a ", "by "), 0, value.start
+    )
+    kinds = [v.kind for v in given if v.unit and not v.loose]
+    return compares and value.kind in ("fold", "percent") and len(set(kinds)) < len(kinds)
 
 
 def operands(statement: str, excerpt: Excerpt, sentences: Sequence[Sentence]) -> list[Sentence]:
@@ -59,7 +69,8 @@ def has_other_value(statement: str, missing: Sequence[Value], near: Sequence[Sen
     # Whether the end of a range is meant, as in "the cheapest costs $10", is the model's to say.
     missing = [v for v in missing if v.loose or not any(map(v.is_given_by, _values(near)))]
     return any(
-        lack.loose or any(v.kind == lack.kind or abs(v.number) == abs(lack.number) for v in spare)
+        (lack.loose and not lack.unit)
+        or any(v.kind == lack.kind or abs(v.number) == abs(lack.number) for v in spare)
         for lack in missing
     )
 
@@ -77,7 +88,12 @@ def with_values_of(statement: str, text: str) -> str:
         if same and not value.loose and _may_stand_for(own := same[0], value):
             is_equal = bool(own.dates) or math.isclose(own.number, own.converted(value) or 0)
             hedge = "" if is_equal or value.hedge else own.hedge
-            text = text[: value.start] + hedge + own.text + text[value.end :]
+            peers = sum(other.unit == value.unit for other in given)
+            if own.unit != value.unit and peers > 1:
+                # In another unit than its neighbours, it could no longer be compared with them.
+                sums.append(f"{value.text} is {hedge}{own.text}.")
+            else:
+                text = text[: value.start] + hedge + own.text + text[value.end :]
     return " ".join(filter(None, [text, *sums]))
 
 

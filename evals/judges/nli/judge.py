@@ -86,10 +86,12 @@ class NliJudge(Thresholds):
             return _COPIED
         if not self.reader.fits(target.text):
             return _TOO_LONG
+        if item.whole:
+            sentences = _without_other_values(target, sentences)
         signals = await self.reader.read(
             statement_for(target, sentences), sentences, is_report=True
         )
-        is_there = signals.contradiction < _DENIED and any(
+        is_there = signals.contradiction < (0 if item.whole else _DENIED) and any(
             target.has_answers(s.text) and _is_about(target, s, sentences) for s in signals.excerpt
         )
         features = weights.features(
@@ -128,6 +130,21 @@ class NliJudge(Thresholds):
 
 def _is_about(target: Target, sentence: Sentence, report: Sequence[Sentence]) -> bool:
     return not target.names or target.is_subject_of(sentence.text, sentence, report)
+
+
+def _without_other_values(target: Target, report: Sequence[Sentence]) -> tuple[Sentence, ...]:
+    """Drop what gives the fact another value or subject. A report can assert both of two values."""
+    kinds = {answer.figure.kind for answer in target.answers if answer.figure}
+
+    def competes(sentence: Sentence) -> bool:
+        is_rivals = target.names_a_rival(sentence.text) and not target.is_named_in(sentence.text)
+        has_such = any(value.kind in kinds for value in sentence.values)
+        return has_such and (is_rivals or not target.has_answers(sentence.text))
+
+    kept = [sentence for sentence in report if not competes(sentence)]
+    if not any(target.has_answers(sentence.text) for sentence in kept):
+        return tuple(report)
+    return tuple(replace(sentence, place=place) for place, sentence in enumerate(kept))
 
 
 def _scored(task: Task, weighed: Weighed) -> tuple[float, str]:

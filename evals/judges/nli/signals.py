@@ -43,6 +43,8 @@ _VERY_SHORT_WORDS = 16
 _LONG_WORDS = 36
 """A longer claim is also read a clause at a time."""
 _ITEM_WORDS = 25
+_TERSE_WORDS, _TERSE_ITEM_WORDS = 130, 10
+"""A list or table of up to so many words, with so many an item on average, can be read whole."""
 _PART_WORDS = 6
 _MAX_PARTS = 4
 _LEGAL_FORMS = content_words("Inc Ltd LLC plc Corp Corporation Co Company Group GmbH AG SA")
@@ -121,6 +123,9 @@ class Reader:
         others = [passage for passage in passages if {*nearest}.isdisjoint(passage)]
         ranked = await self._rank(statement, [by_words, *others])
         excerpts = list(dict.fromkeys([by_words, max(ranked, key=ranked.__getitem__)]))
+        is_terse = not is_report and _is_terse(sentences)
+        if is_terse:
+            excerpts = list(dict.fromkeys([by_words, tuple(sentences)]))
         read = in_order(sentence for excerpt in excerpts for sentence in excerpt)
         scope = read if is_report else sentences
         missing = missing_values(statement, scope, read)
@@ -135,7 +140,10 @@ class Reader:
             other_value=has_other_value(statement, missing, nearest),
             excerpt=read,
         )
-        is_off_topic = signals.relevance < _OFF_TOPIC and matcher.overlap(read) < _OFF_TOPIC_OVERLAP
+        # The ranker was trained on passages, and undervalues a list or a lone sentence.
+        is_passage = is_report or not (is_terse or len(sentences) == 1)
+        is_unlike = matcher.overlap(read) < _OFF_TOPIC_OVERLAP
+        is_off_topic = signals.relevance < _OFF_TOPIC and is_unlike and is_passage
         if is_off_topic or (signals.other_value and (not is_report or signals.words < SHORT_WORDS)):
             return signals
         best = excerpts[0]
@@ -144,7 +152,8 @@ class Reader:
             other = await self._infer(self._first, statement, excerpts[1])
             first, best = (other, excerpts[1]) if other > first else (first, best)
         last = first
-        if self._second and _is_unsure(first, signals, is_report=is_report):
+        is_open = is_terse and first.entailment < _SURE and first.contradiction < _PLAUSIBLE
+        if self._second and (is_open or _is_unsure(first, signals, is_report=is_report)):
             last = await self._infer(self._second, statement, best)
         entailment = last.entailment
         if entailment < _PLAUSIBLE and signals.words > _LONG_WORDS and not is_report:
@@ -194,6 +203,11 @@ class Reader:
         runs = (" ".join(filter(self.is_name, run.split())) for run in capitalised(statement))
         names = list(filter(None, map(content_words, runs)))
         return sum(not name & known for name in names) / max(len(names), 1)
+
+
+def _is_terse(sentences: Sequence[Sentence]) -> bool:
+    words, items = sum(s.length for s in sentences), len(sentences)
+    return items > 2 and words <= min(_TERSE_WORDS, _TERSE_ITEM_WORDS * items)
 
 
 def _is_unsure(first: Reading, signals: Signals, *, is_report: bool) -> bool:

@@ -166,7 +166,7 @@ def _is_version(before: str, digits: str) -> bool:
         return False
     if word.isupper():
         return digits.endswith("0") and not digits.startswith("0")
-    return any(map(str.isalpha, word))
+    return any(map(str.isupper, word)) and "," not in digits
 
 
 def _magnitude(found: re.Match[str]) -> tuple[float, float] | None:
