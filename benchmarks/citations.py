@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evals.reading import Claim, read_report
-from evals.reports_file import read_reports
+from evals.arms.reports_file import read_reports
+from evals.reading import ReadClaim, read_report
 
 FILES = {
     "open_deep_research": "open_deep_research/deep_research_bench_gpt-4.1.jsonl",
@@ -41,7 +41,7 @@ class Marker:
     """The letters before it and, for a link, those in it and after it."""
     shown: str
 
-    def is_in(self, claim: Claim) -> bool:
+    def is_in(self, claim: ReadClaim) -> bool:
         if self.url not in claim.urls:
             return False
         leads = [lead for lead in claim.context if lead.endswith((":", "："))]

@@ -17,14 +17,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from evals.cli.options import given_settings
-from evals.cli.output import JudgingProgress
 from evals.grading import grade_checklist
 from evals.judges import Judge, judge_config, load_judge
 from evals.reading import read_report
+from evals.runs.preparation import given_settings
 from evals.suites.public import public_file
 from evals.suites.question import Fact, Question
 from research_system.files import read_text
+from research_system.terminal import JudgingProgress
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from evals.labels.order import Ids, chances, draw_order
 from evals.stats import Corrected, Difference, Mean, arm_mean, paired_difference
-from evals.stats.correction import Metric, correct, fact_weights
+from evals.stats.correction import CorrectedMetric, correct, fact_weights
 
 REPEATS = 3
 RAW_EXPERIMENTS = 100
@@ -43,7 +43,7 @@ class Arm:
 class Case:
     single: Arm
     multi: Arm
-    metric: Metric = "citation_precision"
+    metric: CorrectedMetric = "citation_precision"
     questions: int = 150
     group_size: int = 1
     labels: int = 100
@@ -202,7 +202,7 @@ def experiment(case: Case, rng: np.random.Generator) -> list[pd.DataFrame]:
     ]
 
 
-def _scores(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+def _scores(rows: pd.DataFrame, metric: CorrectedMetric) -> pd.DataFrame:
     if metric == "fact_recall":
         tasks = rows.groupby(["question_id", "repeat", "group"])["supported"]
         return tasks.agg(fact_recall="mean").reset_index()
@@ -210,20 +210,22 @@ def _scores(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
     return judged.agg(claims_cited="count", claims_supported="sum").reset_index()
 
 
-def raw(single: pd.DataFrame, multi: pd.DataFrame, metric: Metric, seed: int) -> Estimates:
+def raw(single: pd.DataFrame, multi: pd.DataFrame, metric: CorrectedMetric, seed: int) -> Estimates:
     one, other = _scores(single, metric), _scores(multi, metric)
     difference = paired_difference(one, other, metric, seed)
     return [arm_mean(one, metric, seed), arm_mean(other, metric, seed), difference]
 
 
-def corrected(single: pd.DataFrame, multi: pd.DataFrame, metric: Metric, seed: int) -> Estimates:
+def corrected(
+    single: pd.DataFrame, multi: pd.DataFrame, metric: CorrectedMetric, seed: int
+) -> Estimates:
     one, other = {"single": single}, {"multi": multi}
     return [correct(tables, metric, seed) for tables in (one, other, one | other)]
 
 
 def simulate(
     case: Case,
-    method: Callable[[pd.DataFrame, pd.DataFrame, Metric, int], Estimates],
+    method: Callable[[pd.DataFrame, pd.DataFrame, CorrectedMetric, int], Estimates],
     experiments: int,
 ) -> Outcome:
     rng = np.random.default_rng(0)

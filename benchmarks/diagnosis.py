@@ -22,8 +22,8 @@ from typing import Any
 
 import pandas as pd
 
-from evals.diagnosis.stages import STAGES, Stage
-from evals.diagnosis.walk import Walker
+from evals.diagnosis.stages import STAGES, LossStage
+from evals.diagnosis.walk import FactTracer
 from evals.grading import grade_checklist
 from evals.judges import LexicalJudge
 from evals.runs.traces import TraceRow
@@ -31,7 +31,7 @@ from evals.suites import load_suite
 from evals.suites.question import Fact, Question
 from research_system import Config
 from research_system.config import ROLES, Mode
-from research_system.files import digest
+from research_system.files import Json, digest
 from research_system.models.catalog import open_endpoint
 from research_system.models.extractive import ExtractiveModel
 from research_system.models.protocol import Reply, Request
@@ -41,7 +41,6 @@ from research_system.prompts import Prompts
 from research_system.tools.corpus import Corpus, Hit
 from research_system.tools.page import Page
 
-Json = dict[str, Any]
 Edit = Callable[[Json], None]
 
 # Loose, or a fault that makes an agent search longer would also lose facts to the budget.
@@ -56,7 +55,7 @@ ROOMY: Json = {
 @dataclass(frozen=True)
 class Fault:
     name: str
-    stage: Stage
+    stage: LossStage
     step: str = ""
     """The prompt whose replies `edit` changes, or the tool whose arguments it does."""
     edit: Edit | None = None
@@ -265,10 +264,10 @@ def attributions(
     """For each fact that a fault loses, whether it is put on that fault's stage."""
     clean = {"single": run_arm(questions, corpus, "single")}
     clean["multi"] = run_arm(questions, corpus, "multi")
-    usual = Walker(corpus, LexicalJudge())
+    usual = FactTracer(corpus, LexicalJudge())
     for fault in faults:
         pages = fault.corpus(corpus, questions)
-        walker = usual if pages.hash == corpus.hash else Walker(pages, LexicalJudge())
+        walker = usual if pages.hash == corpus.hash else FactTracer(pages, LexicalJudge())
         for arm in fault.arms:
             for before, row in zip(clean[arm], run_arm(questions, pages, arm, fault), strict=True):
                 listed, unlisted = walker.losses(row), walker.losses(without_sources(row))
@@ -281,7 +280,7 @@ def attributions(
                     }
 
 
-def accuracy(suite: str, first: int, questions: int, stage: Stage | None) -> bool:
+def accuracy(suite: str, first: int, questions: int, stage: LossStage | None) -> bool:
     loaded = load_suite(suite)
     assert loaded.corpus
     faults = [fault for fault in FAULTS if stage in (None, fault.stage)]

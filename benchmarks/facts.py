@@ -12,10 +12,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from evals.curation.support import find_support
 from evals.judges import LexicalJudge
 from evals.suites import load_suite
 from evals.suites.question import Fact
-from evals.suites.support import find_support
 
 STANDINGS = ("supported", "unsure", "unsupported")
 

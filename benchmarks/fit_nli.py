@@ -17,15 +17,15 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from benchmarks.restatements import cases
-from evals.calibration import public_labels
 from evals.judges import Judgment, SupportItem, load_judge
 from evals.judges.excerpts import Matcher, as_text
-from evals.judges.judge import Task
+from evals.judges.judge import JudgeTask
 from evals.judges.nli import weights
 from evals.judges.nli.judge import NliJudge, Weighed
 from evals.judges.pairs import Pair
 from evals.judges.sentences import report_sentences
 from evals.judges.split import in_fit_split
+from evals.labels.calibration import public_labels
 from research_system.files import DATASETS, digest, read_text, write_text
 
 Floats = NDArray[np.float64]
@@ -67,7 +67,7 @@ class Sample(NamedTuple):
 
 
 async def read(
-    judge: NliJudge, task: Task, pairs: Sequence[tuple[Pair, bool]]
+    judge: NliJudge, task: JudgeTask, pairs: Sequence[tuple[Pair, bool]]
 ) -> list[tuple[Weighed | Judgment, bool]]:
     slots = asyncio.Semaphore(4)
 
@@ -85,7 +85,7 @@ async def read(
     return [(own, label) for own, (_, label) in zip(found, pairs, strict=True)]
 
 
-async def samples(judge: NliJudge, task: Task) -> list[Sample]:
+async def samples(judge: NliJudge, task: JudgeTask) -> list[Sample]:
     own = await read(judge, task, [(case.pair, case.is_true) for case in cases(task, fit=True)])
     found = [Sample("restatements", RESTATEMENTS[task], own, FALSE_COPIES[task])]
     rows = [json.loads(line) for line in read_text(MINIMAL_PAIRS).splitlines()]
@@ -153,7 +153,7 @@ def fit(sets: Sequence[Sample]) -> weights.Features:
     return {way: {name: next(fitted) for name in own} for way, own in names.items()}
 
 
-def show(task: Task, sets: Sequence[Sample], threshold: float) -> None:
+def show(task: JudgeTask, sets: Sequence[Sample], threshold: float) -> None:
     for sample in sets:
         right: dict[bool, list[bool]] = {True: [], False: []}
         for found, label in sample.rows:
@@ -169,7 +169,7 @@ def show(task: Task, sets: Sequence[Sample], threshold: float) -> None:
 async def main() -> None:
     judge = load_judge("nli")
     assert isinstance(judge, NliJudge)
-    sets = {task: await samples(judge, task) for task in get_args(Task)}
+    sets = {task: await samples(judge, task) for task in get_args(JudgeTask)}
     fitted = {task: fit(own) for task, own in sets.items()}
     write_text(weights.FILE, json.dumps(fitted, indent=2) + "\n")
     print("On the items that were fitted:")

@@ -14,9 +14,9 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from evals.gate.looks import clear_losses, look_sizes
-from evals.gate.pairs import Pair, Side
+from evals.gate.pairs import ArmScores, PairedScores
 from evals.gate.policy import Policy, build_policy, load_policy
-from evals.gate.rule import Ruling
+from evals.gate.rule import PolicyChecks
 from evals.stats.cells import Floats
 
 REPEATS = 3
@@ -122,7 +122,7 @@ def simulate(case: Case, experiments: int, seed: int = 0, early: bool = False) -
         if stop := next(stops, None):
             verdicts["block"] += 1
         else:
-            ruling = Ruling(_first(n, drawn), rules, case.scales, seed=0, looked=bool(looks))
+            ruling = PolicyChecks(_first(n, drawn), rules, case.scales, seed=0, looked=bool(looks))
             verdicts[ruling.verdict] += 1
         asked += stop or n
     return {name: verdicts[name] / experiments for name in VERDICTS} | {
@@ -130,15 +130,15 @@ def simulate(case: Case, experiments: int, seed: int = 0, early: bool = False) -
     }
 
 
-def _first(n: int, drawn: tuple[Columns, Columns]) -> Pair:
+def _first(n: int, drawn: tuple[Columns, Columns]) -> PairedScores:
     """The kinds alternate, so the first questions are a stratified sample."""
     question = np.repeat(np.arange(n), REPEATS)
     old, new = (
-        Side(question, {name: values[:n].ravel() for name, values in columns.items()})
+        ArmScores(question, {name: values[:n].ravel() for name, values in columns.items()})
         for columns in drawn
     )
     kinds = np.resize(np.array(["broad", "narrow"], dtype=object), n)
-    return Pair(list(map(str, range(n))), np.arange(n), kinds, (old, new))
+    return PairedScores(list(map(str, range(n))), np.arange(n), kinds, (old, new))
 
 
 def main() -> None:

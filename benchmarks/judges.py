@@ -14,9 +14,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from evals.arms.reports_file import read_reports
 from evals.grading import grade_citations
 from evals.judges import CoverageItem, JudgeConfig, Judgment, SupportItem, load_judge
-from evals.reports_file import read_reports
 
 _PLAIN_BATCH = 16
 

@@ -10,7 +10,7 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from evals.grading.evidence import Source
+from evals.grading.evidence import SourcePage
 from evals.suites.public import public_file
 from research_system.files import DATASETS
 from research_system.text import count_tokens, one_line
@@ -66,7 +66,7 @@ def measure(cases: Sequence[Case], half: int) -> tuple[int, float, float]:
             if other is not case and count_tokens("".join(texts)) < PAGE_TOKENS:
                 texts.append(other.text)
         rng.shuffle(texts)
-        source = Source(Page(url="page", text="\n\n".join(texts)))
+        source = SourcePage(Page(url="page", text="\n\n".join(texts)))
         for claim in case.claims:
             seen = one_line(source.about(claim, ()))
             shown.append([one_line(sentence) in seen for sentence in case.needed])

@@ -19,14 +19,14 @@ from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput,
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolChoice, ToolInfo
 
-from evals.preparation import prepare
-from evals.tasks import build_task
+from evals.runner.task import pipeline_task
+from evals.runs.preparation import prepare
 from research_system.config import Mode
 from research_system.settings import flatten
 
 QUESTIONS = 20
 ROUNDS = 3
-TARGET = 2.0
+TARGET = 1.5
 # No limit binds, so that the recording and the replay make the same calls.
 SETTINGS = {
     "budget": {"max_usd": 5.0},
@@ -93,7 +93,7 @@ def milliseconds_per_call(task: inspect_ai.Task, folder: str, other: Solver | No
 
 def compare(arm: Mode, folder: str) -> float:
     setup = prepare("release", flatten("benchmark", SETTINGS), limit=QUESTIONS)
-    task = build_task(setup, arm, repeats=1)
+    task = pipeline_task(setup, arm, repeats=1)
     recorded = evaluate(task, "builtin/extractive", folder, None)
     for sample in read_eval_log(recorded.location, resolve_attachments="full").samples or ():
         own = [event for event in sample.events if isinstance(event, ModelEvent)]

@@ -13,9 +13,9 @@ from benchmarks.coverage import CASES, Case, table
 from evals.planning import Traffic
 from evals.planning.pilot import Pilot
 from evals.planning.workload import fit
-from evals.preparation import prepare
+from evals.runner.planning import NO_STEP_LIMITS
 from evals.runs.describe import describe_run
-from evals.runs.planning import NO_STEP_LIMITS
+from evals.runs.preparation import prepare
 from evals.stats import UndefinedMetricError, paired_difference, size_experiment
 from research_system import research
 from research_system.config import Mode

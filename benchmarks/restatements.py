@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, get_args
 
 from evals.grading import grade_checklist, grade_citations
 from evals.judges import Judge, load_judge
-from evals.judges.judge import Task
+from evals.judges.judge import JudgeTask
 from evals.judges.pairs import Pair, judge_pairs
 from evals.judges.split import in_fit_split
 from evals.suites import load_suite
@@ -30,7 +30,7 @@ class Case(NamedTuple):
     change: str
 
 
-def cases(task: Task, *, fit: bool) -> Iterator[Case]:
+def cases(task: JudgeTask, *, fit: bool) -> Iterator[Case]:
     for path in sorted((DATASETS / "restatements").glob("*.jsonl")):
         for row in _rows(read_text(path)):
             if in_fit_split(row["fact"]) != fit:
@@ -43,7 +43,7 @@ def cases(task: Task, *, fit: bool) -> Iterator[Case]:
 
 
 async def restatements(judge: Judge, show_misses: bool) -> None:
-    for task in get_args(Task):
+    for task in get_args(JudgeTask):
         own = list(cases(task, fit=False))
         chunks = judge_pairs(judge, task, [case.pair for case in own])
         judgments = [judgment async for chunk in chunks for judgment in chunk]

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from typing import Any, ParamSpec
 
 from inspect_ai import Task, task
-from inspect_ai.model import ModelAPI, modelapi
+from inspect_ai.model import Config, ModelAPI, modelapi
 from inspect_ai.scorer import Metric, Scorer, metric, scorer
 from inspect_ai.solver import Solver, solver
 
 from research_system.config import Mode
 
 P = ParamSpec("P")
-Judge = str | dict[str, Any]
+JudgeArgument = str | dict[str, Any]
 
 
 @task
@@ -28,7 +28,7 @@ def research(
     settings: str | list[str] | None = None,
 ) -> Task:
     """Research a suite's questions. `config` is a TOML file; `settings` are `key=value`."""
-    from evals.tasks import task_from_arguments
+    from evals.runner.task import task_from_arguments
 
     return task_from_arguments(suite, arm, stage, config, settings)
 
@@ -39,24 +39,25 @@ def pipeline(
     stage: str = "full",
     config: dict[str, Any] | None = None,
     suite: str | None = None,
-    journal: str | None = None,
 ) -> Solver:
     """The research pipeline, over the corpus that `config` names or else that of `suite`."""
-    from evals.solver import PipelineSolver
+    from evals.runner.executors.live import LiveExecutor
+    from evals.runner.solver import ResearchSolver
 
-    return PipelineSolver(arm, stage, config or {}, suite, journal)
+    own = Config.model_validate(config or {})
+    return ResearchSolver(LiveExecutor(arm, stage, own, suite), own.budget.max_usd)
 
 
 @metric(scores="unreduced")
 def averages(keys: list[str]) -> Metric:
-    from evals.scorers import metrics
+    from evals.runner.scorers import metrics
 
     return metrics.averages(keys)
 
 
 @metric(scores="unreduced")
 def percentiles(keys: list[str]) -> Metric:
-    from evals.scorers import metrics
+    from evals.runner.scorers import metrics
 
     return metrics.percentiles(keys)
 
@@ -76,9 +77,9 @@ def _scorer(*metrics: Metric) -> Callable[[Callable[P, Scorer]], Callable[P, Sco
 
 
 @_scorer(averages(["fact_recall", "passed", "honesty", "forbidden_asserted"]))
-def fact_recall(judge: Judge = "auto", pass_recall: float = 0.8) -> Scorer:
+def fact_recall(judge: JudgeArgument = "auto", pass_recall: float = 0.8) -> Scorer:
     """Fact recall, honesty and `passed`, against the question's checklist."""
-    from evals.scorers import judged
+    from evals.runner.scorers import judged
 
     return judged.checklist_scorer(judge, pass_recall)
 
@@ -94,9 +95,9 @@ def fact_recall(judge: Judge = "auto", pass_recall: float = 0.8) -> Scorer:
         ]
     )
 )
-def citation_precision(judge: Judge = "auto") -> Scorer:
+def citation_precision(judge: JudgeArgument = "auto") -> Scorer:
     """Whether what each claim cites supports it."""
-    from evals.scorers import judged
+    from evals.runner.scorers import judged
 
     return judged.citation_scorer(judge)
 
@@ -104,7 +105,7 @@ def citation_precision(judge: Judge = "auto") -> Scorer:
 @_scorer(averages(["route_correct"]))
 def routing() -> Scorer:
     """Whether triage chose the route that suits the question's kind."""
-    from evals.scorers import traced
+    from evals.runner.scorers import traced
 
     return traced.score_routing
 
@@ -112,7 +113,7 @@ def routing() -> Scorer:
 @_scorer(averages(["failed", "workers", "duplicate_fetches", "second_rounds"]))
 def trajectory() -> Scorer:
     """Workers, fetches, overlap, second rounds, and the limits that were hit."""
-    from evals.scorers import traced
+    from evals.runner.scorers import traced
 
     return traced.score_trajectory
 
@@ -120,20 +121,20 @@ def trajectory() -> Scorer:
 @_scorer(averages(["usd", "tokens"]), percentiles(["usd", "seconds"]))
 def cost() -> Scorer:
     """USD and tokens by role, and time."""
-    from evals.scorers import traced
+    from evals.runner.scorers import traced
 
     return traced.score_cost
 
 
 @modelapi(name="builtin")
 def builtin() -> type[ModelAPI]:
-    from evals.inspect_models import PipelineAPI
+    from evals.runner.inspect_models import PipelineAPI
 
     return PipelineAPI
 
 
 @modelapi(name="litellm")
 def litellm() -> type[ModelAPI]:
-    from evals.inspect_models import PipelineAPI
+    from evals.runner.inspect_models import PipelineAPI
 
     return PipelineAPI

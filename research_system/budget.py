@@ -81,7 +81,7 @@ class Reservation:
         self.charge = charge
 
 
-class Journal(Protocol):
+class LedgerStore(Protocol):
     """Keeps a task's spending where a crash cannot lose it."""
 
     async def opening(self, role: str, worst_case: Amount) -> None:
@@ -97,7 +97,7 @@ class Ledger:
         self.cap = cap
         self.spent = Amount()
         self.by_role: defaultdict[str, Amount] = defaultdict(Amount)
-        self.journal: Journal | None = None
+        self.journal: LedgerStore | None = None
         self.owed = Amount()
         """Of a task's ledger: what was spent before a crash, and is not charged again yet."""
         self._parent = parent

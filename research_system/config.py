@@ -68,7 +68,7 @@ def _hosts_or_networks(entries: tuple[str, ...]) -> tuple[str, ...]:
     return entries
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+NameList = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
 class _Section(BaseModel):
@@ -179,7 +179,7 @@ class ToolsConfig(_Section):
 
 
 class WebConfig(_Section):
-    search: Names = ()
+    search: NameList = ()
     """LiteLLM's search providers, in the order in which they are tried. Any turns the web on."""
     api_base: dict[str, Annotated[str, AfterValidator(_address)]] = {}
     search_usd: dict[str, Annotated[float, Field(ge=0, strict=True)]] = {}
@@ -190,7 +190,7 @@ class WebConfig(_Section):
     max_redirects: Tries = 5
     robots: Annotated[bool, Field(strict=True)] = True
     user_agent: str = Field("research-system", pattern=r"^[!-~][ -~]*$")
-    allow: Annotated[Names, AfterValidator(_hosts_or_networks)] = ()
+    allow: Annotated[NameList, AfterValidator(_hosts_or_networks)] = ()
 
 
 class ReportConfig(_Section):
@@ -202,7 +202,7 @@ class Config(_Section):
     """The pipeline's settings. docs/configuration.md explains each."""
 
     corpus: Path | None = None
-    sources: Names = ()
+    sources: NameList = ()
     """The collections or domains that a task may use. Empty means all."""
     prompts: Path | None = None
     seed: Annotated[int, Field(strict=True)] = 0

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from research_system.errors import InputError, describe
 
+Json = dict[str, Any]
 Record = TypeVar("Record", bound=BaseModel)
 
 _NOT_UTF8 = "the text is not UTF-8; save it as UTF-8."

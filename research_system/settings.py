@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import dotenv
 from pydantic import BaseModel, ValidationError
 
 from research_system.config import ROLES, Config, ModelConfig
@@ -19,6 +20,14 @@ Settings = list[tuple[str, tuple[str, ...], Any]]
 _PATH_KEYS = {("corpus",), ("prompts",)}
 _BY_PROVIDER = {("web", "api_base"), ("web", "search_usd")}
 _OF_ONE_MODEL = ("input_price", "output_price", "cached_input_price", "context_tokens")
+
+
+def load_env() -> None:
+    """Read the nearest `.env` file. Variables that are already set win.
+
+    Inspect reads it in any case, and that must not change a run after its settings were checked.
+    """
+    dotenv.load_dotenv(dotenv.find_dotenv(usecwd=True))
 
 
 def flatten(where: str, values: Mapping[str, Any], prefix: tuple[str, ...] = ()) -> Settings:

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from inspect_ai.model import Model
 from inspect_ai.solver import Generate, TaskState
 
-from evals.arms.answer import Answer
 from evals.arms.tools import Tools
 from evals.judges.choice import Writer
+from evals.runs.answer import AgentAnswer
 from evals.runs.manifest import AgentInfo
 from research_system import Config
 from research_system.config import EMBEDDED_MODEL
 
 
 @dataclass(frozen=True)
-class Job:
+class AgentRequest:
     """One task. Of `state`, only the question may reach the user's code."""
 
     state: TaskState
@@ -35,7 +35,7 @@ class Agent(ABC):
     info: AgentInfo
 
     @abstractmethod
-    async def ask(self, job: Job) -> Answer:
+    async def ask(self, job: AgentRequest) -> AgentAnswer:
         """Any error but `Down`, `FatalError` and `InputError` is the agent's crash."""
 
     def model(self, config: Config) -> Model | None:

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import aiohttp
 
-from evals.arms.agent import Agent, Job
-from evals.arms.answer import MAX_REPORT_CHARS, Answer, BadReply
+from evals.arms.agent import Agent, AgentRequest
 from evals.arms.errors import Down
 from evals.arms.tool_server import serving
+from evals.runs.answer import MAX_REPORT_CHARS, AgentAnswer, BadReply
 from evals.runs.manifest import AgentInfo
 from research_system import FatalError, InputError
 
@@ -45,7 +45,7 @@ class EndpointAgent(Agent):
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{key_env} holds characters that no key has.")
 
-    async def ask(self, job: Job) -> Answer:
+    async def ask(self, job: AgentRequest) -> AgentAnswer:
         url, seconds = self.info.source, min(_CONNECT_SECONDS, job.config.budget.max_seconds / 2)
         session = aiohttp.ClientSession(
             timeout=aiohttp.ClientTimeout(connect=seconds),
@@ -85,7 +85,7 @@ class EndpointAgent(Agent):
         text = body.decode(response.charset or "utf-8-sig", "strict" if response.ok else "replace")
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
-    def _answer(self, response: aiohttp.ClientResponse, text: str) -> Answer:
+    def _answer(self, response: aiohttp.ClientResponse, text: str) -> AgentAnswer:
         status, url = response.status, self.info.source
         if status in _BUSY:
             wait = response.headers.get("Retry-After", "")
@@ -96,7 +96,9 @@ class EndpointAgent(Agent):
         if status in (404, 405, 501) or 300 <= status < 400:
             raise FatalError(f"{url} answers a POST with HTTP {status}. Check the address.")
         if status == _GATEWAY_TIMEOUT:
-            return Answer(status="failed", error=f"It timed out: HTTP {status}.", hit_other_limit=1)
+            return AgentAnswer(
+                status="failed", error=f"It timed out: HTTP {status}.", hit_other_limit=1
+            )
         if not response.ok:
             raise BadReply(f"HTTP {status}: {text[:300]}")
         declared = response.content_type
@@ -106,4 +108,6 @@ class EndpointAgent(Agent):
             if declared not in ("text/markdown", "text/plain"):
                 raise BadReply(f"its reply, sent as {declared}, is not JSON") from None
             reply = text
-        return Answer.of(reply if isinstance(reply, dict | str) or "json" in declared else text)
+        return AgentAnswer.of(
+            reply if isinstance(reply, dict | str) or "json" in declared else text
+        )

@@ -9,11 +9,12 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from typing import Any
 
-from evals.arms.agent import Agent, Job
-from evals.arms.answer import Answer
+from evals.arms.agent import Agent, AgentRequest
 from evals.arms.code import Code
-from evals.arms.tools import Json, Tools
+from evals.arms.tools import Tools
+from evals.runs.answer import AgentAnswer
 from research_system import InputError
+from research_system.files import Json
 
 _OFFERED = ("search", "fetch", "max_usd", "max_seconds", "seed")
 
@@ -37,7 +38,7 @@ class FunctionAgent(Agent):
     def running(self) -> AbstractContextManager[object]:
         return self._code.importable()
 
-    async def ask(self, job: Job) -> Answer:
+    async def ask(self, job: AgentRequest) -> AgentAnswer:
         tools = job.tools if self._is_async else _Blocking(job.tools)
         offered = {"search": tools.search, "fetch": tools.fetch, **job.terms}
 
@@ -45,7 +46,7 @@ class FunctionAgent(Agent):
             return self._function(job.state.input_text, **{n: offered[n] for n in self._wanted})
 
         reply = call() if self._is_async else await _in_thread(call)
-        return Answer.of(await reply if inspect.isawaitable(reply) else reply)
+        return AgentAnswer.of(await reply if inspect.isawaitable(reply) else reply)
 
 
 class _Blocking:

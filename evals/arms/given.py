@@ -4,22 +4,20 @@ import difflib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from evals.arms.agent import Agent, Job
-from evals.arms.answer import Answer
+from evals.arms.agent import Agent, AgentRequest
+from evals.arms.reports_file import GivenReport
+from evals.grading.trace import quotes_of
 from evals.judges.choice import Writer
-from evals.preparation import Setup
-from evals.reports_file import GivenReport
-from evals.runs.folder import load_manifest
+from evals.runs.answer import AgentAnswer
+from evals.runs.folder import MAX_REPEATS, load_manifest
 from evals.runs.manifest import AgentInfo, Manifest
+from evals.runs.preparation import Setup
 from evals.runs.recording import TaskKey
-from evals.runs.rows import quotes_of
 from evals.runs.table import read_scores
 from evals.runs.traces import has_traces, read_traces
 from research_system import Config, InputError
 from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.files import digest
-
-MAX_REPEATS = 100
 
 
 class GivenReports(Agent):
@@ -28,10 +26,10 @@ class GivenReports(Agent):
     def __init__(self, path: Path, reports: Sequence[GivenReport], setup: Setup) -> None:
         asked = {question.id: question.question for question in setup.suite.questions}
         first = min(1, *(report.repeat for report in reports))
-        self._answers: dict[TaskKey, Answer] = {}
+        self._answers: dict[TaskKey, AgentAnswer] = {}
         for report in reports:
             _check(report, asked, setup, first)
-            answer = Answer.of(report.markdown)
+            answer = AgentAnswer.of(report.markdown)
             answer.sources = list(report.sources)
             self._answers[report.id, report.repeat + 1 - first] = answer
         self._is_embedded = False
@@ -53,9 +51,9 @@ class GivenReports(Agent):
             missing=len(self.missing),
         )
 
-    async def ask(self, job: Job) -> Answer:
+    async def ask(self, job: AgentRequest) -> AgentAnswer:
         key = (str(job.state.sample_id), job.state.epoch)
-        return self._answers.get(key) or Answer(status="missing", error="No report was given.")
+        return self._answers.get(key) or AgentAnswer(status="missing", error="No report was given.")
 
     def writer(self, config: Config) -> Writer:
         """A hosted model that wrote them is not offered as judge: `score` needs no key."""

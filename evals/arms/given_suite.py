@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from evals.arms.given import run_of
-from evals.preparation import Setup, prepare
-from evals.reports_file import GivenReport, read_reports
+from evals.arms.reports_file import GivenReport, read_reports
+from evals.runs.preparation import Setup, prepare
 from evals.suites import Suite, load_suite
 from evals.suites.question import MAX_QUESTION_CHARS, Question
 from evals.suites.suite import make_suite

@@ -20,11 +20,11 @@ from inspect_ai.tool import Tool, ToolDef
 from inspect_ai.util import LimitExceededError, cost_limit, registry_info
 from tenacity import RetryError
 
-from evals.arms.agent import Agent, Job
-from evals.arms.answer import Answer
+from evals.arms.agent import Agent, AgentRequest
 from evals.arms.code import Code
 from evals.arms.tools import Tools
-from evals.runs.outages import Outage
+from evals.runner.outages import Outage
+from evals.runs.answer import AgentAnswer
 from research_system import Config, FatalError, InputError
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, ModelConfig
@@ -131,7 +131,7 @@ class SolverAgent(Agent):
         except Exception as error:
             raise InputError(f"{self.info.name} cannot be made: {_said(error)}") from error
 
-    async def ask(self, job: Job) -> Answer:
+    async def ask(self, job: AgentRequest) -> AgentAnswer:
         # The sample has no checklist or target yet. A copy shares its store, as solvers expect.
         state = copy(job.state)
         state._sample_id = state.uuid
@@ -143,7 +143,7 @@ class SolverAgent(Agent):
                 state = await self._solver(state, job.generate)
         except LimitExceededError as limit:
             # As in Inspect, what it had written by then is its answer.
-            answer = Answer.of(state.output.completion)
+            answer = AgentAnswer.of(state.output.completion)
             answer.status = "partial" if answer.status == "done" else "failed"
             answer.error = f"It was stopped by a {limit.type} limit."
             answer.hit_cap = int(limit.type == "cost")
@@ -156,7 +156,7 @@ class SolverAgent(Agent):
             raise
         finally:
             job.state.messages = getattr(state, "messages", job.state.messages)
-        answer = Answer.of(state.output.completion)
+        answer = AgentAnswer.of(state.output.completion)
         answer.hit_cap = None if cap is None else 0
         return answer
 

@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from evals.arms.tools import Json, Tools
+from evals.arms.tools import Tools
 from research_system import FatalError
+from research_system.files import Json
 
 
 @asynccontextmanager

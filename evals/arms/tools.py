@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable
-from typing import Any
 
 from pydantic import ValidationError
 
-from evals.runs.outages import Outage
+from evals.runner.outages import Outage
 from research_system import Config, FatalError
 from research_system.budget import Amount, BudgetExhausted, Ledger
 from research_system.errors import describe
+from research_system.files import Json
 from research_system.models.protocol import Unavailable
 from research_system.pipeline.actions import Fetch, Search
 from research_system.tools.corpus import Corpus
@@ -17,8 +17,6 @@ from research_system.tools.page import Page
 from research_system.tools.toolbox import open_toolbox
 from research_system.tools.web.outage import blackout
 from research_system.trace import Trace
-
-Json = dict[str, Any]
 
 _DOWNLOADS = 8
 

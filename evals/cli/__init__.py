@@ -3,9 +3,12 @@
 import _thread
 import sys
 import threading
+from collections.abc import Callable
+from itertools import chain
+from typing import Annotated, Any
 
-import dotenv
 import typer
+from typer.core import TyperGroup
 
 from evals.cli import (
     ab,
@@ -28,38 +31,64 @@ from evals.cli import (
 
 __all__ = ["main"]
 
+_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Set up a suite": [init.init, freeze.freeze],
+    "Run and compare": [run.compare, run.run, score.score, experiment.experiment, plan.plan],
+    "Decide and explain": [gate.gate, analyze.analyze, diagnose.diagnose, claims.claims],
+    "Check the judge": [judge.judge, judge.calibrate],
+    "Use the pipeline in production": [ask.ask, serve.serve, serve.key, serve.export, ab.ab],
+}
+_NESTED = {"data": (data.app, "Set up a suite"), "label": (label.app, "Check the judge")}
+
+
+class _ByJob(TyperGroup):
+    """Lists the commands in `--help` under the job that they do."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, commands in _GROUPS.items():
+            names = [command.__name__ for command in commands]
+            names += [name for name, (_, group) in _NESTED.items() if group == title]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{name:10}", self.commands[name].get_short_help_str(99)) for name in names]
+                )
+
+
 app = typer.Typer(
+    cls=_ByJob,
     help="Decide with evidence whether a change to a deep-research agent may ship.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(init.init)
-app.command()(run.compare)
-app.command()(run.run)
-app.command()(ask.ask)
-app.command()(score.score)
-app.command()(claims.claims)
-app.command()(freeze.freeze)
-app.command()(analyze.analyze)
-app.command()(gate.gate)
-app.command()(diagnose.diagnose)
-app.command()(experiment.experiment)
-app.command()(plan.plan)
-app.command()(ab.ab)
-app.command()(serve.serve)
-app.command()(serve.key)
-app.command()(serve.export)
-app.command()(judge.judge)
-app.command()(judge.calibrate)
-app.add_typer(label.app, name="label")
-app.add_typer(data.app, name="data")
+for _command in chain(*_GROUPS.values()):
+    app.command()(_command)
+for _name, (_nested, _) in _NESTED.items():
+    app.add_typer(_nested, name=_name)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"research-system {version('research-system')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    from research_system.settings import load_env
+
+    load_env()
 
 
 def main() -> None:
-    # Inspect reads it in any case, and that must not change a run after its settings were checked.
-    dotenv.load_dotenv(dotenv.find_dotenv(usecwd=True))
     sys.unraisablehook = _keep_ctrl_c
     try:
         app(prog_name="research")

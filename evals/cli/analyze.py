@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from evals.cli.options import AsJson
-from evals.cli.output import show, show_json
+from research_system.terminal import show, show_json
 
 
 def analyze(
@@ -30,7 +30,7 @@ def analyze(
 
     Each is a run folder, a score table or an Inspect log.
     """
-    from evals import analysis
+    from evals.reporting import analysis
 
     result = analysis.analyze(baseline, candidate, metric, seed, by_id=by_id)
     if as_json:

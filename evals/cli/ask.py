@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from evals.cli.options import Arm, AsJson, ConfigFile, MaxUsd, ModelName, Sets, given_settings
-from evals.cli.output import show, show_json, tell
+from evals.cli.options import AsJson, ConfigFile, MaxUsd, ModeChoice, ModelName, Sets
+from research_system.terminal import show, show_json, tell
 
 
 def ask(
@@ -30,7 +30,7 @@ def ask(
         list[str] | None,
         Option("--source", metavar="NAME", help="Use only this collection or domain. Repeatable."),
     ] = None,
-    mode: Annotated[Arm, Option(help="auto follows triage.")] = Arm.auto,
+    mode: Annotated[ModeChoice, Option(help="auto follows triage.")] = ModeChoice.auto,
     model: ModelName = None,
     max_usd: MaxUsd = None,
     config: ConfigFile = None,
@@ -43,7 +43,7 @@ def ask(
     """
     import asyncio
 
-    from evals.preparation import pipeline_config
+    from evals.runs.preparation import given_settings, pipeline_config
     from research_system import research
 
     settings = given_settings(config, sets, model=model, max_usd=max_usd, corpus=corpus)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from evals.cli.output import show_json, tell
+from research_system.terminal import show_json, tell
 
 
 def claims(reports: Annotated[Path, Argument(metavar="REPORTS.jsonl")]) -> None:
@@ -13,8 +13,8 @@ def claims(reports: Annotated[Path, Argument(metavar="REPORTS.jsonl")]) -> None:
 
     Reads rows of {id, markdown}, a run folder or Markdown files, and writes a JSON line a claim.
     """
+    from evals.arms.reports_file import read_reports
     from evals.reading import read_report
-    from evals.reports_file import read_reports
 
     given = read_reports(reports, needs_ids=False)
     has_repeats = len({report.repeat for report in given}) > 1

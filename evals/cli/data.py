@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets, given_settings
-from evals.cli.output import show, show_json, tell
+from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
+from research_system.terminal import show, show_json, tell
 
 _LINES_SHOWN = {"Problem": 200, "Note": 10}
 
@@ -110,7 +110,8 @@ def check(
 
     It downloads no data, and exits 1 when it finds a problem.
     """
-    from evals.suites.check import check_data
+    from evals.curation.check import check_data
+    from evals.runs.preparation import given_settings
 
     results = check_data(names or [], given_settings(config, sets, judge=judge), tell)
     if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from evals.cli.options import AsJson
-from evals.cli.output import show, show_json, tell
+from research_system.terminal import show, show_json, tell
 
 
 def diagnose(

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, ConfigFile, JudgeName, ModelName, Sets, given_settings
-from evals.cli.output import show, show_json, tell
+from evals.cli.options import AsJson, ConfigFile, JudgeName, ModelName, Sets
 from evals.cli.run import Concurrency, Limit, Out, Scheduler
+from research_system.terminal import show, show_json, tell
 
 
 def experiment(
@@ -32,11 +32,12 @@ def experiment(
 
     The same command resumes an experiment that was interrupted.
     """
-    from evals.cli.progress import carry_out, cluster_at
     from evals.experiments.running import schedule
     from evals.experiments.spec import read_experiment
+    from evals.runner.execution import cluster_at, execute_runs
+    from evals.runner.planned import locked
     from evals.runs import load_run
-    from evals.runs.runner import locked
+    from evals.runs.preparation import given_settings
 
     spec = read_experiment(file)
     given = given_settings(config, sets, model=model, judge=judge)
@@ -50,7 +51,7 @@ def experiment(
         for arm, run in zip(spec.arms, planned.in_turn(), strict=True):
             if not run.finished:
                 tell(f"\nArm {arm.label}")
-                carry_out(run.folder, [run], concurrency, cluster)
+                execute_runs(run.folder, [run], concurrency, cluster)
         from evals.experiments.report import write_experiment
 
         summary = write_experiment(planned.folder, spec, [load_run(r.folder) for r in planned.runs])

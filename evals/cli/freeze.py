@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from evals.cli.options import AsJson
-from evals.cli.output import show, show_json
+from research_system.terminal import show, show_json
 
 
 def freeze(
@@ -22,7 +22,7 @@ def freeze(
     """Turn the pages that live runs fetched into a corpus, to run on offline."""
     from dataclasses import asdict
 
-    from evals.freezing import freeze_runs
+    from evals.curation.freezing import freeze_runs
 
     frozen = freeze_runs(runs, out)
     if as_json:

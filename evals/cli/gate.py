@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option
 
-from evals.cli.options import AsJson, ConfigFile, KeyEnv, MaxUsd, ModelName, Sets, given_settings
-from evals.cli.output import show, show_json, tell
-from evals.cli.run import Calls, CallsFlag, Concurrency, Out, Recordings
+from evals.cli.options import AsJson, ConfigFile, KeyEnv, MaxUsd, ModelName, Sets
+from evals.cli.run import CallsChoice, CallsFlag, Concurrency, Out, Recordings
+from research_system.terminal import show, show_json, tell
 
 if TYPE_CHECKING:
     from evals.gate.policy import Policy
-    from evals.gate.record import Kept
-    from evals.gate.result import Result
+    from evals.gate.record import OpenedRun
+    from evals.gate.result import GateResult
 
 _Flags = dict[str, object]
 
@@ -51,7 +51,7 @@ def gate(
     model: ModelName = None,
     max_usd: MaxUsd = None,
     max_total_usd: Annotated[float | None, _usd("The cap for all live calls together.")] = None,
-    calls: CallsFlag = Calls.mixed,
+    calls: CallsFlag = CallsChoice.mixed,
     recordings: Recordings = None,
     no_early_stop: Annotated[bool, _flag("--no-early-stop", "Run every question.")] = False,
     out: Out = None,
@@ -70,7 +70,7 @@ def gate(
     running: _Flags = {"--model": model, "--max-usd": max_usd, "--concurrency": concurrency}
     running |= {"--config": config, "--set": sets or None, "--recording": recordings or None}
     running |= {"--max-total-usd": max_total_usd, "--no-early-stop": no_early_stop or None}
-    running |= {"--calls": None if calls is Calls.mixed else calls}
+    running |= {"--calls": None if calls is CallsChoice.mixed else calls}
     running |= {"--arm": arm, "--key-env": key_env}
     if key_env and not (arm or candidate):
         raise BadParameter("A key goes only to an address that you give: add --arm URL.")
@@ -107,9 +107,10 @@ def gate(
         result = judge_runs(first, open_run(candidate), policy, same_machine=same_machine)
         return _report(with_stages(result), markdown, junit, as_json)
 
-    from evals.cli.gating import run_and_judge, run_candidate
     from evals.gate.baseline import require_replaceable
-    from evals.gate.today import plan_candidate
+    from evals.gate.candidate import plan_candidate
+    from evals.gate.running import run_and_judge, run_candidate
+    from evals.runs.preparation import given_settings
 
     given = given_settings(config, sets, model=model, max_usd=max_usd)
     plan = plan_candidate(
@@ -138,7 +139,7 @@ def _refuse(mode: str, flags: _Flags) -> None:
             raise BadParameter(f"{name} has no effect with {mode}; leave one of them out.")
 
 
-def _report(result: "Result", markdown: Path | None, junit: Path | None, as_json: bool) -> None:
+def _report(result: "GateResult", markdown: Path | None, junit: Path | None, as_json: bool) -> None:
     from evals.gate.output import as_junit, as_markdown, as_text
 
     for path, form in ((markdown, as_markdown), (junit, as_junit)):
@@ -152,7 +153,9 @@ def _report(result: "Result", markdown: Path | None, junit: Path | None, as_json
     raise Exit(result.exit_code)
 
 
-def _accept(run: "Kept", folder: Path, policy: "Policy", suite: str | None, as_json: bool) -> None:
+def _accept(
+    run: "OpenedRun", folder: Path, policy: "Policy", suite: str | None, as_json: bool
+) -> None:
     from evals.gate.baseline import accept
 
     accept(run, folder, policy, suite)
@@ -162,7 +165,9 @@ def _accept(run: "Kept", folder: Path, policy: "Policy", suite: str | None, as_j
         show(f"{run.folder} is now the baseline in {folder}. Commit that folder.")
 
 
-def _self_test(run: "Kept", policy: "Policy", same_machine: bool, out: Path, as_json: bool) -> None:
+def _self_test(
+    run: "OpenedRun", policy: "Policy", same_machine: bool, out: Path, as_json: bool
+) -> None:
     from evals.gate import selftest
 
     out.mkdir(parents=True, exist_ok=True)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets, given_settings
-from evals.cli.output import JudgingProgress, show, show_json, tell
+from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
+from research_system.terminal import JudgingProgress, show, show_json, tell
 
 if TYPE_CHECKING:
-    from evals.calibration import LabelledSet
     from evals.judges import JudgeConfig, Judgment
+    from evals.labels.calibration import LabelledSet
 
 
 class TaskName(StrEnum):
@@ -105,9 +105,9 @@ def calibrate(
     import re
     import shlex
 
-    from evals import calibration
-    from evals.calibration.output import CARD, FILES, describe_result, write_calibration
     from evals.judges.cards import status_of
+    from evals.labels import calibration
+    from evals.labels.calibration.output import CARD, FILES, describe_result, write_calibration
     from research_system.errors import InputError
 
     settings = _judge_config(config, sets, judge)
@@ -139,6 +139,7 @@ def _judge_config(config: Path | None, sets: list[str] | None, name: str | None)
     """A file of settings may serve other commands too, but a `--set` here must be the judge's."""
     from evals.judges import judge_config
     from evals.judges.choice import choose_judge
+    from evals.runs.preparation import given_settings
     from research_system.errors import InputError
 
     settings = given_settings(config, sets, judge=name)
@@ -151,8 +152,8 @@ def _judge_config(config: Path | None, sets: list[str] | None, name: str | None)
 def _labels(
     sources: list[str] | None, task: TaskName | None, labelled_by: str, human: bool
 ) -> "list[LabelledSet]":
-    from evals.calibration import public_labels, read_labels
-    from evals.calibration.public import SETS
+    from evals.labels.calibration import public_labels, read_labels
+    from evals.labels.calibration.public import SETS
     from research_system.errors import InputError
 
     suited = [name for name, (_, kind, _) in SETS.items() if task in (None, kind)]

@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from evals.cli.judge import TaskName
 from evals.cli.options import AsJson
-from evals.cli.output import show, show_json, tell
+from research_system.terminal import show, show_json, tell
 
 if TYPE_CHECKING:
     from evals.labels.sample import Sample
@@ -36,13 +36,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Folder = Annotated[Path, Argument(metavar="RUN", help="A run folder or a comparison's folder.")]
+FolderArgument = Annotated[
+    Path, Argument(metavar="RUN", help="A run folder or a comparison's folder.")
+]
 Size = Annotated[int | None, Option(min=1, metavar="N", help="How many to draw.  [default: 100]")]
 Seed = Annotated[int | None, Option(min=0, metavar="N", help="Fixes the draw.  [default: 0]")]
 _SUPPORT = TaskName("support")
 _TASKS = "support: claims, for citation precision. coverage: facts, for fact recall."
 ToLabel = Annotated[TaskName, Option(help=_TASKS)]
-Labelled = Annotated[
+TaskOption = Annotated[
     TaskName | None, Option(help=f"{_TASKS}  [default: support, unless only facts have labels]")
 ]
 By = Annotated[str | None, Option(metavar="NAME", help="The person who labels.")]
@@ -51,7 +53,7 @@ ByModel = Annotated[str | None, Option(metavar="NAME", help="The model that labe
 
 @app.command()
 def start(
-    folder: Folder,
+    folder: FolderArgument,
     task: ToLabel = _SUPPORT,
     by: By = None,
     by_model: ByModel = None,
@@ -95,7 +97,7 @@ def start(
 
 @app.command()
 def sheet(
-    folder: Folder,
+    folder: FolderArgument,
     task: ToLabel = _SUPPORT,
     out: Annotated[
         Path | None,
@@ -125,7 +127,7 @@ def sheet(
 
 @app.command("import")
 def import_sheet(
-    folder: Folder,
+    folder: FolderArgument,
     file: Annotated[Path, Argument(metavar="SHEET", help="The labelled CSV file.")],
     task: Annotated[
         TaskName | None, Option(help="[default: what the sheet was written for]")
@@ -152,13 +154,13 @@ def import_sheet(
 
 
 @app.command()
-def report(folder: Folder, task: Labelled = None, as_json: AsJson = False) -> None:
+def report(folder: FolderArgument, task: TaskOption = None, as_json: AsJson = False) -> None:
     """Print the corrected figures, and rewrite a comparison's report."""
     _report(_open_labelled(folder, task)[0], as_json)
 
 
 @app.command()
-def export(folder: Folder, task: Labelled = None) -> None:
+def export(folder: FolderArgument, task: TaskOption = None) -> None:
     """Print the labels as JSON Lines for "research calibrate"."""
     from evals.labels.export import calibration_rows
     from evals.labels.store import consensus
@@ -223,7 +225,7 @@ def _labeller(labels: "Labels", by: str | None, by_model: str | None) -> "Labell
 def _report(sample: "Sample", as_json: bool) -> None:
     from evals.labels.figures import label_figures
     from evals.labels.store import read_labels
-    from evals.reporting import write_comparison
+    from evals.reporting.comparison import write_comparison
     from evals.reporting.labels import label_blocks
     from evals.reporting.plain import plain_text
 

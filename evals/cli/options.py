@@ -2,12 +2,9 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
-
-if TYPE_CHECKING:
-    from research_system.settings import Settings
 
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings as TOML.")]
 Sets = Annotated[
@@ -35,29 +32,9 @@ KeyEnv = Annotated[
     Option("--key-env", metavar="NAME", help="The variable that holds an endpoint's bearer token."),
 ]
 
-_KEYS = {
-    "model": ("model", "name"),
-    "max_usd": ("budget", "max_usd"),
-    "judge": ("judge", "name"),
-    "corpus": ("corpus",),
-}
 
-
-class Arm(StrEnum):
+class ModeChoice(StrEnum):
     auto = "auto"
     single = "single"
     multi = "multi"
     workflow = "workflow"
-
-
-def given_settings(config: Path | None, sets: list[str] | None, **flags: object) -> "Settings":
-    """What the user set, in rising precedence: the file, each `--set`, then flags of their own."""
-    from research_system.settings import parse_setting, read_settings
-
-    settings = read_settings(config) if config else []
-    for text in sets or ():
-        settings += parse_setting(text)
-    for name, value in flags.items():
-        if value is not None:
-            settings.append((f"--{name.replace('_', '-')}", _KEYS[name], value))
-    return settings

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, MaxUsd, Sets, given_settings
-from evals.cli.output import show, show_json
+from evals.cli.options import AsJson, MaxUsd, Sets
+from research_system.terminal import show, show_json
 
 
 def plan(
@@ -47,6 +47,7 @@ def plan(
     What is not given is as in the pilot. No model is called.
     """
     from evals import planning
+    from evals.runs.preparation import given_settings
 
     result = planning.plan(
         pilot,

@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import Option
 
 from evals.cli.options import (
     AsJson,
@@ -14,12 +14,8 @@ from evals.cli.options import (
     MaxUsd,
     ModelName,
     Sets,
-    given_settings,
 )
-from evals.cli.output import show, show_json, tell
-
-if TYPE_CHECKING:
-    from evals.arms.spec import Arm
+from research_system.terminal import show, show_json, tell
 
 SuiteName = Annotated[
     str, Option("--suite", metavar="NAME", help="A folder, or a name from `research data list`.")
@@ -41,7 +37,7 @@ Concurrency = Annotated[
 
 
 def _address(given: str | None) -> str | None:
-    from evals.runs.cluster.address import scheduler_address
+    from evals.runner.cluster.address import scheduler_address
 
     return None if given is None else scheduler_address(given)
 
@@ -52,7 +48,7 @@ Scheduler = Annotated[
 ]
 
 
-class Calls(StrEnum):
+class CallsChoice(StrEnum):
     record = "record"
     replay = "replay"
     mixed = "mixed"
@@ -63,12 +59,12 @@ Recordings = Annotated[
     Option("--recording", metavar="PATH", help="A run whose calls may be replayed. Repeatable."),
 ]
 CallsFlag = Annotated[
-    Calls, Option(help="record: all live. replay: none live. mixed: live where not recorded.")
+    CallsChoice, Option(help="record: all live. replay: none live. mixed: live where not recorded.")
 ]
 NoRecord = Annotated[bool, Option("--no-record", help="Keep no recording of the model's replies.")]
 
 
-class Stage(StrEnum):
+class StageChoice(StrEnum):
     full = "full"
     triage = "triage"
 
@@ -102,7 +98,7 @@ def compare(
     concurrency: Concurrency = None,
     scheduler: Scheduler = None,
     recordings: Recordings = None,
-    calls: CallsFlag = Calls.mixed,
+    calls: CallsFlag = CallsChoice.mixed,
     no_record: NoRecord = False,
     config: ConfigFile = None,
     sets: Sets = None,
@@ -112,47 +108,39 @@ def compare(
 
     The same command resumes a comparison that was interrupted.
     """
-    named = ["auto", *arms][-2:] if arms else ["single", "multi"]
-    if len(arms or ()) > 2 or named[0] == named[1]:
-        raise BadParameter("Give two different arms; `research experiment` takes more.")
+    from evals import api
 
-    from evals.arms.spec import is_endpoint, open_arm
-    from evals.cli.progress import carry_out, cluster_at
-    from evals.reporting import write_comparison
-    from evals.runs.planning import plan_comparison
-
-    settings = given_settings(config, sets, model=model, max_usd=max_usd, judge=judge)
-    if keys and len(keys) != sum(map(is_endpoint, named)):
-        raise BadParameter("Give --key-env once for each endpoint; '' stands for no key.")
-    left = iter(keys or ())
-    first, second = (open_arm(arm, next(left, None) if is_endpoint(arm) else None) for arm in named)
-    _check_flags([first, second], model, recordings, calls)
-    folder, planned = plan_comparison(
-        suite,
-        settings,
-        limit,
-        repeats,
-        out,
-        arms=(first, second),
+    result = api.compare(
+        arms=arms or ("single", "multi"),
+        key_env=keys or (),
+        suite=suite,
+        model=model,
+        judge=judge,
+        limit=limit,
+        repeats=repeats,
+        max_usd=max_usd,
+        out=out,
+        concurrency=concurrency,
+        scheduler=scheduler,
         recordings=recordings or (),
         calls=calls.value,
         record=not no_record,
-        remote=bool(scheduler),
+        config=config,
+        settings=sets,
     )
-    with cluster_at(scheduler, planned) as cluster:
-        finished = carry_out(folder, planned, concurrency, cluster)
-    summary = write_comparison(folder, *finished)
     if as_json:
-        show_json(summary)
+        show_json(result.to_dict())
     else:
-        show("\n".join(["", *summary["answer"], "", *(f"Note: {w}" for w in summary["warnings"])]))
-    tell(f"\nReport: {folder / 'report.html'}")
+        show(f"\n{result!r}")
+    tell(f"\nReport: {result.folder / 'report.html'}")
 
 
 def run(
     arm: Annotated[str, Option("--arm", metavar="ARM", help=_ARM)] = "auto",
     key_env: KeyEnv = None,
-    stage: Annotated[Stage, Option(help="triage stops once the route is chosen.")] = Stage.full,
+    stage: Annotated[
+        StageChoice, Option(help="triage stops once the route is chosen.")
+    ] = StageChoice.full,
     suite: SuiteName = "release",
     model: ModelName = None,
     judge: JudgeName = None,
@@ -163,7 +151,7 @@ def run(
     concurrency: Concurrency = None,
     scheduler: Scheduler = None,
     recordings: Recordings = None,
-    calls: CallsFlag = Calls.mixed,
+    calls: CallsFlag = CallsChoice.mixed,
     no_record: NoRecord = False,
     config: ConfigFile = None,
     sets: Sets = None,
@@ -173,52 +161,29 @@ def run(
 
     The same command resumes a run that was interrupted.
     """
-    from evals.arms.spec import open_arm
-    from evals.cli.progress import carry_out, cluster_at
-    from evals.preparation import prepare
-    from evals.runs.overview import overview
-    from evals.runs.planning import plan_agent, plan_run
+    from evals import api
 
-    settings = given_settings(config, sets, model=model, max_usd=max_usd, judge=judge)
-    opened = open_arm(arm, key_env)
-    _check_flags([opened], model, recordings, calls)
-    setup = prepare(suite, settings, limit=limit, stage=stage.value)
-    if isinstance(opened, str):
-        planned = plan_run(
-            setup,
-            opened,
-            repeats,
-            out,
-            recordings=recordings or (),
-            calls=calls.value,
-            record=not no_record,
-            remote=bool(scheduler),
-        )
-    else:
-        planned = plan_agent(setup, opened, repeats, out)
-    with cluster_at(scheduler, [planned]) as cluster:
-        [finished] = carry_out(planned.folder, [planned], concurrency, cluster)
-    if stage is Stage.triage:
-        from evals.routing import write_routing_report
-
-        summary = write_routing_report(planned.folder, setup.suite, finished)
-    else:
-        summary = overview(finished)
+    result = api.run(
+        arm=arm,
+        key_env=key_env,
+        stage=stage.value,
+        suite=suite,
+        model=model,
+        judge=judge,
+        limit=limit,
+        repeats=repeats,
+        max_usd=max_usd,
+        out=out,
+        concurrency=concurrency,
+        scheduler=scheduler,
+        recordings=recordings or (),
+        calls=calls.value,
+        record=not no_record,
+        config=config,
+        settings=sets,
+    )
     if as_json:
-        show_json(summary | {"folder": str(planned.folder)})
+        show_json(result.to_dict())
     else:
-        show("\n".join(["", *summary["answer"]]))
-    tell(f"\nRun: {planned.folder}")
-
-
-def _check_flags(
-    arms: "list[Arm]", model: str | None, recordings: list[Path] | None, calls: Calls
-) -> None:
-    agents = [arm.info for arm in arms if not isinstance(arm, str)]
-    alone = len(agents) == len(arms)
-    if agents and (calls is Calls.replay or (recordings and alone)):
-        raise BadParameter(
-            f"The calls of {agents[0].name} are not recorded, and cannot be replayed."
-        )
-    if model and alone and all(agent.kind != "solver" for agent in agents):
-        raise BadParameter(f"--model has no effect: {agents[0].name} chooses its own model.")
+        show(f"\n{result!r}")
+    tell(f"\nRun: {result.folder}")

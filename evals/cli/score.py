@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets, given_settings
-from evals.cli.output import show, show_json, tell
+from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
 from evals.cli.run import Concurrency, Limit, Out
+from research_system.terminal import show, show_json, tell
 
 _NAMED = 5
 
@@ -39,9 +39,10 @@ def score(
     """
     from evals.arms.given import GivenReports
     from evals.arms.given_suite import prepare_given
-    from evals.cli.progress import carry_out
+    from evals.runner.execution import execute_runs
+    from evals.runner.planning import plan_agent
     from evals.runs.overview import overview
-    from evals.runs.planning import plan_agent
+    from evals.runs.preparation import given_settings
 
     setup, rows = prepare_given(reports, suite, given_settings(config, sets, judge=judge), limit)
     given = GivenReports(reports, rows, setup)
@@ -50,7 +51,7 @@ def score(
         named = ", ".join(f"{id} (repeat {repeat})" for id, repeat in given.missing[:_NAMED])
         more = len(given.missing) - _NAMED
         tell(f"Warning: no report for {named}" + (f" and {more:,} more." if more > 0 else "."))
-    [finished] = carry_out(planned.folder, [planned], concurrency)
+    [finished] = execute_runs(planned.folder, [planned], concurrency)
     summary = overview(finished)
     if as_json:
         show_json(summary | {"missing": len(given.missing), "folder": str(planned.folder)})

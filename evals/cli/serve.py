@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from evals.cli.options import ConfigFile, MaxUsd, ModelName, Sets, given_settings
-from evals.cli.output import show, show_json, tell
+from evals.cli.options import ConfigFile, MaxUsd, ModelName, Sets
+from research_system.terminal import show, show_json, tell
 
 DatabaseUrl = Annotated[
     str,
@@ -53,7 +53,7 @@ def serve(
 ) -> None:
     """Serve the pipeline over HTTP, with tasks that survive a crash."""
     from evals.online import assign
-    from evals.preparation import pipeline_config
+    from evals.runs.preparation import given_settings, pipeline_config
     from research_system import Config
     from research_system.service import server
     from research_system.service.settings import ServiceSettings, load_service
@@ -97,7 +97,7 @@ def export(
     ] = None,
 ) -> None:
     """Turn the service's tasks into draft questions: a row of questions.jsonl for each."""
-    from evals.suites.drafts import draft, write_suite
+    from evals.curation.drafts import draft, write_suite
     from research_system.service.store.database import Database
 
     with closing(Database(database)) as opened:

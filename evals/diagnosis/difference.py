@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from evals.diagnosis.stages import LABELS, STAGES, Stage
+from evals.diagnosis.stages import LABELS, STAGES, LossStage
 from evals.stats import paired_difference
 
 _NIL = 1e-9
 
 
-class Part(NamedTuple):
+class StageShare(NamedTuple):
     """A stage's part of the difference, with its 95% interval. Below 0, it loses more facts."""
 
     estimate: float
@@ -24,7 +24,7 @@ class Part(NamedTuple):
 class StageDifference:
     """Candidate minus baseline in fact recall, split into parts that add up to it."""
 
-    parts: dict[Stage, Part]
+    parts: dict[LossStage, StageShare]
     n_questions: int
     warnings: tuple[str, ...]
 
@@ -33,7 +33,7 @@ class StageDifference:
         return math.fsum(part.estimate for part in self.parts.values())
 
     @property
-    def largest(self) -> Stage | None:
+    def largest(self) -> LossStage | None:
         """The stage with the largest part in the difference's own direction."""
         if abs(self.estimate) < _NIL:
             return None
@@ -94,12 +94,12 @@ def stage_difference(
         stage: paired_difference(_spared(baseline, stage), _spared(candidate, stage), seed=seed)
         for stage in STAGES
     }
-    parts = {stage: Part(d.estimate, d.low, d.high) for stage, d in found.items()}
+    parts = {stage: StageShare(d.estimate, d.low, d.high) for stage, d in found.items()}
     result = StageDifference(parts, found[STAGES[0]].n_questions, ())
     return StageDifference(parts, result.n_questions, found[result.largest or STAGES[0]].warnings)
 
 
-def _spared(counts: pd.DataFrame, stage: Stage) -> pd.DataFrame:
+def _spared(counts: pd.DataFrame, stage: LossStage) -> pd.DataFrame:
     """The fact recall that each task would have if this stage alone lost facts."""
     judged = counts["facts"] - counts["facts_unjudged"]
     return counts.assign(fact_recall=1 - counts[stage] / judged.where(judged > 0))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from evals.diagnosis.difference import StageDifference, stage_difference
 from evals.diagnosis.result import Diagnosis, diagnose_rows, judge_of
-from evals.diagnosis.walk import Walker
-from evals.preparation import LIVE_WEB
+from evals.diagnosis.walk import FactTracer
 from evals.runs.folder import load_manifest, refuse_comparison
 from evals.runs.manifest import Manifest
+from evals.runs.preparation import LIVE_WEB
 from evals.runs.traces import TraceRow, read_traces
 from evals.stats import UndefinedMetricError
 from evals.suites import load_suite
@@ -36,10 +36,10 @@ def diagnose_each(folders: list[Path], suite: str | Path | None) -> Iterator[Dia
         )
     traces = list(map(read_traces, folders))
     asked: dict[str, object] = {}
-    walkers: dict[str, Walker] = {}
+    walkers: dict[str, FactTracer] = {}
     for folder, manifest, rows in zip(folders, manifests, traces, strict=True):
         if (pages := manifest.suite.corpus_hash) not in walkers:
-            walkers[pages] = Walker(find_corpus(folder, manifest, suite), judge_of(manifest))
+            walkers[pages] = FactTracer(find_corpus(folder, manifest, suite), judge_of(manifest))
         yield diagnose_rows(_as_asked(rows, asked, folder), walkers[pages])
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from evals.diagnosis.research import first_shown, not_shown, searches_for
 from evals.diagnosis.sources import Sources
-from evals.diagnosis.stages import Loss
+from evals.diagnosis.stages import LostFact
 from evals.diagnosis.stops import sentence, stopped
-from evals.diagnosis.trail import SINGLE_AGENT, Agent, Trail
-from evals.diagnosis.wording import Wanted
+from evals.diagnosis.trail import SINGLE_AGENT, TracedAgent, Trail
+from evals.diagnosis.wording import WantedFact
 
 
-def asked_for(wanted: Wanted, trail: Trail) -> list[Agent]:
+def asked_for(wanted: WantedFact, trail: Trail) -> list[TracedAgent]:
     """The agents whose brief or whose own searches ask for the fact."""
     return [
         agent
@@ -22,33 +22,33 @@ def asked_for(wanted: Wanted, trail: Trail) -> list[Agent]:
     ]
 
 
-def has_the_whole_question(wanted: Wanted, trail: Trail, agent: Agent) -> bool:
+def has_the_whole_question(wanted: WantedFact, trail: Trail, agent: TracedAgent) -> bool:
     if agent.span.name == SINGLE_AGENT:
         # One that handed over to the lead answers only for what it went after.
         return not trail.step("plan") or trail.report.mode == "single"
     return wanted.question.question in agent.brief
 
 
-def not_planned(wanted: Wanted, trail: Trail) -> Loss:
+def not_planned(wanted: WantedFact, trail: Trail) -> LostFact:
     planning = trail.step("plan")
     span = next((s.span_id for s in [*trail.decisions("plan"), planning] if s), None)
     for question, limit in trail.unstaffed:
         if _asks(wanted, question) or (wanted.is_hidden and "{item}" in question):
-            return Loss("not_planned", "no_worker", limit, span, quote=question)
+            return LostFact("not_planned", "no_worker", limit, span, quote=question)
     if loss := stopped("not_planned", "the plan", planning):
         return loss
     for agent in trail.agents:
         if wanted.is_named_in(agent.brief):
             said = f"The brief of {agent.name} asks other things about its subject."
-            return Loss("not_planned", "not_asked", said, span, quote=agent.brief)
+            return LostFact("not_planned", "not_asked", said, span, quote=agent.brief)
     said = "No brief names its subject."
     briefs = " | ".join(agent.span.details["question"] for agent in trail.agents)
-    return Loss("not_planned", "not_asked", said, span, quote=briefs)
+    return LostFact("not_planned", "not_asked", said, span, quote=briefs)
 
 
 def subject_not_found(
-    wanted: Wanted, trail: Trail, earlier: Loss | None, sources: Sources
-) -> Loss | None:
+    wanted: WantedFact, trail: Trail, earlier: LostFact | None, sources: Sources
+) -> LostFact | None:
     """Why no agent went after a subject that had to be looked up. None where no look-up failed.
 
     `earlier` is the loss of the fact whose value is this one's subject.
@@ -77,16 +77,16 @@ def subject_not_found(
             f"Finding {noted[0].finding_id} names it, but the answer of {agent.name} is: {answer}"
         )
         source = noted[0].source_url, noted[0].quote
-        return Loss("not_extracted", "not_passed_on", said, agent.span.span_id, *source)
+        return LostFact("not_extracted", "not_passed_on", said, agent.span.span_id, *source)
     return _link_lost(wanted, trail.agents, sources) if links else None
 
 
-def _link_lost(wanted: Wanted, agents: Sequence[Agent], sources: Sources) -> Loss:
+def _link_lost(wanted: WantedFact, agents: Sequence[TracedAgent], sources: Sources) -> LostFact:
     links = sources.linking(wanted)
     if seen := first_shown(agents, links):
         agent, look, place = seen
         said = f"{sentence(agent.name)} was shown the subject here, and did not follow it up."
-        loss = Loss("not_extracted", "blocked", said, look.span_id)
+        loss = LostFact("not_extracted", "blocked", said, look.span_id)
         if not agent.replied_after(look):
             loss = stopped("not_extracted", agent.name, agent.span) or loss
         return replace(loss, url=place.url, quote=place.quote)
@@ -96,18 +96,18 @@ def _link_lost(wanted: Wanted, agents: Sequence[Agent], sources: Sources) -> Los
     return replace(loss, cause=_knock_on(loss))
 
 
-def _knock_on(loss: Loss) -> str:
+def _knock_on(loss: LostFact) -> str:
     return loss.cause if loss.cause in ("limit", "error") else "blocked"
 
 
-def _asks(wanted: Wanted, brief: str) -> bool:
+def _asks(wanted: WantedFact, brief: str) -> bool:
     if wanted.names:
         return wanted.is_named_in(brief) and not wanted.is_left_out_of(brief)
     # A fact in other words than the question's cannot be told from any brief.
     return wanted.shares_words_with(brief) or not wanted.shares_words_with(wanted.question.question)
 
 
-def _went_after(wanted: Wanted, agent: Agent) -> bool:
+def _went_after(wanted: WantedFact, agent: TracedAgent) -> bool:
     queries = [search.details["query"] for search in searches_for(wanted, agent)]
     if agent.span.name == SINGLE_AGENT:
         return bool(queries)

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from evals.diagnosis.stages import CAUSES, LABELS, STAGES, Loss, Stage
-from evals.diagnosis.walk import Walker
+from evals.diagnosis.stages import CAUSES, LABELS, STAGES, LossStage, LostFact
+from evals.diagnosis.walk import FactTracer
 from evals.judges import Judge, load_judge
 from evals.runs.manifest import Manifest
 from evals.runs.traces import TraceRow
@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 
 _TASK = ["question_id", "repeat"]
 _COUNTS = [*_TASK, "group", "facts", "facts_unjudged", *STAGES]
-_LOSSES = [*_TASK, "kind", "fact", *(field.name for field in fields(Loss))]
+_LOSSES = [*_TASK, "kind", "fact", *(field.name for field in fields(LostFact))]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +44,7 @@ class Diagnosis:
         return int(self.counts["facts"].sum()) - self.unjudged
 
     @property
-    def stages(self) -> dict[Stage, int]:
+    def stages(self) -> dict[LossStage, int]:
         """They add up to `missed`."""
         return {stage: int(self.counts[stage].sum()) for stage in STAGES}
 
@@ -96,7 +96,7 @@ class Diagnosis:
         return f"<p>{self.summary}</p>{self.funnel.to_html()}"
 
 
-def diagnose_rows(rows: Iterable[TraceRow], walker: Walker) -> Diagnosis:
+def diagnose_rows(rows: Iterable[TraceRow], walker: FactTracer) -> Diagnosis:
     counts: list[list[object]] = []
     losses: list[dict[str, object]] = []
     for row in rows:
@@ -118,7 +118,7 @@ def stage_counts(rows: Iterable[TraceRow], corpus: Corpus, manifest: Manifest) -
     """For each task, how many facts each stage lost. `stage_difference` compares two of these."""
     if corpus.hash != manifest.suite.corpus_hash:
         raise InputError(f"{manifest.suite.name}: these are not the pages that the run had.")
-    return diagnose_rows(rows, Walker(corpus, judge_of(manifest))).counts
+    return diagnose_rows(rows, FactTracer(corpus, judge_of(manifest))).counts
 
 
 def judge_of(manifest: Manifest) -> Judge:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from evals.diagnosis.wording import Wanted
+from evals.diagnosis.wording import WantedFact
 from evals.judges.words import capitalised, content_words, spaced
 from evals.reading.pages import cells_as_text, read_lines
 from evals.reading.sentences import split_sentences
@@ -45,10 +45,10 @@ class Sources:
         """The pages are only those that one task fetched from the web."""
         self._places: dict[str, list[Place]] = {}
         self._pages_naming: dict[str, list[str]] = {}
-        self._stating: dict[Wanted, list[Place]] = {}
-        self._links: dict[Wanted, list[Place]] = {}
+        self._stating: dict[WantedFact, list[Place]] = {}
+        self._links: dict[WantedFact, list[Place]] = {}
 
-    def stating(self, wanted: Wanted) -> list[Place]:
+    def stating(self, wanted: WantedFact) -> list[Place]:
         """Every place that states the fact, those of its listed sources first."""
         if wanted not in self._stating:
             valued = [place for place in self._near(wanted) if wanted.holds_value(place.text)]
@@ -71,13 +71,13 @@ class Sources:
             self._stating[wanted] = [place for place in valued if place in clear + likely]
         return self._stating[wanted]
 
-    def contradicting(self, wanted: Wanted, url: str | None = None) -> Iterator[Place]:
+    def contradicting(self, wanted: WantedFact, url: str | None = None) -> Iterator[Place]:
         """The places that give the fact another value, on one page or on any."""
         for place in self._near(wanted) if url is None else self._of(url):
             if wanted.is_contradicted_by(place.text, *place.headings):
                 yield place
 
-    def linking(self, wanted: Wanted) -> list[Place]:
+    def linking(self, wanted: WantedFact) -> list[Place]:
         """The places that best tie the fact's subject to something that the question names."""
         if wanted not in self._links:
             asked = wanted.question.question
@@ -92,7 +92,7 @@ class Sources:
             self._links[wanted] = [place for score, place in scored if score == best]
         return self._links[wanted]
 
-    def _near(self, wanted: Wanted) -> Iterator[Place]:
+    def _near(self, wanted: WantedFact) -> Iterator[Place]:
         """All of the listed sources, and what stands near the subject's name on other pages."""
         listed = [url for url in dict.fromkeys(wanted.fact.sources) if url in self.corpus.pages]
         for url in listed:
@@ -123,7 +123,7 @@ class Sources:
         return self._places[url]
 
 
-def _states(wanted: Wanted, place: Place) -> bool:
+def _states(wanted: WantedFact, place: Place) -> bool:
     if wanted.is_stated_in(place.text, *place.headings):
         return True
     return bool(place.before) and (
@@ -132,7 +132,7 @@ def _states(wanted: Wanted, place: Place) -> bool:
     )
 
 
-def _may_state(wanted: Wanted, place: Place) -> bool:
+def _may_state(wanted: WantedFact, place: Place) -> bool:
     """A number can stand on a page by chance, so it needs a word of its attribute beside it."""
     if not wanted.has_value:
         return False

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-Stage = Literal[
+LossStage = Literal[
     "not_planned",
     "not_retrieved",
     "source_wrong",
@@ -11,9 +11,9 @@ Stage = Literal[
     "dropped_by_lead",
     "removed_by_verifier",
 ]
-STAGES: tuple[Stage, ...] = get_args(Stage)
+STAGES: tuple[LossStage, ...] = get_args(LossStage)
 
-LABELS: dict[Stage, str] = {
+LABELS: dict[LossStage, str] = {
     "not_planned": "Not planned",
     "not_retrieved": "Not retrieved",
     "source_wrong": "Source wrong",
@@ -145,10 +145,10 @@ CAUSES = {
 
 
 @dataclass(frozen=True)
-class Loss:
+class LostFact:
     """Where a fact was lost, with the evidence."""
 
-    stage: Stage
+    stage: LossStage
     cause: str
     """A key of `CAUSES`."""
     evidence: str

@@ -1,6 +1,6 @@
 """Losses that a limit, an error or a crash explains, where no prompt or model is at fault."""
 
-from evals.diagnosis.stages import Loss, Stage
+from evals.diagnosis.stages import LossStage, LostFact
 from research_system.trace import Span
 
 _LIMITS = {
@@ -11,14 +11,16 @@ _LIMITS = {
 }
 
 
-def stopped(stage: Stage, who: str, span: Span | None) -> Loss | None:
+def stopped(stage: LossStage, who: str, span: Span | None) -> LostFact | None:
     """None where the agent or step came to its own end."""
     stop = span.details.get("stop") if span else None
     if span and stop in _LIMITS:
-        return Loss(stage, "limit", f"{sentence(who)} stopped at {_LIMITS[stop]}.", span.span_id)
+        return LostFact(
+            stage, "limit", f"{sentence(who)} stopped at {_LIMITS[stop]}.", span.span_id
+        )
     if span and stop in ("error", "loop"):
         fault = span.error or "it kept repeating itself"
-        return Loss(stage, "error", f"{sentence(who)} failed: {fault}", span.span_id)
+        return LostFact(stage, "error", f"{sentence(who)} failed: {fault}", span.span_id)
     return None
 
 

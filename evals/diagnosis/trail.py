@@ -16,7 +16,7 @@ Fate = Literal["kept", "unchecked", "rejected", "too_long"]
 
 
 @dataclass
-class Agent:
+class TracedAgent:
     span: Span
     brief: str
     """Its sub-question, the fields that it was to fill, and the answers that it was given."""
@@ -84,15 +84,15 @@ class Trail:
         return next(ended, spans[0])
 
     @cached_property
-    def agents(self) -> list[Agent]:
+    def agents(self) -> list[TracedAgent]:
         spawned = {span.details["agent_id"]: span.details for span in self.decisions("spawn")}
-        agents: list[Agent] = []
-        owners: dict[int | None, Agent] = {}
+        agents: list[TracedAgent] = []
+        owners: dict[int | None, TracedAgent] = {}
         for span in self.report.trace:
             if span.kind == "agent":
                 told = spawned.get(span.name, {})
                 extra = [*told.get("output_schema", ()), *told.get("earlier_answers", ())]
-                agents.append(Agent(span, "; ".join([span.details["question"], *extra])))
+                agents.append(TracedAgent(span, "; ".join([span.details["question"], *extra])))
                 owners[span.span_id] = agents[-1]
             elif owner := owners.get(span.parent_id):
                 owner.steps.append(span)

@@ -10,36 +10,40 @@ from evals.diagnosis.planning import (
 )
 from evals.diagnosis.research import lost_in_research
 from evals.diagnosis.sources import Sources
-from evals.diagnosis.stages import Loss, Stage
+from evals.diagnosis.stages import LossStage, LostFact
 from evals.diagnosis.trail import Trail
-from evals.diagnosis.wording import Wanted
+from evals.diagnosis.wording import WantedFact
 from evals.diagnosis.writing import findings_with, in_the_report, lost_in_writing
 from evals.judges import Judge
-from evals.preparation import LIVE_WEB
+from evals.runs.preparation import LIVE_WEB
 from evals.runs.traces import TraceRow
 from evals.suites.question import Question
 from research_system.tools.corpus import Corpus
 from research_system.trace import Span
 
 
-class Walker:
+class FactTracer:
     """It remembers what it has read of the corpus, so one serves all runs on the same pages."""
 
     def __init__(self, corpus: Corpus, judge: Judge) -> None:
         self._judge = judge
         self._sources = None if corpus.hash == LIVE_WEB.hash else Sources(corpus)
-        self._checklists: dict[Question, list[Wanted]] = {}
+        self._checklists: dict[Question, list[WantedFact]] = {}
 
-    def losses(self, row: TraceRow) -> dict[int, Loss]:
+    def losses(self, row: TraceRow) -> dict[int, LostFact]:
         """By the fact's place on the checklist. An unjudged fact is not known to be lost."""
         missed = [at for at, recalled in enumerate(row.recalled) if recalled is False]
         if not missed:
             return {}
         if not (row.report and row.report.trace):
-            return dict.fromkeys(missed, Loss("not_planned", "crashed", "The task left no trace."))
+            return dict.fromkeys(
+                missed, LostFact("not_planned", "crashed", "The task left no trace.")
+            )
         question = row.question
         if question not in self._checklists:
-            self._checklists[question] = [Wanted(f, question, self._judge) for f in question.facts]
+            self._checklists[question] = [
+                WantedFact(f, question, self._judge) for f in question.facts
+            ]
         checklist = self._checklists[question]
         sources = self._sources or Sources(Corpus(row.report.pages), live=True)
         walk = _Walk(Trail(row.report), [checklist[at] for at in missed], sources)
@@ -47,20 +51,20 @@ class Walker:
 
 
 class _Walk:
-    def __init__(self, trail: Trail, missed: list[Wanted], sources: Sources) -> None:
+    def __init__(self, trail: Trail, missed: list[WantedFact], sources: Sources) -> None:
         self._trail = trail
         self._missed = missed
         self._sources = sources
-        self._found: dict[Wanted, Loss | None] = {}
+        self._found: dict[WantedFact, LostFact | None] = {}
 
-    def loss(self, wanted: Wanted) -> Loss:
+    def loss(self, wanted: WantedFact) -> LostFact:
         if not (loss := self._found.get(wanted)):
             # Marks it as in progress: two facts can each be the other's look-up.
             self._found[wanted] = None
             loss = self._found[wanted] = self._follow(wanted)
         return loss
 
-    def _follow(self, wanted: Wanted) -> Loss:
+    def _follow(self, wanted: WantedFact) -> LostFact:
         """A stage that the fact is seen to have passed did not lose it, so look late first."""
         trail, sources = self._trail, self._sources
         findings = findings_with(wanted, trail, sources)
@@ -81,7 +85,7 @@ class _Walk:
             return not_planned(wanted, trail)
         return lost_in_research(wanted, trail, agents, sources)
 
-    def _look_up_lost(self, wanted: Wanted) -> Loss | None:
+    def _look_up_lost(self, wanted: WantedFact) -> LostFact | None:
         """The loss of the fact that gives this one's subject, if no agent ever had it."""
         for earlier in self._missed:
             if self._found.get(earlier, True) is None or not earlier.leads_to(wanted):
@@ -94,10 +98,10 @@ class _Walk:
         return None
 
 
-def _crashed(trail: Trail, crash: Span, *, is_noted: bool) -> Loss:
+def _crashed(trail: Trail, crash: Span, *, is_noted: bool) -> LostFact:
     """On the first stage that the fact had not passed."""
-    stage: Stage = "not_retrieved" if trail.agents else "not_planned"
+    stage: LossStage = "not_retrieved" if trail.agents else "not_planned"
     if is_noted:
         stage = "removed_by_verifier" if trail.step("verification") else "dropped_by_lead"
     said = f"The task crashed in “{crash.name}”: {crash.error or 'the trace has no error'}"
-    return Loss(stage, "crashed", said, crash.span_id)
+    return LostFact(stage, "crashed", said, crash.span_id)

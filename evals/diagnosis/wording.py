@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from evals import reading
-from evals.background import in_background
 from evals.judges import CoverageItem, Judge
 from evals.judges.judge import Thresholds
 from evals.judges.spending import CapReached, judge_cap, judging_under
@@ -15,6 +14,7 @@ from evals.judges.targets import target_of
 from evals.judges.values import find_values, plain_figures
 from evals.judges.words import capitalised, content_words, has_phrase, spaced
 from evals.suites.question import Fact, Question
+from research_system.background import run_blocking
 from research_system.errors import FatalError, InputError
 
 Said = tuple[str, tuple[str, ...]]
@@ -25,7 +25,7 @@ _SHARED_WORDS = 0.3
 _OTHER_VALUES = 3
 
 
-class Wanted:
+class WantedFact:
     """A fact of a question's checklist."""
 
     def __init__(self, fact: Fact, question: Question, judge: Judge) -> None:
@@ -84,7 +84,7 @@ class Wanted:
     def is_about_another(self, text: str) -> bool:
         return self._target.names_a_rival(text) and not self.is_named_in(text)
 
-    def leads_to(self, later: "Wanted") -> bool:
+    def leads_to(self, later: "WantedFact") -> bool:
         """Whether its value is the other's subject, as in a chain."""
         spellings = {spaced(name) for answer in self._target.answers for name in answer.spellings}
         return any(spaced(name) in spellings for name in later.names)
@@ -153,7 +153,7 @@ class Wanted:
                 self._stated[key] = bool(judgment.supported)
 
         try:
-            in_background(judge()).result()
+            run_blocking(judge())
         except CapReached:
             raise InputError(
                 f"That needs calls of the judge {self._judge.name}; `research diagnose` makes them."
@@ -179,8 +179,8 @@ class Wanted:
         return content_words(" ".join(name for name in known if has_phrase(text, name)))
 
 
-def _report(text: str, headings: Sequence[str]) -> reading.Report:
-    return reading.Report((reading.Claim(text, context=tuple(filter(None, headings))),))
+def _report(text: str, headings: Sequence[str]) -> reading.ReadReport:
+    return reading.ReadReport((reading.ReadClaim(text, context=tuple(filter(None, headings))),))
 
 
 def _begins(names: Sequence[str], start: str) -> bool:

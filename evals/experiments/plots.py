@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from evals.experiments.sections import slice_title
 from evals.experiments.spec import METRICS
-from evals.experiments.summary import Json
 from evals.reporting.plots import GREY, INK, RULE
 from evals.stats.bootstrap import ALPHA
+from research_system.files import Json
 
 _COLOURS = ("#1f6fb2", "#d9730d", "#1a7f4b", "#8e44ad", "#b42318", "#0e8a8a", INK)
 _MARKERS = "oDs^vP"

@@ -5,16 +5,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-
 from evals.experiments.plots import plot_differences, plot_score_against_cost
 from evals.experiments.sections import answer, sections
 from evals.experiments.spec import Experiment
-from evals.experiments.summary import Json, summarize
-from evals.reporting.markup import markdown_text
+from evals.experiments.summary import summarize
+from evals.reporting.markup import template_environment
 from evals.reporting.metrics import count
 from evals.runs.folder import Run
-from research_system.files import write_text
+from research_system.files import Json, write_text
 
 _PLOTS = {"score-against-cost": plot_score_against_cost, "differences": plot_differences}
 
@@ -39,16 +37,7 @@ def write_experiment(folder: Path, experiment: Experiment, runs: Sequence[Run]) 
         f"judge {summary['judge']}",
     )
     for kind in ("html", "md"):
-        environment = Environment(
-            # The style and the Markdown table are those of the comparison's report.
-            loader=ChoiceLoader([PackageLoader(__package__), PackageLoader("evals.reporting")]),
-            autoescape=kind == "html",
-            finalize=None if kind == "html" else markdown_text,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-        )
+        environment = template_environment(__package__, html=kind == "html")
         text = environment.get_template(f"experiment.{kind}.jinja").render(
             summary=summary, sections=sections(summary), scope=" · ".join(scope), images=images
         )

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from evals.arms.agent import Agent
 from evals.arms.spec import open_arm
-from evals.experiments.spec import Arm, Experiment
+from evals.experiments.spec import Experiment, ExperimentArm
 from evals.judges.config import LOCAL
-from evals.preparation import Setup, prepare
+from evals.runner.judging import with_judge
+from evals.runner.planned import PlannedRun, require_unused
+from evals.runner.planning import plan_agent, plan_run
 from evals.runs.describe import differences, material
 from evals.runs.external import reaches, uncapped
 from evals.runs.folder import load_manifest
-from evals.runs.judging import with_judge
-from evals.runs.planning import plan_agent, plan_run
-from evals.runs.runner import PlannedRun, require_unused
+from evals.runs.preparation import Setup, prepare
 from evals.suites import Suite
 from research_system.config import Mode
 from research_system.errors import InputError
@@ -121,13 +121,15 @@ def schedule(
     return Schedule(folder, [_placed(run, folder / "arms") for run in runs.values()], remote)
 
 
-def _plan(arm: Arm, opened: Mode | Agent, setup: Setup, repeats: int, remote: bool) -> PlannedRun:
+def _plan(
+    arm: ExperimentArm, opened: Mode | Agent, setup: Setup, repeats: int, remote: bool
+) -> PlannedRun:
     if isinstance(opened, Agent):
         return replace(plan_agent(setup, opened, repeats, Path(arm.folder)), label=arm.name)
     return plan_run(setup, opened, repeats, Path(arm.folder), remote=remote)
 
 
-def _open(experiment: Experiment, arm: Arm) -> Mode | Agent:
+def _open(experiment: Experiment, arm: ExperimentArm) -> Mode | Agent:
     if arm.agent is None:
         return arm.mode
     where = f"{experiment.path}, arms.{arm.name}"
@@ -146,7 +148,7 @@ def _open(experiment: Experiment, arm: Arm) -> Mode | Agent:
 
 
 def _refuse_twins(
-    experiment: Experiment, one: Arm, other: Arm, runs: dict[str, PlannedRun]
+    experiment: Experiment, one: ExperimentArm, other: ExperimentArm, runs: dict[str, PlannedRun]
 ) -> None:
     if not differences(runs[one.folder].manifest, runs[other.folder].manifest):
         raise InputError(

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from evals.experiments.spec import METRICS
-from evals.experiments.summary import VERDICTS, Json
-from evals.reporting.blocks import Block, Plot, Section, Table, Text
+from evals.experiments.summary import VERDICTS
+from evals.reporting.blocks import Block, PlotBlock, Section, TableBlock, TextBlock
 from evals.reporting.metrics import ABSENT, FLAG, amount, count, interval, p_value, percent
+from research_system.files import Json
 
 
 def slice_title(name: str) -> str:
@@ -63,9 +64,11 @@ def sections(summary: Json) -> list[Section]:
 def _arms(summary: Json) -> Iterator[Block]:
     metric, swept = METRICS[summary["metric"]], _swept_column(summary)
     if summary["costs_compare"]:
-        yield Plot("score-against-cost", f"{metric.label} against cost, with 95% intervals")
+        yield PlotBlock("score-against-cost", f"{metric.label} against cost, with 95% intervals")
     else:
-        yield Text("There is no plot against cost: some arm's spend is unknown, or only nominal.")
+        yield TextBlock(
+            "There is no plot against cost: some arm's spend is unknown, or only nominal."
+        )
     for name in summary["slices"]:
         rows = []
         for arm in summary["arms"]:
@@ -83,10 +86,10 @@ def _arms(summary: Json) -> Iterator[Block]:
                 ]
             )
         limits = ["Cap bound", "Other limit"]
-        yield Table(
+        yield TableBlock(
             [slice_title(name), *swept, metric.label, "95% interval", "USD a run", *limits], rows
         )
-    yield Text(
+    yield TextBlock(
         "Cap bound is the share of runs in which the budget stopped an agent or a step, and other"
         " limit the same for steps and time. The arms' intervals overlap because questions differ;"
         " the paired comparisons below are much sharper.",
@@ -96,14 +99,16 @@ def _arms(summary: Json) -> Iterator[Block]:
 
 def _comparisons(summary: Json) -> Iterator[Block]:
     metric, swept = METRICS[summary["metric"]], _swept_column(summary)
-    yield Text(
+    yield TextBlock(
         f"An arm is better by the margin when it gains {summary['margin']:g} or more in"
         f" {metric.label.lower()}, with p below 0.05 after Holm's correction for all"
         f" {count(len(summary['comparisons']), 'comparison')} here. Intervals are not corrected."
         " Detectable is the difference that one such comparison, uncorrected, finds 80 times in"
         " 100."
     )
-    yield Plot("differences", f"Paired differences in {metric.label.lower()}, with 95% intervals")
+    yield PlotBlock(
+        "differences", f"Paired differences in {metric.label.lower()}, with 95% intervals"
+    )
     for name in summary["slices"]:
         rows = [
             [
@@ -122,7 +127,7 @@ def _comparisons(summary: Json) -> Iterator[Block]:
             for found in [row["difference"] or {}]
         ]
         header = ["Difference", "95% interval", "p", "Holm p", "Detectable", "Cost ratio"]
-        yield Table([slice_title(name), *swept, *header, "Verdict"], rows)
+        yield TableBlock([slice_title(name), *swept, *header, "Verdict"], rows)
 
 
 def _settings(summary: Json) -> Iterator[Block]:
@@ -142,12 +147,12 @@ def _settings(summary: Json) -> Iterator[Block]:
         for name in dict.fromkeys(arm["name"] for arm in arms)
         for own in [[arm for arm in arms if arm["name"] == name]]
     ]
-    yield Table(["Arm", "Mode", "Models", "Its own settings", "Cap, USD"], rows, labels=5)
+    yield TableBlock(["Arm", "Mode", "Models", "Its own settings", "Cap, USD"], rows, labels=5)
     if shared := ", ".join(f"{key} = {value}" for key, value in summary["settings"].items()):
-        yield Text(f"The file's settings for every arm: {shared}.", small=True)
+        yield TextBlock(f"The file's settings for every arm: {shared}.", small=True)
     calls, replayed = (sum(arm[k] for arm in arms) for k in ("model_calls", "model_calls_replayed"))
     if calls:
-        yield Text(
+        yield TextBlock(
             f"Of {calls:,} model calls, {replayed:,} were replayed from an earlier arm. Each arm's"
             " cost counts them in full.",
             small=True,

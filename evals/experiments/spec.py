@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from evals.reporting.metrics import OUTCOMES, Metric
+from evals.reporting.metrics import OUTCOMES, ShownMetric
 from evals.stats.metrics import SHARES
 from evals.suites.catalog import BUNDLED
 from research_system.config import Count, Mode, Positive
@@ -16,7 +16,7 @@ from research_system.files import digest
 from research_system.settings import Settings, flatten, read_toml, settings_in
 
 FORMAT_VERSION = 1
-METRICS = OUTCOMES | {"route_correct": Metric("Routing accuracy", "higher")}
+METRICS = OUTCOMES | {"route_correct": ShownMetric("Routing accuracy", "higher")}
 MAX_ARMS = 40
 MAX_TESTS = 120
 """The bootstrap's smallest p-value is 0.0002, so many more could never be significant."""
@@ -24,7 +24,7 @@ MAX_TESTS = 120
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 _RULERS = ("judge", "pass_recall")
 
-Value = bool | int | float | str
+SweepValue = bool | int | float | str
 
 
 class _Section(BaseModel):
@@ -41,7 +41,7 @@ class _Arm(_Section):
 
 class Sweep(_Section):
     setting: str
-    values: list[Value] = Field(min_length=2)
+    values: list[SweepValue] = Field(min_length=2)
 
 
 class File(_Section):
@@ -60,11 +60,11 @@ class File(_Section):
 
 
 @dataclass(frozen=True)
-class Arm:
+class ExperimentArm:
     """One run: a named arm, at one value of the sweep."""
 
     name: str
-    value: Value | None
+    value: SweepValue | None
     mode: Mode
     against: tuple[str, ...]
     settings: Settings
@@ -93,14 +93,14 @@ class Experiment:
     suite: str
     margin: float
     settings: Settings
-    arms: list[Arm]
+    arms: list[ExperimentArm]
 
     @property
     def slices(self) -> list[str]:
         return list(dict.fromkeys(self.file.slices))
 
     @property
-    def pairs(self) -> list[tuple[Arm, Arm]]:
+    def pairs(self) -> list[tuple[ExperimentArm, ExperimentArm]]:
         """Baseline and candidate, always at the same value of the sweep."""
         arms = {(arm.name, arm.value): arm for arm in self.arms}
         return [(arms[name, arm.value], arm) for arm in self.arms for name in arm.against]
@@ -127,7 +127,7 @@ def read_experiment(path: Path) -> Experiment:
         )
     if file.metric in SHARES and (file.margin or 0) >= 1:
         raise InputError(f"{path}: {file.metric} is a share; write a margin of 5% as 0.05.")
-    values: list[Value | None] = list(file.sweep.values) if file.sweep else [None]
+    values: list[SweepValue | None] = list(file.sweep.values) if file.sweep else [None]
     if len(set(values)) < len(values):
         raise InputError(f"{path}: sweep.values has a value twice.")
     if len(values) * len(file.arms) > MAX_ARMS:
@@ -145,7 +145,7 @@ def read_experiment(path: Path) -> Experiment:
     return experiment
 
 
-def _arm(path: Path, file: File, name: str, value: Value | None) -> Arm:
+def _arm(path: Path, file: File, name: str, value: SweepValue | None) -> ExperimentArm:
     where, given, names = f"{path}, arms.{name}", file.arms[name], list(file.arms)
     if not _NAME.fullmatch(name):
         raise InputError(f"{where}: a name is up to 40 of a to z, digits, - and _.")
@@ -170,7 +170,7 @@ def _arm(path: Path, file: File, name: str, value: Value | None) -> Arm:
                 f"{place}: every arm must be scored alike; move {'.'.join(key)} to [settings]."
             )
     written = {".".join(key): own for _, key, own in flatten("", given.settings)}
-    return Arm(
+    return ExperimentArm(
         name,
         value,
         given.mode,

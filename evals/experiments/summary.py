@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
-from typing import Any
 
 import pandas as pd
 
-from evals.experiments.spec import FORMAT_VERSION, METRICS, Arm, Experiment
+from evals.experiments.spec import FORMAT_VERSION, METRICS, Experiment, ExperimentArm
 from evals.runs.external import agent_notes, costs_differ_in_kind, spend_known, why_no_ratio
 from evals.runs.folder import Run
 from evals.runs.overview import origin
 from evals.stats import UndefinedMetricError, arm_mean, holm, paired_difference
 from evals.stats.bootstrap import ALPHA
-from evals.stats.display import Result
+from evals.stats.display import StatsResult
+from research_system.files import Json
 from research_system.settings import flatten
-
-Json = dict[str, Any]
 
 VERDICTS = {
     "better": "better by the margin",
@@ -86,7 +84,7 @@ def _slice(run: Run, name: str) -> pd.DataFrame:
     return run.scores if name == "overall" else run.scores[run.scores["kind"] == name]
 
 
-def _defined(estimate: Callable[..., Result], *arguments: object) -> Json | None:
+def _defined(estimate: Callable[..., StatsResult], *arguments: object) -> Json | None:
     try:
         return estimate(*arguments).to_dict()
     except UndefinedMetricError:
@@ -97,7 +95,7 @@ def _known(run: Run, metric: str) -> bool:
     return metric not in ("usd", "tokens") or spend_known(run, metric)
 
 
-def _arm(experiment: Experiment, arm: Arm, run: Run) -> Json:
+def _arm(experiment: Experiment, arm: ExperimentArm, run: Run) -> Json:
     agent = run.manifest.agent
 
     def mean(scores: pd.DataFrame, metric: str) -> Json | None:
@@ -126,7 +124,10 @@ def _arm(experiment: Experiment, arm: Arm, run: Run) -> Json:
 
 
 def _comparison(
-    experiment: Experiment, pair: tuple[Arm, Arm], name: str, runs: dict[str, Run]
+    experiment: Experiment,
+    pair: tuple[ExperimentArm, ExperimentArm],
+    name: str,
+    runs: dict[str, Run],
 ) -> Json:
     old, new = (_slice(runs[arm.folder], name) for arm in pair)
     both, metric = {arm.name: runs[arm.folder] for arm in pair}, experiment.file.metric

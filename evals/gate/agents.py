@@ -9,7 +9,8 @@ from evals.arms.spec import Arm, is_endpoint, open_arm
 from evals.gate.changes import Change, changes
 from evals.gate.metrics import CLOCKED
 from evals.gate.policy import Policy
-from evals.gate.record import Kept
+from evals.gate.record import OpenedRun
+from evals.runner.planned import PlannedRun
 from evals.runs import Run
 from evals.runs.external import (
     agent_notes,
@@ -19,7 +20,6 @@ from evals.runs.external import (
     used_tools,
 )
 from evals.runs.manifest import AgentInfo, Manifest
-from evals.runs.runner import PlannedRun
 from research_system import InputError
 
 _SPEND = ("usd", "tokens")
@@ -37,7 +37,7 @@ class _AgentChange(Change):
         return f"the agent ({self.baseline} to {self.candidate})"
 
 
-def arm_of(baseline: Kept) -> Arm:
+def arm_of(baseline: OpenedRun) -> Arm:
     """The arm that the baseline names, as it is today. This imports its code."""
     manifest = baseline.run.manifest
     if (agent := manifest.agent) is None:

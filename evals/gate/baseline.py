@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from evals.gate import agents, stages
+from evals.gate.candidate import PATHS, defaults_of, find_suite, overridden
 from evals.gate.evidence import missing_tasks, outage
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
-from evals.gate.record import Kept, read_record, write_record
-from evals.gate.today import PATHS, defaults_of, find_suite, overridden
+from evals.gate.record import OpenedRun, read_record, write_record
 from evals.labels.tasks import COVERAGE, SUPPORT
 from evals.runs import recording
 from evals.runs.table import as_text
@@ -33,7 +33,7 @@ def require_replaceable(folder: Path) -> None:
         )
 
 
-def accept(candidate: Kept, folder: Path, policy: Policy, suite: str | None = None) -> None:
+def accept(candidate: OpenedRun, folder: Path, policy: Policy, suite: str | None = None) -> None:
     """Files in `folder` other than the baseline's own are left as they are."""
     require_replaceable(folder)
     run = candidate.run

@@ -10,9 +10,9 @@ import pandas as pd
 
 from evals.gate.measure import Measure
 from evals.gate.metrics import P95, Metric
-from evals.gate.pairs import TINY, UNJUDGED, Pair, pair_tables
-from evals.gate.policy import Policy, Role, build_policy, load_policy
-from evals.gate.rule import Outcome, Ruling, Verdict
+from evals.gate.pairs import TINY, UNJUDGED, PairedScores, pair_tables
+from evals.gate.policy import Policy, RuleRole, build_policy, load_policy
+from evals.gate.rule import CheckOutcome, PolicyChecks, Verdict
 from evals.stats.bootstrap import generator
 from evals.stats.tables import count
 from research_system.errors import InputError
@@ -27,8 +27,8 @@ class Check:
 
     metric: str
     slice: str | None = None
-    role: Role
-    outcome: Outcome
+    role: RuleRole
+    outcome: CheckOutcome
     reason: str
     baseline: float | None = None
     candidate: float | None = None
@@ -47,7 +47,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Loss:
+class QuestionLoss:
     question_id: str
     metric: str
     baseline: float
@@ -61,7 +61,7 @@ class Decision:
     lacking: tuple[str, ...] = ()
     """Evidence that is missing. With any, nothing passes."""
     notes: tuple[str, ...] = ()
-    losses: tuple[Loss, ...] = ()
+    losses: tuple[QuestionLoss, ...] = ()
     """The questions that lost most."""
     more_questions: int | None = None
     """How many would settle an inconclusive metric, if its estimate held."""
@@ -113,7 +113,7 @@ def decide(
     if margins is None:
         if metrics:
             raise InputError("metrics goes with margins; a policy declares its own.")
-        return weigh(baseline, candidate, policy or load_policy(), seed=seed)
+        return apply_policy(baseline, candidate, policy or load_policy(), seed=seed)
     if policy:
         raise InputError("Give margins or a policy, not both.")
     values: dict[str, Any] = {"primary": margins, "metrics": metrics or {}}
@@ -123,7 +123,7 @@ def decide(
     return _decide(pair, build_policy("margins", values), {}, {}, seed)
 
 
-def weigh(
+def apply_policy(
     baseline: pd.DataFrame,
     candidate: pd.DataFrame,
     policy: Policy,
@@ -139,7 +139,7 @@ def weigh(
 
 
 def _decide(
-    pair: Pair,
+    pair: PairedScores,
     policy: Policy,
     scales: Mapping[str, float],
     unusable: Mapping[str, str],
@@ -154,7 +154,7 @@ def _decide(
         # A metric that the judge's failure left undefined says nothing of the candidate.
         if rule.metric.judge in unjudged and not Measure(pair, rule, 1, seed).defined[1]:
             unusable[rule.name] = "the judge gave no verdict"
-    ruling = Ruling(pair, rules, scales, seed, unusable, looked=looked)
+    ruling = PolicyChecks(pair, rules, scales, seed, unusable, looked=looked)
     checks = [
         _unless_unjudged(_check(m, ruling, unusable.get(m.rule.name)), m.rule.metric, unjudged)
         for m in ruling.measures
@@ -188,7 +188,7 @@ def _decide(
     )
 
 
-def _check(measure: Measure, ruling: Ruling, unusable: str | None) -> Check:
+def _check(measure: Measure, ruling: PolicyChecks, unusable: str | None) -> Check:
     rule, outcome = measure.rule, ruling.outcomes[measure]
     old, new = (float(value) if math.isfinite(value) else None for value in measure.values)
     found: dict[str, Any] = {"baseline": old, "candidate": new}
@@ -230,7 +230,7 @@ def _tidy(value: float) -> float:
     return round(value, 12) + 0.0
 
 
-def _reason(measure: Measure, outcome: Outcome, p: float | None, alpha: float) -> str:
+def _reason(measure: Measure, outcome: CheckOutcome, p: float | None, alpha: float) -> str:
     loss, margin = measure.loss, f"its margin of {measure.margin:.3g}"
     if measure.rule.margin.relative:
         margin += f" ({measure.rule.margin.size * 100:g}%)"
@@ -250,7 +250,7 @@ def _reason(measure: Measure, outcome: Outcome, p: float | None, alpha: float) -
     return f"{moved}, and at 95% any loss is inside {margin}.{real}"
 
 
-def _unjudged(pair: Pair, policy: Policy) -> Iterator[tuple[str, str]]:
+def _unjudged(pair: PairedScores, policy: Policy) -> Iterator[tuple[str, str]]:
     most = policy.evidence.max_unjudged
     for task in sorted({rule.metric.judge for rule in policy.rules() if rule.metric.judge}):
         for name, side in zip(_SIDES, pair.sides, strict=True):
@@ -261,7 +261,7 @@ def _unjudged(pair: Pair, policy: Policy) -> Iterator[tuple[str, str]]:
                 yield task, f"The judge failed on {share}; the policy allows {most * 100:g}%."
 
 
-def _missing(measure: Measure, pair: Pair, policy: Policy) -> Iterator[str]:
+def _missing(measure: Measure, pair: PairedScores, policy: Policy) -> Iterator[str]:
     """What the candidate left out may be just what it would have lost on."""
     name = measure.rule.name
     if lost := int((measure.scored[:, 0] & ~measure.scored[:, 1]).sum()):
@@ -271,7 +271,7 @@ def _missing(measure: Measure, pair: Pair, policy: Policy) -> Iterator[str]:
             yield f"{name} is empty in {count(int(of_kept.sum()), 'row')} of the {side}."
 
 
-def _left_out(measure: Measure, pair: Pair) -> Iterator[str]:
+def _left_out(measure: Measure, pair: PairedScores) -> Iterator[str]:
     name, kept = measure.rule.name, measure.kept
     if out := int((~kept).sum()):
         yield f"Left out: {count(out, 'question')} without {name} on both sides."
@@ -285,12 +285,12 @@ def _left_out(measure: Measure, pair: Pair) -> Iterator[str]:
         yield f"{name} has fewer than {repeats.max()} repeats on {count(fewer, 'question')}."
 
 
-def largest_losses(measure: Measure, pair: Pair) -> tuple[Loss, ...]:
+def largest_losses(measure: Measure, pair: PairedScores) -> tuple[QuestionLoss, ...]:
     at = np.flatnonzero(measure.kept & (measure.bottoms > 0).all(axis=1))
     values = measure.tops[at] / measure.bottoms[at]
     lost = measure.rule.metric.sign * (values[:, 1] - values[:, 0])
     return tuple(
-        Loss(pair.ids[at[i]], measure.rule.name, float(values[i, 0]), float(values[i, 1]))
+        QuestionLoss(pair.ids[at[i]], measure.rule.name, float(values[i, 0]), float(values[i, 1]))
         for i in np.argsort(-lost, kind="stable")[:_LOSERS]
         if lost[i] > TINY
     )

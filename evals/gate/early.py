@@ -13,14 +13,13 @@ from evals.gate.measure import Measure
 from evals.gate.metrics import CLOCKED
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
+from evals.runner.planned import PlannedRun
+from evals.runner.stopping import Look, ScoreRow
 from evals.runs import Run
 from evals.runs.folder import load_manifest
-from evals.runs.replaying import Look
-from evals.runs.rows import Graded
-from evals.runs.runner import PlannedRun
 
 
-class Watch:
+class LossMonitor:
     def __init__(self, baseline: Run, planned: PlannedRun, policy: Policy) -> None:
         self.decision: Decision | None = None
         """The block, once a look has found one."""
@@ -31,8 +30,8 @@ class Watch:
             Look(ids, self._look) for ids in batches(setup.suite.questions, setup.config.seed)
         ]
 
-    def _look(self, tasks: Sequence[Graded]) -> bool:
-        old, new = self._baseline, Run(self._manifest, pd.DataFrame(t.scores for t in tasks), [])
+    def _look(self, rows: Sequence[ScoreRow]) -> bool:
+        old, new = self._baseline, Run(self._manifest, pd.DataFrame(rows), [])
         asked = set(new.scores.question_id)
         old = replace(old, scores=old.scores[old.scores.question_id.isin(asked)])
         harmed = evidence.harmed_tasks(old, new, changes(old.manifest, new.manifest), self._policy)

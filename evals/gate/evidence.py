@@ -13,11 +13,11 @@ from evals.runs.manifest import Manifest
 from evals.stats.cells import Cells
 from evals.stats.tables import by_fallback
 
-Task = tuple[str, str]
+TaskLabel = tuple[str, str]
 """A question and a repeat."""
 
 
-def tasks_of(scores: pd.DataFrame) -> list[Task]:
+def tasks_of(scores: pd.DataFrame) -> list[TaskLabel]:
     cells = Cells.of("scores", scores)
     return list(
         zip(cells.labels("question_id"), cells.labels("repeat", optional=True), strict=True)
@@ -36,14 +36,14 @@ def missing_tasks(name: str, run: Run) -> Iterator[str]:
         yield f"The {name} was given no report for {absent:,} of its {len(run.scores):,} tasks."
 
 
-def outage(name: str, run: Run, policy: Policy) -> tuple[set[Task], list[str]]:
+def outage(name: str, run: Run, policy: Policy) -> tuple[set[TaskLabel], list[str]]:
     """The tasks that failed calls may have harmed, and a sentence if they are too many."""
     of_models, of_web = (_outage(name, run, policy, kind) for kind in ("model", "web"))
     covered = _fallen_back(name, run)
     return covered[0] | of_models[0] | of_web[0], covered[1] + of_models[1] + of_web[1]
 
 
-def _fallen_back(name: str, run: Run) -> tuple[set[Task], list[str]]:
+def _fallen_back(name: str, run: Run) -> tuple[set[TaskLabel], list[str]]:
     """No share is allowed: an outage only lowers a score, but another model can hide a loss."""
     answered = by_fallback(Cells.of(name, run.scores))
     if not answered.any():
@@ -55,7 +55,7 @@ def _fallen_back(name: str, run: Run) -> tuple[set[Task], list[str]]:
     ]
 
 
-def _outage(name: str, run: Run, policy: Policy, kind: str) -> tuple[set[Task], list[str]]:
+def _outage(name: str, run: Run, policy: Policy, kind: str) -> tuple[set[TaskLabel], list[str]]:
     columns = (f"{kind}_errors", f"{kind}_calls")
     if not {*columns, "status"} <= set(run.scores):
         return set(), []
@@ -75,7 +75,7 @@ def _outage(name: str, run: Run, policy: Policy, kind: str) -> tuple[set[Task], 
     ]
 
 
-def harmed_tasks(old: Run, new: Run, changed: Sequence[Change], policy: Policy) -> set[Task]:
+def harmed_tasks(old: Run, new: Run, changed: Sequence[Change], policy: Policy) -> set[TaskLabel]:
     """The tasks whose scores may be a provider's fault."""
     harmed = outage("baseline", old, policy)[0]
     # A call that a time limit ends is an error too, and under a tighter limit it is the change's.

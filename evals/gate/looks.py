@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from evals.gate.measure import Measure
-from evals.gate.pairs import Pair
+from evals.gate.pairs import PairedScores
 from evals.gate.policy import Rule
 from evals.suites.question import Question
 
@@ -43,7 +43,9 @@ def batches(questions: Sequence[Question], seed: int) -> list[list[str]]:
     ]
 
 
-def clear_losses(pair: Pair, rules: Collection[Rule], scales: Mapping[str, float]) -> list[Measure]:
+def clear_losses(
+    pair: PairedScores, rules: Collection[Rule], scales: Mapping[str, float]
+) -> list[Measure]:
     """The primary metrics that are past their margin, and worse beyond reasonable doubt."""
     primary = [rule for rule in rules if rule.role == "primary"]
     measures = (Measure(pair, r, scales.get(r.metric.judge or "", 1.0), 0) for r in primary)

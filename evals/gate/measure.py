@@ -8,9 +8,10 @@ from scipy.special import ndtri, stdtr
 
 from evals.gate import resampling
 from evals.gate.metrics import P95
-from evals.gate.pairs import TINY, Pair
+from evals.gate.pairs import TINY, PairedScores
 from evals.gate.policy import Rule
-from evals.stats.bootstrap import effective_size, expansion
+from evals.stats.bayesian import reweighted
+from evals.stats.bootstrap import RESAMPLES, effective_size, expansion, generator
 from evals.stats.cells import Floats
 
 CONFIDENCE = 0.95
@@ -20,7 +21,7 @@ MOST_QUESTIONS = 2**20
 class Measure:
     """Losses are positive, whichever way the metric points."""
 
-    def __init__(self, pair: Pair, rule: Rule, scale: float, seed: int) -> None:
+    def __init__(self, pair: PairedScores, rule: Rule, scale: float, seed: int) -> None:
         self.rule, self.scale, self._pair, self._seed = rule, scale, pair, seed
         self._size = rule.margin.size * scale
         rows = [side.rows(rule, pair.is_ratio(rule)) for side in pair.sides]
@@ -113,7 +114,8 @@ class Measure:
     @cached_property
     def _draws(self) -> Floats:
         """The bootstrap's departures from the loss. A relative margin's own error is among them."""
-        losses, margin = self._losses(resampling.reweighted(self._sums, self._seed))
+        totals = reweighted(self._sums, RESAMPLES, generator(self._seed))
+        losses, margin = self._losses(totals)
         return losses - self.loss - (margin - self.margin)
 
     def bound(self, times: float = 1.0) -> float:

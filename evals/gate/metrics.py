@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from evals.judges.judge import JudgeTask
 from evals.stats.metrics import RATIOS
 
-JudgeTask = Literal["support", "coverage"]
 Better = Literal["higher", "lower"]
 
 

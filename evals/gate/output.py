@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from evals.gate.decision import Check
-from evals.gate.result import Result
+from evals.gate.result import GateResult
 from evals.reporting.markup import markdown_text
+from research_system.markdown import markdown_table
 
 _HEADER = ("Check", "Role", "Baseline", "Candidate", "Change", "At worst", "Margin", "Outcome")
 _LOSSES = ("Question", "Baseline", "Candidate", "Text")
 _NOT_XML = re.compile("[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _QUESTION_CHARS = 90
 
-Table = list[Sequence[str]]
+_TableRows = list[Sequence[str]]
 
 
 def _figure(value: float | None, sign: str = "") -> str:
@@ -35,13 +36,13 @@ def _row(check: Check) -> Sequence[str]:
     )
 
 
-def _headline(result: Result) -> str:
+def _headline(result: GateResult) -> str:
     verdict = result.decision.verdict
     allowed = verdict == "inconclusive" and not result.exit_code
     return f"Verdict: {verdict}" + (" (the policy lets CI go on)" if allowed else "")
 
 
-def _sections(result: Result) -> Iterator[tuple[str, list[str], Table]]:
+def _sections(result: GateResult) -> Iterator[tuple[str, list[str], _TableRows]]:
     """Each has a title, and either lines or a table."""
     decision = result.decision
     yield "Why", decision.reasons, []
@@ -79,7 +80,7 @@ def _one_line(text: str) -> str:
     return _NOT_XML.sub("", " ".join(text.split()))
 
 
-def as_text(result: Result) -> str:
+def as_text(result: GateResult) -> str:
     out = [_headline(result)]
     for title, lines, table in _sections(result):
         out += ["", title, *(f"  - {_one_line(line)}" for line in lines)]
@@ -89,7 +90,7 @@ def as_text(result: Result) -> str:
     return "\n".join(out)
 
 
-def as_markdown(result: Result) -> str:
+def as_markdown(result: GateResult) -> str:
     def plain(text: str) -> str:
         # On GitHub, #1 would link an issue; at the start of an item, these would open a block.
         safe = markdown_text(_one_line(text)).replace("#", "\\#")
@@ -98,12 +99,13 @@ def as_markdown(result: Result) -> str:
     out = [f"## {_headline(result)}"]
     for title, lines, table in _sections(result):
         out += ["", f"### {plain(title)}", "", *(f"- {plain(line)}" for line in lines)]
-        rows = [f"| {' | '.join(map(plain, row))} |" for row in table]
-        out += [*rows[:1], *["|---" * len(row) + "|" for row in table[:1]], *rows[1:]]
+        if table:
+            header, *rows = (list(map(plain, row)) for row in table)
+            out.append(markdown_table(header, rows))
     return "\n".join(out) + "\n"
 
 
-def as_junit(result: Result) -> str:
+def as_junit(result: GateResult) -> str:
     """The suite has a failure exactly when the command exits with a code other than 0."""
     decision = result.decision
     undecided = "failure" if result.exit_code else "skipped"

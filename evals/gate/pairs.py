@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from evals.gate.metrics import P95
 from evals.gate.policy import Rule
-from evals.stats.cells import Cells, Floats
+from evals.stats.cells import Cells, Codes, Floats
 from evals.stats.tables import by_question, question_groups
-
-Codes = NDArray[np.intp]
 
 UNJUDGED = {
     "coverage": ("facts_unjudged", "facts"),
@@ -23,7 +21,7 @@ TINY = 1e-9
 
 
 @dataclass(frozen=True)
-class Side:
+class ArmScores:
     question: Codes
     """The question of each row."""
     columns: Mapping[str, Floats]
@@ -48,11 +46,11 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Pair:
+class PairedScores:
     ids: list[str]
     groups: Codes
     kinds: NDArray[np.object_]
-    sides: tuple[Side, Side]
+    sides: tuple[ArmScores, ArmScores]
     """The baseline, then the candidate."""
 
     def is_ratio(self, rule: Rule) -> bool:
@@ -78,7 +76,9 @@ def column_of(rule: Rule) -> str:
     return "seconds" if rule.name == P95 else rule.name
 
 
-def pair_tables(baseline: pd.DataFrame, candidate: pd.DataFrame, rules: Iterable[Rule]) -> Pair:
+def pair_tables(
+    baseline: pd.DataFrame, candidate: pd.DataFrame, rules: Iterable[Rule]
+) -> PairedScores:
     """Raises `StatsError`, with the row, for a table that cannot be used."""
     tables = {
         "baseline": Cells.of("baseline", baseline),
@@ -101,7 +101,7 @@ def pair_tables(baseline: pd.DataFrame, candidate: pd.DataFrame, rules: Iterable
         _side(cells, groups.index.get_indexer(pd.Index(rows["id"])), rules)
         for cells, rows in zip(tables.values(), labels, strict=True)
     )
-    return Pair(
+    return PairedScores(
         list(groups.index),
         pd.factorize(groups)[0],
         kinds.reindex(groups.index, fill_value="").str.lower().to_numpy(object),
@@ -109,7 +109,7 @@ def pair_tables(baseline: pd.DataFrame, candidate: pd.DataFrame, rules: Iterable
     )
 
 
-def _side(cells: Cells, question: Codes, rules: list[Rule]) -> Side:
+def _side(cells: Cells, question: Codes, rules: list[Rule]) -> ArmScores:
     wanted = {"quotes", "quotes_absent", "usd", "cap_usd"}.union(*UNJUDGED.values())
     for rule in rules:
         wanted |= {column_of(rule), *rule.metric.parts, rule.metric.less or rule.name}
@@ -119,7 +119,7 @@ def _side(cells: Cells, question: Codes, rules: list[Rule]) -> Side:
     if {"usd", "cap_usd"} <= columns.keys():
         over = columns["usd"] - columns["cap_usd"]
         columns["within_cap"] = np.where(np.isnan(over), np.nan, over <= TINY)
-    side = Side(question, columns)
+    side = ArmScores(question, columns)
     for rule in rules:
         counted = bool(rule.metric.parts) and set(rule.metric.parts) <= columns.keys()
         if rule.role == "primary" and not counted and rule.name not in columns:

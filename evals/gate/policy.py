@@ -24,7 +24,7 @@ from research_system.settings import read_toml
 FORMAT_VERSION = 1
 KINDS = ("broad", "narrow")
 
-Role = Literal["primary", "guard", "floor"]
+RuleRole = Literal["primary", "guard", "floor"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ _STRICT = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 @dataclass(frozen=True)
 class Rule:
-    role: Role
+    role: RuleRole
     name: str
     metric: Metric
     margin: Margin
@@ -59,7 +59,7 @@ class Rule:
     kind: str | None = None
 
 
-class Evidence(BaseModel):
+class EvidenceLimits(BaseModel):
     model_config = _STRICT
 
     max_unjudged: _Share = 0.05
@@ -80,7 +80,7 @@ class Policy(BaseModel):
     guards: dict[str, _Margin] = {}
     slices: dict[str, dict[str, _Margin]] = {}
     floors: dict[str, Annotated[float, Field(strict=True)]] = {}
-    evidence: Evidence = Evidence()
+    evidence: EvidenceLimits = EvidenceLimits()
     metrics: dict[str, Metric] = {}
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from evals.gate.release import Labelled, read_labelled
+from evals.gate.release import LabelledScore, read_labelled
 from evals.labels.tasks import COVERAGE, SUPPORT, LabelTask
 from evals.runs import Run, load_run
 from evals.runs.folder import refuse_comparison
@@ -20,7 +20,7 @@ from research_system.files import digest, read_text, write_text
 NAME = "gate.json"
 
 
-class Record(BaseModel):
+class GateRecord(BaseModel):
     format_version: Literal[1] = 1
     baseline: bool = False
     """Whether `--accept` wrote the folder, and so may write it again."""
@@ -30,43 +30,43 @@ class Record(BaseModel):
     """Whether the run could have been stopped early, which used some of the false alarms."""
     overridden: dict[str, Any] | None = None
     """The settings that the run was given, each with the default that it replaced."""
-    labelled: Labelled | None = None
-    labelled_recall: Labelled | None = None
+    labelled: LabelledScore | None = None
+    labelled_recall: LabelledScore | None = None
     """Citation precision and fact recall as people's labels corrected them."""
     diagnosed_by: str | None = None
     """A hash of the rules that made `stages.csv`."""
 
 
 @dataclass(frozen=True)
-class Kept:
+class OpenedRun:
     folder: Path
     run: Run
-    record: Record
+    record: GateRecord
 
-    def labelled(self, task: LabelTask) -> Labelled | None:
+    def labelled(self, task: LabelTask) -> LabelledScore | None:
         """From the run's labels, or as it was when the run was accepted."""
         kept = {SUPPORT: self.record.labelled, COVERAGE: self.record.labelled_recall}
         return read_labelled(self.folder, task) or kept[task]
 
 
-def open_run(folder: Path) -> Kept:
+def open_run(folder: Path) -> OpenedRun:
     refuse_comparison(folder)
     run = load_run(folder)
     # Read again for the file's row numbers, which errors name.
     scores = read_scores(folder / "scores.csv")
     scores.attrs["name"] = str(folder / "scores.csv")
-    return Kept(folder, Run(run.manifest, scores, run.reports), read_record(folder))
+    return OpenedRun(folder, Run(run.manifest, scores, run.reports), read_record(folder))
 
 
-def read_record(folder: Path) -> Record:
+def read_record(folder: Path) -> GateRecord:
     path = folder / NAME
     try:
-        return Record.model_validate_json(read_text(path)) if path.is_file() else Record()
+        return GateRecord.model_validate_json(read_text(path)) if path.is_file() else GateRecord()
     except ValidationError as error:
         raise InputError(f"{path}: {describe(error)}.") from error
 
 
-def write_record(folder: Path, record: Record) -> None:
+def write_record(folder: Path, record: GateRecord) -> None:
     write_text(folder / NAME, record.model_dump_json(indent=2) + "\n")
 
 

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from evals.gate.decision import Check, Decision
 from evals.gate.policy import Policy, Rule
-from evals.gate.rule import Outcome
+from evals.gate.rule import CheckOutcome
 from evals.labels.figures import corrected, labelled_run
 from evals.labels.tasks import COVERAGE, LabelTask
 
@@ -21,7 +21,7 @@ _HALF_WIDTH = ndtri(0.975)
 _ONE_SIDED = ndtri(0.95)
 
 
-class Labelled(BaseModel):
+class LabelledScore(BaseModel):
     """A run's corrected precision or recall, with its 95% interval."""
 
     labels: int
@@ -37,21 +37,21 @@ class Labelled(BaseModel):
         return self.labels >= LABELS or self.complete
 
 
-def read_labelled(folder: Path, task: LabelTask) -> Labelled | None:
+def read_labelled(folder: Path, task: LabelTask) -> LabelledScore | None:
     """From labels by people. The store refuses those that were drawn from any other run."""
     arm = labelled_run(folder, task)
     if arm is None or arm.kind != "person":
         return None
     counts = {"labels": arm.labels, "complete": arm.complete}
-    return Labelled.model_validate(corrected(arm).to_dict() | counts)
+    return LabelledScore.model_validate(corrected(arm).to_dict() | counts)
 
 
 def with_labels(
     decision: Decision,
     policy: Policy,
     task: LabelTask,
-    old: Labelled | None,
-    new: Labelled | None,
+    old: LabelledScore | None,
+    new: LabelledScore | None,
     folder: Path,
     alpha: float,
 ) -> Decision:
@@ -67,7 +67,7 @@ def with_labels(
     # Where the baseline has no labels, the judge's figure stands in.
     own = (c.baseline for c in decision.checks if c.metric == task.metric and not c.slice)
     if old is None and (judged := next(own, None)) is not None:
-        old = Labelled(labels=0, estimate=judged, low=judged, high=judged)
+        old = LabelledScore(labels=0, estimate=judged, low=judged, high=judged)
     checks = []
     for rule in (rule for rule in policy.rules() if rule.name == task.metric and not rule.kind):
         if rule.role == "floor":
@@ -90,7 +90,7 @@ def with_labels(
     )
 
 
-def _lacking(task: LabelTask, labelled: Labelled | None, folder: Path) -> Iterator[str]:
+def _lacking(task: LabelTask, labelled: LabelledScore | None, folder: Path) -> Iterator[str]:
     if labelled is None or not labelled.enough:
         release = "Once facts have labels, a release" if task is COVERAGE else "A release"
         command = shlex.join(["research", "label", str(folder), *task.flags])
@@ -102,7 +102,7 @@ def _lacking(task: LabelTask, labelled: Labelled | None, folder: Path) -> Iterat
         yield from (f"The corrected {task.short} cannot be trusted: {d}." for d in labelled.doubts)
 
 
-def _floor(task: LabelTask, rule: Rule, new: Labelled) -> Check:
+def _floor(task: LabelTask, rule: Rule, new: LabelledScore) -> Check:
     broken = new.estimate < rule.margin.size
     state = f"{'breaks' if broken else 'keeps'} its floor of {rule.margin.size:g}"
     return Check(
@@ -115,7 +115,9 @@ def _floor(task: LabelTask, rule: Rule, new: Labelled) -> Check:
     )
 
 
-def _against(task: LabelTask, rule: Rule, old: Labelled, new: Labelled, alpha: float) -> Check:
+def _against(
+    task: LabelTask, rule: Rule, old: LabelledScore, new: LabelledScore, alpha: float
+) -> Check:
     loss, margin = old.estimate - new.estimate, rule.margin.size
     # The two draws of labels are independent.
     below = math.hypot(old.estimate - old.low, new.high - new.estimate) / _HALF_WIDTH
@@ -126,7 +128,7 @@ def _against(task: LabelTask, rule: Rule, old: Labelled, new: Labelled, alpha: f
     # To prove a margin of 0.05 takes thousands of labels, so on recall they only guard.
     role = "guard" if task is COVERAGE else rule.role
     moved = f"is {'worse' if loss > 0 else 'better'} by {abs(loss):.3g}"
-    outcome: Outcome = "inconclusive"
+    outcome: CheckOutcome = "inconclusive"
     if real and old.labels:
         outcome, reason = "block", f"{moved}, past its margin of {margin:g}, and not by chance."
     elif not old.labels and (real or (likely and rule.role == "primary")):

@@ -1,4 +1,4 @@
-"""The two resamplings behind a verdict. Each group of questions is one unit in both."""
+"""The random swaps behind a verdict's p-values. Each group of questions is one unit."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,18 +12,13 @@ _WEIGHTS_AT_ONCE = 2**21
 _PSEUDO_QUESTIONS = 0.5
 
 
-def reweighted(sums: Floats, seed: int) -> Floats:
-    """The column totals of each draw of a Bayesian bootstrap over the rows."""
-    return _totals(sums, seed, swaps=False)
-
-
 def swapped(sums: Floats, seed: int) -> Floats:
     """The totals had a coin decided which side of each row is the baseline.
 
     Columns alternate between the sides. The first row of the result is what was observed.
     """
     other = sums.reshape(len(sums), -1, 2)[:, :, ::-1].reshape(sums.shape)
-    moved = _totals(other - sums, seed, swaps=True)
+    moved = _swapped_totals(other - sums, seed)
     return np.asarray(sums.sum(axis=0) + np.vstack([np.zeros(sums.shape[1]), moved]))
 
 
@@ -49,20 +44,18 @@ def shared_p_values(each: Sequence[Floats]) -> list[float]:
     return [float((least <= own[0]).mean()) for own in each]
 
 
-def _totals(sums: Floats, seed: int, *, swaps: bool) -> Floats:
-    size = max(1, _WEIGHTS_AT_ONCE // len(sums))
+def _swapped_totals(gains: Floats, seed: int) -> Floats:
+    size = max(1, _WEIGHTS_AT_ONCE // len(gains))
     return np.vstack(
         [
-            _weights(seed, start, min(size, RESAMPLES - start), len(sums), swaps) @ sums
+            _coins(seed, start, min(size, RESAMPLES - start), len(gains)) @ gains
             for start in range(0, RESAMPLES, size)
         ]
     )
 
 
-# Every metric gets the same weights, which `shared_p_values` relies on.
+# Every metric gets the same coins, which `shared_p_values` relies on.
 @lru_cache(maxsize=4)
-def _weights(seed: int, start: int, draws: int, groups: int, swaps: bool) -> Floats:
-    rng = np.random.default_rng([seed, start, swaps])
-    if swaps:
-        return rng.integers(0, 2, (draws, groups), dtype=np.uint8).astype(float)
-    return rng.standard_exponential((draws, groups))
+def _coins(seed: int, start: int, draws: int, groups: int) -> Floats:
+    rng = np.random.default_rng([seed, start, 1])
+    return rng.integers(0, 2, (draws, groups), dtype=np.uint8).astype(float)

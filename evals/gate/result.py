@@ -10,22 +10,22 @@ import pandas as pd
 
 from evals.diagnosis import StageDifference
 from evals.gate import agents, evidence, release
+from evals.gate.candidate import CandidatePlan
 from evals.gate.changes import Change, changes, require_comparable
-from evals.gate.decision import Decision, weigh
-from evals.gate.exercise import unexercised
+from evals.gate.decision import Decision, apply_policy
 from evals.gate.metrics import CLOCKED
 from evals.gate.pairs import TINY
 from evals.gate.policy import Policy
-from evals.gate.record import Kept
+from evals.gate.record import OpenedRun
 from evals.gate.rule import LABELS_ALPHA
-from evals.gate.today import Plan
+from evals.gate.untested_changes import unexercised
 from evals.labels.tasks import SUPPORT, TASKS
+from evals.runner.evaluation import Unfinished
+from evals.runner.outages import Outage
 from evals.runs import Run, recording
 from evals.runs.external import spend_known
-from evals.runs.outages import Outage
 from evals.runs.overview import origin
 from evals.runs.recording import ModelCalls
-from evals.runs.replaying import Unfinished
 from research_system.config import EMBEDDED_MODEL
 
 EXIT_CODES = {"pass": 0, "block": 1, "inconclusive": 3}
@@ -34,7 +34,7 @@ _INCIDENTAL = {"seconds", "judge_usd", "model_calls_replayed", "model_calls_fall
 
 
 @dataclass(frozen=True)
-class Result:
+class GateResult:
     decision: Decision
     policy: Policy
     baseline: Path
@@ -81,14 +81,14 @@ class Result:
 
 
 def judge_runs(
-    baseline: Kept,
-    candidate: Kept,
+    baseline: OpenedRun,
+    candidate: OpenedRun,
     policy: Policy,
     *,
     same_machine: bool = False,
     lacking: Sequence[str] = (),
     notes: Sequence[str] = (),
-) -> Result:
+) -> GateResult:
     """Raises `InputError` for runs that cannot be compared."""
     old, new = baseline.run, candidate.run
     require_comparable(old.manifest, new.manifest, policy)
@@ -97,7 +97,7 @@ def judge_runs(
     unusable = unclocked(baseline, candidate, same_machine) | agents.unknown(old, new)
 
     def weighed(tables: Sequence[pd.DataFrame]) -> Decision:
-        return weigh(
+        return apply_policy(
             tables[0],
             tables[1],
             policy,
@@ -140,7 +140,7 @@ def judge_runs(
         notes=(*notes, *scaled, *decision.notes, *_notes(baseline, candidate, changed, unsettled)),
     )
     asked = {report.id: report.question for report in new.reports}
-    return Result(
+    return GateResult(
         decision,
         policy,
         baseline.folder,
@@ -155,14 +155,18 @@ def judge_runs(
 
 
 def judge_unfinished(
-    baseline: Kept, plan: Plan, policy: Policy, stop: Outage | Unfinished, early: Decision | None
-) -> Result:
+    baseline: OpenedRun,
+    plan: CandidatePlan,
+    policy: Policy,
+    stop: Outage | Unfinished,
+    early: Decision | None,
+) -> GateResult:
     """The verdict on a run that ended before its last task. Only a look can have settled it."""
     manifest = plan.run.manifest
     decision = early or Decision(verdict="inconclusive", lacking=(str(stop),))
     decision = replace(decision, notes=(*plan.notes, *decision.notes, *origin(manifest)))
     changed = agents.what_changed(baseline.run.manifest, manifest)
-    result = Result(decision, policy, baseline.folder, plan.run.folder, changed, None)
+    result = GateResult(decision, policy, baseline.folder, plan.run.folder, changed, None)
     result = replace(result, all_seen=manifest.agent is None)
     if isinstance(stop, Outage):
         return result
@@ -170,7 +174,7 @@ def judge_unfinished(
     return replace(result, calls=stop.calls, tasks=len(stop.tasks), questions=asked)
 
 
-def unclocked(baseline: Kept, candidate: Kept, same_machine: bool) -> dict[str, str]:
+def unclocked(baseline: OpenedRun, candidate: OpenedRun, same_machine: bool) -> dict[str, str]:
     """Why time cannot be judged, for each metric of time."""
     machines = {kept.record.machine for kept in (baseline, candidate)}
     if any(EMBEDDED_MODEL in kept.run.manifest.models.values() for kept in (baseline, candidate)):
@@ -186,7 +190,7 @@ def unclocked(baseline: Kept, candidate: Kept, same_machine: bool) -> dict[str, 
     return dict.fromkeys(CLOCKED, why)
 
 
-def _on_recorded_times(baseline: Kept, candidate: Kept) -> bool:
+def _on_recorded_times(baseline: OpenedRun, candidate: OpenedRun) -> bool:
     """Whether every call took the time that it took the baseline, on whatever machine."""
     file, used = baseline.folder / recording.NAME, candidate.run.manifest.recordings
     replayed = bool(used) and file.is_file() and used == [recording.recording_hash(file)]
@@ -223,7 +227,9 @@ def _as_identical(decision: Decision) -> Decision:
     return replace(decision, verdict="pass", checks=checks, more_questions=None, more_runs=None)
 
 
-def _with_labels(decision: Decision, baseline: Kept, candidate: Kept, policy: Policy) -> Decision:
+def _with_labels(
+    decision: Decision, baseline: OpenedRun, candidate: OpenedRun, policy: Policy
+) -> Decision:
     """A release needs labelled claims. It needs labelled facts once a team has begun on those."""
     found = {task: (baseline.labelled(task), candidate.labelled(task)) for task in TASKS.values()}
     tasks = [t for t, (old, new) in found.items() if t is SUPPORT or new or (old and old.enough)]
@@ -235,7 +241,7 @@ def _with_labels(decision: Decision, baseline: Kept, candidate: Kept, policy: Po
 
 
 def _notes(
-    baseline: Kept, candidate: Kept, changed: Sequence[Change], unsettled: bool
+    baseline: OpenedRun, candidate: OpenedRun, changed: Sequence[Change], unsettled: bool
 ) -> Iterator[str]:
     manifest = candidate.run.manifest
     if baseline.folder.resolve() == candidate.folder.resolve():

@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from typing import Literal
 
 from evals.gate.measure import Measure
-from evals.gate.pairs import Pair
+from evals.gate.pairs import PairedScores
 from evals.gate.policy import Rule
 from evals.gate.resampling import shared_p_values
 
 Verdict = Literal["pass", "block", "inconclusive"]
-Outcome = Literal["pass", "block", "inconclusive", "not_judged"]
+CheckOutcome = Literal["pass", "block", "inconclusive", "not_judged"]
 
 # The one budget of 5% for blocking a candidate that is no worse.
 PRIMARY_ALPHA = 0.035
@@ -19,7 +19,7 @@ LABELS_ALPHA = 0.005
 AFTER_LOOKS_ALPHA = 0.03
 
 
-class Ruling:
+class PolicyChecks:
     """`scales` shrink margins, by the judge's task. The metrics in `unusable` are not judged.
 
     A run that was `looked` at on its way has had earlier chances to be blocked.
@@ -27,7 +27,7 @@ class Ruling:
 
     def __init__(
         self,
-        pair: Pair,
+        pair: PairedScores,
         rules: Collection[Rule],
         scales: Mapping[str, float],
         seed: int,
@@ -46,11 +46,11 @@ class Ruling:
         if any(guard.past_margin for guard in guards):
             shared = shared_p_values([guard.swaps for guard in guards])
             self.guard_p = {m: p for m, p in zip(guards, shared, strict=True) if m.past_margin}
-        self.outcomes: dict[Measure, Outcome] = {
+        self.outcomes: dict[Measure, CheckOutcome] = {
             m: self._outcome(m) if m in usable else "not_judged" for m in self.measures
         }
 
-    def _outcome(self, measure: Measure) -> Outcome:
+    def _outcome(self, measure: Measure) -> CheckOutcome:
         in_baseline, in_candidate = measure.defined
         if measure.rule.role == "floor":
             return "not_judged" if not in_candidate else "block" if measure.under_floor else "pass"

@@ -12,11 +12,11 @@ from matplotlib.ticker import PercentFormatter
 from evals.gate.agents import unknown
 from evals.gate.evidence import judge_scales, missing_tasks
 from evals.gate.measure import Measure
-from evals.gate.pairs import Pair, Side, column_of, pair_tables
+from evals.gate.pairs import ArmScores, PairedScores, column_of, pair_tables
 from evals.gate.policy import Policy, Rule
-from evals.gate.record import Kept
+from evals.gate.record import OpenedRun
 from evals.gate.result import EXIT_CODES, unclocked
-from evals.gate.rule import Ruling
+from evals.gate.rule import PolicyChecks
 from evals.runs.overview import origin
 from evals.stats.cells import Floats
 from research_system.errors import InputError
@@ -31,7 +31,7 @@ _STYLES = {
 }
 
 
-def self_test(baseline: Kept, policy: Policy, *, same_machine: bool = False) -> dict[str, Any]:
+def self_test(baseline: OpenedRun, policy: Policy, *, same_machine: bool = False) -> dict[str, Any]:
     """The share of each verdict, for losses on the policy's first primary metric."""
     run, rules = baseline.run, list(policy.rules())
     repeats, rule = run.manifest.repeats, rules[0]
@@ -67,7 +67,7 @@ def self_test(baseline: Kept, policy: Policy, *, same_machine: bool = False) -> 
                     for name, values in worst.items()
                 }
                 drawn = _redrawn(_with(pair, side, harmed), repeats, rng)
-                verdicts[Ruling(drawn, rules, scales, 0, unusable).verdict] += 1
+                verdicts[PolicyChecks(drawn, rules, scales, 0, unusable).verdict] += 1
             rows.append(
                 {"loss": times * true.margin, "shape": shape if times else "none"}
                 | {verdict: verdicts[verdict] / EXPERIMENTS for verdict in EXIT_CODES}
@@ -92,7 +92,7 @@ def self_test(baseline: Kept, policy: Policy, *, same_machine: bool = False) -> 
     }
 
 
-def _worst(pair: Pair, rule: Rule, margin: float) -> dict[str, Floats]:
+def _worst(pair: PairedScores, rule: Rule, margin: float) -> dict[str, Floats]:
     """The metric's column, had every task lost all it could. With no range, ten margins."""
     side, ratio, span = pair.sides[0], pair.is_ratio(rule), rule.metric.range
     top, bottom = side.rows(rule, ratio)
@@ -106,22 +106,22 @@ def _worst(pair: Pair, rule: Rule, margin: float) -> dict[str, Floats]:
     return worst
 
 
-def _with(pair: Pair, side: Side, columns: dict[str, Floats]) -> Pair:
-    changed = Side(side.question, {**side.columns, **columns})
-    return Pair(pair.ids, pair.groups, pair.kinds, (side, changed))
+def _with(pair: PairedScores, side: ArmScores, columns: dict[str, Floats]) -> PairedScores:
+    changed = ArmScores(side.question, {**side.columns, **columns})
+    return PairedScores(pair.ids, pair.groups, pair.kinds, (side, changed))
 
 
-def _redrawn(pair: Pair, repeats: int, rng: np.random.Generator) -> Pair:
+def _redrawn(pair: PairedScores, repeats: int, rng: np.random.Generator) -> PairedScores:
     """Two new runs. A mean of one draw fewer than there are repeats varies as a real one does."""
     question = pair.sides[0].question
     rows = np.argsort(question, kind="stable").reshape(-1, repeats)
     picks = rng.integers(0, repeats, (2, len(rows), repeats - 1))
     old, new = (
-        Side(question[at], {name: values[at] for name, values in side.columns.items()})
+        ArmScores(question[at], {name: values[at] for name, values in side.columns.items()})
         for side, own in zip(pair.sides, picks, strict=True)
         for at in [np.take_along_axis(rows, own, axis=1).ravel()]
     )
-    return Pair(pair.ids, pair.groups, pair.kinds, (old, new))
+    return PairedScores(pair.ids, pair.groups, pair.kinds, (old, new))
 
 
 def lines(found: dict[str, Any]) -> Iterator[str]:

@@ -10,12 +10,12 @@ from evals import diagnosis
 from evals.diagnosis import diagnose, stage_counts, stage_difference
 from evals.gate.pairs import TINY
 from evals.gate.record import read_record
-from evals.gate.result import Result
+from evals.gate.result import GateResult
 from evals.judges.spending import SpendCap, judging_under
-from evals.runs.rows import Graded
-from evals.runs.runner import PlannedRun
+from evals.runner.planned import PlannedRun
 from evals.runs.table import read_scores
 from evals.runs.traces import has_traces
+from evals.runs.writing import ScoredSample
 from evals.stats import StatsError
 from research_system.errors import InputError
 from research_system.files import digest, read_text
@@ -40,8 +40,8 @@ def counts_in(folder: Path, suite: str | None) -> pd.DataFrame:
 
 
 def with_stages(
-    result: Result, planned: PlannedRun | None = None, so_far: Sequence[Graded] = ()
-) -> Result:
+    result: GateResult, planned: PlannedRun | None = None, so_far: Sequence[ScoredSample] = ()
+) -> GateResult:
     """`so_far` are the tasks of a planned run that stopped early. No verdict depends on this."""
     recall = (check.estimate for check in result.decision.checks if check.metric == "fact_recall")
     if not any(abs(estimate or 0) > TINY for estimate in recall):
@@ -65,5 +65,5 @@ def with_stages(
     return result
 
 
-def _noted(result: Result, note: str) -> Result:
+def _noted(result: GateResult, note: str) -> GateResult:
     return replace(result, decision=replace(result.decision, notes=(*result.decision.notes, note)))

@@ -7,7 +7,7 @@ from evals.grading.evidence import Quote
 VERSION = 2
 """Raise it with any change, here or in `evals.reading`, that changes a score.
 
-Runs of two versions are not compared. tests/judges/test_golden.py notices such a change.
+Runs of two versions are not compared. tests/evals/judges/test_golden.py notices such a change.
 """
 
 __all__ = [

@@ -35,7 +35,7 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _MAX_PARTS = 30
 
 
-class Found(NamedTuple):
+class AddressMatch(NamedTuple):
     urls: tuple[str, ...] = ()
     """More than one where the corpus holds a page in parts, each with its own fragment."""
     fault: str = ""
@@ -57,38 +57,38 @@ class Addresses:
             known = cls._last = cls(pages)
         return known
 
-    def find(self, cited: str) -> Found:
+    def find(self, cited: str) -> AddressMatch:
         """The page with an address, or else the one that a reference entry names."""
         if cited in self._pages:
-            return Found((cited,))
+            return AddressMatch((cited,))
         for key in _readings(cited):
             if urls := self._by_key.get(key):
-                return Found(_parts(cited, urls))
+                return AddressMatch(_parts(cited, urls))
         for key in _readings(cited):
             if keys := self._by_site.get(_site_key(key)):
                 return self._page(cited, keys[:1])
         if (work := _work(cited)) and (urls := self._by_work.get(work)):
-            return Found(tuple(urls))
-        missing = Found(fault=f"{NO_SUCH_PAGE} {cited}")
+            return AddressMatch(tuple(urls))
+        missing = AddressMatch(fault=f"{NO_SUCH_PAGE} {cited}")
         return missing if _WEB.match(cited) else self._named(cited) or missing
 
-    def _named(self, entry: str) -> Found | None:
+    def _named(self, entry: str) -> AddressMatch | None:
         """By a title that is the whole entry, a file's name at its end, or a title inside it."""
         titled = self._by_title.get(_title_key(entry), [])
         if len(titled) == 1:
             return self._page(entry, titled)
         for name in _endings(_key(entry), " "):
             if urls := next(filter(None, map(self._by_key.get, _endings(name, "/"))), None):
-                return Found(_parts(entry, urls))
+                return AddressMatch(_parts(entry, urls))
             if keys := self._by_ending.get(name.casefold()):
                 return self._page(entry, keys)
         titled = titled or next(filter(None, map(self._by_title.get, _titles_in(entry))), [])
         return self._page(entry, titled) if titled else None
 
-    def _page(self, cited: str, keys: list[str]) -> Found:
+    def _page(self, cited: str, keys: list[str]) -> AddressMatch:
         if len(keys) > 1:
-            return Found(fault=f"{cited} could be any of {len(keys)} documents")
-        return Found(_parts(cited, self._by_key[keys[0]]))
+            return AddressMatch(fault=f"{cited} could be any of {len(keys)} documents")
+        return AddressMatch(_parts(cited, self._by_key[keys[0]]))
 
     @cached_property
     def _by_site(self) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ from evals.grading.evidence import Quote
 from evals.grading.repeats import Statement, distinct
 from evals.grading.sources import CitedText
 from evals.judges import Judge, Judgment, SupportItem
-from evals.reading import Claim, read_report
+from evals.reading import ReadClaim, read_report
 from evals.reading.cues import split_attribution
 from research_system.tools.page import Page
 
@@ -125,7 +125,7 @@ def _statement(result: ClaimResult) -> Statement:
     return Statement(result.claim, result.context, result.before, result.evidence, supported)
 
 
-def _with_earlier_sentences(claims: Sequence[Claim]) -> Iterator[tuple[Claim, str]]:
+def _with_earlier_sentences(claims: Sequence[ReadClaim]) -> Iterator[tuple[ReadClaim, str]]:
     """Each claim with the last few sentences before it in its paragraph, list item or row."""
     for _, block in groupby(claims, key=lambda claim: claim.block):
         earlier: list[str] = []

@@ -40,7 +40,7 @@ def _plain(found: re.Match[str]) -> str:
     return found[0] if is_value else unicodedata.normalize("NFKC", found[0])
 
 
-class Source:
+class SourcePage:
     """A page in which quotes can be looked up."""
 
     def __init__(self, page: Page) -> None:

@@ -12,7 +12,7 @@ from evals.judges.sentences import Sentence, claim_sentences
 from evals.judges.targets import Target, target_of
 from evals.judges.values import find_values
 from evals.judges.words import capitalised, content_words, has_phrase
-from evals.reading import Claim, Report
+from evals.reading import ReadClaim, ReadReport
 from evals.reading.cues import NOT_FOUND
 from evals.reading.report import Gap
 from evals.suites.question import Fact, Question
@@ -48,7 +48,7 @@ class PartResult:
 
 
 @dataclass(frozen=True)
-class Part:
+class UnanswerablePart:
     """A part with the items to put to the judge. One that is asserted settles its question."""
 
     text: str
@@ -67,22 +67,24 @@ class Part:
         )
 
 
-def plan_part(text: str, question: Question, report: Report) -> Part:
+def plan_part(text: str, question: Question, report: ReadReport) -> UnanswerablePart:
     asked = Fact(text=_ASKING.sub(lambda word: word[0].lower(), text))
     target = target_of(asked, question.facts)
     subject = {"subject": target.names[0], "aliases": target.names[1:]} if target.names else {}
     gaps = _real_gaps(target, question, report)
     unknown = Fact.model_validate({"text": _as_gap(text), **subject})
-    listed = [CoverageItem(unknown, Report((gap,)), question.facts, whole=True) for gap in gaps]
+    listed = [CoverageItem(unknown, ReadReport((gap,)), question.facts, whole=True) for gap in gaps]
     answers = [
         CoverageItem(Fact.model_validate(fact), report, question.facts, whole=True)
         for value in _possible_answers(target, question, claim_sentences(report.asserted))
         for fact in [{"text": _answered(text, value), "values": [value], **subject}]
     ]
-    return Part(text, tuple(listed), tuple(answers))
+    return UnanswerablePart(text, tuple(listed), tuple(answers))
 
 
-def outside_conflicts(stale: Fact, report: Report, facts: tuple[Fact, ...]) -> tuple[Claim, ...]:
+def outside_conflicts(
+    stale: Fact, report: ReadReport, facts: tuple[Fact, ...]
+) -> tuple[ReadClaim, ...]:
     """A report's claims without those that it shows as one dated source's side of a conflict."""
     if not any(claim.attributed for claim in report.claims):
         return report.claims
@@ -111,7 +113,7 @@ def _answered(part: str, value: str) -> str:
     return f"{part[0].upper()}{part[1:].rstrip('.')} is {value}."
 
 
-def _real_gaps(target: Target, question: Question, report: Report) -> list[Claim]:
+def _real_gaps(target: Target, question: Question, report: ReadReport) -> list[ReadClaim]:
     """The gaps that could name a part, the likeliest first, each as a claim that it is open.
 
     A gap that says only that nothing was found on a subject is not real where the checklist has
@@ -129,7 +131,7 @@ def _real_gaps(target: Target, question: Question, report: Report) -> list[Claim
     ]
     if _is_padded(entries, facts, claim_sentences(report.asserted)):
         return []
-    found: list[tuple[int, Claim]] = []
+    found: list[tuple[int, ReadClaim]] = []
     for gap in entries:
         topic = _topic(gap, [target, *facts])
         if topic or is_blank:
@@ -138,7 +140,9 @@ def _real_gaps(target: Target, question: Question, report: Report) -> list[Claim
             is_own = target.is_named_in(gap.text)
             if is_own or not target.names_a_rival(gap.text):
                 above = (*gap.context, gap.before) if gap.before and not is_own else gap.context
-                found.append((len(topic & target.attribute) + is_own, Claim(said, context=above)))
+                found.append(
+                    (len(topic & target.attribute) + is_own, ReadClaim(said, context=above))
+                )
     return [claim for _, claim in sorted(found, key=lambda pair: -pair[0])[:_MAX_PROBES]]
 
 

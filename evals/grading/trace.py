@@ -1,9 +1,10 @@
-"""The columns that come from the pipeline's trace, with no judge."""
+"""What the pipeline's own report gives with no judge: its quotes, and columns from its trace."""
 
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
 
+from evals.grading.evidence import Quote
 from research_system import Report
 from research_system.config import ROLES
 from research_system.text import terms
@@ -12,6 +13,25 @@ from research_system.trace import Span
 Values = dict[str, float | None]
 
 _ROUTES = {"broad": "multi", "narrow": "single"}
+
+
+def quotes_of(report: Report) -> list[Quote]:
+    findings = {finding.finding_id: finding for finding in report.findings}
+    return [
+        Quote(claim.text, findings[name].source_url, findings[name].quote)
+        for claim in report.claims
+        for name in claim.finding_ids
+    ]
+
+
+def path_taken(report: Report, crash: str | None) -> dict[str, object]:
+    return {
+        "triage_route": report.triage_route,
+        "route": report.mode,
+        "status": "crashed" if crash else report.status,
+        "usd_source": "measured",
+        "searches": sum((span.kind, span.name) == ("tool", "search") for span in report.trace),
+    }
 
 
 def routing_values(report: Report, kind: str | None) -> Values:

@@ -8,24 +8,24 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from evals.judges.cache import cache_folder
 from evals.judges.config import AUTO, JudgeConfig, Threshold
-from evals.judges.judge import Judge, Task
+from evals.judges.judge import Judge, JudgeTask
 from research_system.errors import InputError, describe
 from research_system.files import DATASETS, digest, read_text
 
-__all__ = ["Agreement", "Card", "CardStatus", "Interval", "LabelResult", "card_status"]
+__all__ = ["Agreement", "Card", "CardStatus", "Estimate", "LabelResult", "card_status"]
 
 MIN_LABELS = 100
 MIN_ACCURACY = 0.60
 """The least that the lower bound of a valid card's balanced accuracy may be."""
 
-_METRICS: dict[Task, str] = {"support": "citation precision", "coverage": "fact recall"}
+_METRICS: dict[JudgeTask, str] = {"support": "citation precision", "coverage": "fact recall"}
 
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Interval(_Frozen):
+class Estimate(_Frozen):
     """An estimate with its 95% interval."""
 
     estimate: float
@@ -37,7 +37,7 @@ class LabelResult(_Frozen):
     n: int
     positive: bool
     """Whether items with this label should be accepted."""
-    accepted: Interval
+    accepted: Estimate
 
 
 class MeanError(_Frozen):
@@ -46,7 +46,7 @@ class MeanError(_Frozen):
     n: int
     labels: float
     judge: float
-    error: Interval
+    error: Estimate
     """The judge's share minus the labels'."""
 
 
@@ -67,7 +67,7 @@ class SystemErrors(_Frozen):
 class Agreement(_Frozen):
     """A judge against one set of labels, on items that fitted nothing."""
 
-    task: Task
+    task: JudgeTask
     data_set: str
     labelled_by: str
     human: bool
@@ -78,10 +78,10 @@ class Agreement(_Frozen):
     unjudged: int = 0
     threshold: Threshold | None
     """None for a judge that has none."""
-    sensitivity: Interval
-    specificity: Interval
-    balanced_accuracy: Interval
-    kappa: Interval
+    sensitivity: Estimate
+    specificity: Estimate
+    balanced_accuracy: Estimate
+    kappa: Estimate
     by_label: dict[str, LabelResult] = {}
     mean: MeanError | None = None
     """Over all items."""
@@ -97,7 +97,7 @@ class Card(_Frozen):
     """The hash of the judge's prompt, if it has one."""
     version: str
     """The judge's version with this card's thresholds. It covers the model and the prompt."""
-    tasks: dict[Task, Agreement]
+    tasks: dict[JudgeTask, Agreement]
     others: tuple[Agreement, ...] = ()
     """Further data sets, on which nothing was fitted."""
 
@@ -110,8 +110,8 @@ class CardStatus(_Frozen):
     """Plain sentences, one for each reason to doubt the judge."""
     valid: bool
     """Whether both tasks have a valid card, so that there is no flag."""
-    valid_tasks: list[Task] = []
-    tasks: dict[Task, Agreement] = {}
+    valid_tasks: list[JudgeTask] = []
+    tasks: dict[JudgeTask, Agreement] = {}
     """Empty unless the card is current: a stale card's figures are about another judge."""
     others: tuple[Agreement, ...] = ()
 
@@ -174,7 +174,7 @@ def card_status(config: JudgeConfig, judge: Judge) -> CardStatus:
 
 def status_of(card: Card) -> CardStatus:
     """The status of a card that is current."""
-    faults = {task: _faults(card.judge, task, card.tasks.get(task)) for task in get_args(Task)}
+    faults = {task: _faults(card.judge, task, card.tasks.get(task)) for task in get_args(JudgeTask)}
     flags = [flag for found in faults.values() for flag in found]
     return CardStatus(
         state="current",
@@ -186,7 +186,7 @@ def status_of(card: Card) -> CardStatus:
     )
 
 
-def _faults(name: str, task: Task, figures: Agreement | None) -> list[str]:
+def _faults(name: str, task: JudgeTask, figures: Agreement | None) -> list[str]:
     start = f"For {_METRICS[task]}, the judge {name}"
     if figures is None:
         return [f"{start} has no card. Measure it with `research calibrate --task {task}`."]

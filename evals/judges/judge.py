@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, get_args
 
-from evals.reading import Report
+from evals.reading import ReadReport
 from evals.suites.question import Fact
 from research_system.errors import InputError
 from research_system.files import digest
 
-Task = Literal["support", "coverage"]
+JudgeTask = Literal["support", "coverage"]
 
 VETOED = 0.2
 """The most that an item scores if a rule has refused it."""
@@ -32,7 +32,7 @@ class CoverageItem:
     """Does `report` assert `fact`?"""
 
     fact: Fact
-    report: Report
+    report: ReadReport
     checklist: tuple[Fact, ...] = ()
     """The question's facts, which show what other subjects and attributes are about."""
     whole: bool = False
@@ -77,19 +77,19 @@ class Thresholds:
     coverage_threshold: float
 
     def __post_init__(self) -> None:
-        for task in get_args(Task):
+        for task in get_args(JudgeTask):
             if not 0 < (threshold := self.threshold(task)) <= 1:
                 raise InputError(
                     f"{task}_threshold is {threshold}; use a number above 0 and at most 1."
                 )
 
-    def threshold(self, task: Task) -> float:
+    def threshold(self, task: JudgeTask) -> float:
         return float(self.support_threshold if task == "support" else self.coverage_threshold)
 
     def _version(self, *parts: str) -> str:
-        return digest(*parts, *(repr(self.threshold(task)) for task in get_args(Task)))
+        return digest(*parts, *(repr(self.threshold(task)) for task in get_args(JudgeTask)))
 
-    def _judgment(self, task: Task, score: float, reason: str) -> Judgment:
+    def _judgment(self, task: JudgeTask, score: float, reason: str) -> Judgment:
         score = round(score, 4)
         supported = score >= self.threshold(task)
         return Judgment(supported, score, "" if supported else reason)

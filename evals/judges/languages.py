@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from babel import Locale
 
 from evals.judges.judge import CoverageItem, Judgment, SupportItem
-from evals.reading import Claim
+from evals.reading import ReadClaim
 from evals.reading.language import ENGLISH, language_of
 
 _OTHER_SCRIPTS = ("zh", "ja", "ko", "th", "ru", "ar", "hi")
@@ -27,6 +27,6 @@ def unmeasured(item: SupportItem | CoverageItem, *, other_scripts: bool = False)
     return None
 
 
-def _text(claims: Sequence[Claim]) -> str:
+def _text(claims: Sequence[ReadClaim]) -> str:
     """Some claims from all over a report, since its summary may be in another language."""
     return " ".join(claim.text for claim in claims[:: len(claims) // _SAMPLED_CLAIMS + 1])

@@ -20,7 +20,7 @@ from evals.reading.cues import NOT_FOUND
 from research_system.languages.phrases import is_other_script
 
 VERSION = 2
-"""Raise it with any change to a score. tests/judges/test_golden.py notices one."""
+"""Raise it with any change to a score. tests/evals/judges/test_golden.py notices one."""
 
 _ENOUGH_WORDS, _NEAR_COPY = 0.75, 0.9
 _TOO_FEW = "too few of its words are there"

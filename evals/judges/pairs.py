@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator, Sequence
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from evals.judges.judge import CoverageItem, Judge, Judgment, SupportItem, Task
+from evals.judges.judge import CoverageItem, Judge, JudgeTask, Judgment, SupportItem
 from evals.reading import read_report
-from evals.suites.question import Fact, Text
+from evals.suites.question import Fact, NonBlank
 
 # Enough to sort into batches of like length, and few enough to show progress.
 _CHUNK = 256
@@ -17,12 +17,12 @@ class Pair(BaseModel):
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
-    claim: Text
+    claim: NonBlank
     evidence: str
     question: str | None = None
     subject: str | None = None
-    aliases: tuple[Text, ...] | None = None
-    values: tuple[Text, ...] | None = None
+    aliases: tuple[NonBlank, ...] | None = None
+    values: tuple[NonBlank, ...] | None = None
 
     @field_validator("evidence", mode="before")
     @classmethod
@@ -39,7 +39,7 @@ class Pair(BaseModel):
 
 
 async def judge_pairs(
-    judge: Judge, task: Task, pairs: Sequence[Pair]
+    judge: Judge, task: JudgeTask, pairs: Sequence[Pair]
 ) -> AsyncIterator[list[Judgment]]:
     """The judgments of `pairs` in their order, some at a time."""
     for start in range(0, len(pairs), _CHUNK):

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from evals.judges.judge import CoverageItem
 from evals.judges.values import Value, find_values, plain_figures
 from evals.judges.words import content_words
-from evals.reading import Claim
+from evals.reading import ReadClaim
 from evals.reading.cues import NOT_FOUND
 from evals.reading.pages import cells_as_text, read_lines
 from evals.reading.sentences import split_sentences
@@ -69,7 +69,7 @@ def report_sentences(item: CoverageItem) -> tuple[Sentence, ...]:
     claims = item.report.asserted
     if NOT_FOUND.search(item.fact.text):
         gaps = enumerate(item.report.gaps, start=1)
-        claims += tuple(Claim(gap.text, context=gap.context, block=-n) for n, gap in gaps)
+        claims += tuple(ReadClaim(gap.text, context=gap.context, block=-n) for n, gap in gaps)
     return claim_sentences(claims)
 
 
@@ -94,7 +94,7 @@ def _bare(text: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def claim_sentences(claims: tuple[Claim, ...]) -> tuple[Sentence, ...]:
+def claim_sentences(claims: tuple[ReadClaim, ...]) -> tuple[Sentence, ...]:
     return _numbered((c.text, c.context, c.block, c.attributed) for c in claims)
 
 

@@ -21,7 +21,7 @@ _MAX_GUESSES = 2
 
 
 @dataclass(frozen=True)
-class Answer:
+class FactValue:
     """One value of a fact: a figure, or a name in any of its spellings."""
 
     figure: Value | None = None
@@ -40,7 +40,7 @@ class Target:
     text: str
     names: tuple[str, ...]
     """Of its subject. A loose sentence may have none."""
-    answers: tuple[Answer, ...]
+    answers: tuple[FactValue, ...]
     """All are needed."""
     attribute: frozenset[str]
     """The words of what is said about the subject, in all wordings."""
@@ -178,9 +178,9 @@ def _alone(fact: Fact, known: tuple[tuple[str, ...], ...]) -> Target:
     answers = [_given_answer(fact.values, text)] if fact.values else []
     if not fact.values:
         rest = " , ".join(re.split("|".join(map(re.escape, names)) or "$^", text))
-        answers += [Answer(value) for value in find_values(rest) if not value.loose]
+        answers += [FactValue(value) for value in find_values(rest) if not value.loose]
         others = (run for run in runs if not any(has_phrase(run, name) for name in names))
-        answers += [Answer(None, (run,)) for run in others if not _is_title(run, text)]
+        answers += [FactValue(None, (run,)) for run in others if not _is_title(run, text)]
     spelt = " ".join([*names, *(name for answer in answers for name in answer.spellings)])
     attribute = content_words(NOT_FOUND.sub(" ", text)) - content_words(spelt)
     is_long = not fact.values and len(attribute) > _SHORT_FACT_WORDS
@@ -199,7 +199,7 @@ def _subject(text: str, runs: Sequence[str]) -> tuple[str, ...]:
     return tuple(runs[1:2] if is_owned else runs[:1])
 
 
-def _given_answer(spellings: Sequence[str], text: str) -> Answer:
+def _given_answer(spellings: Sequence[str], text: str) -> FactValue:
     """The value "15" of "Acme charges $15" is $15. In "300 staff" the noun is the attribute."""
     figure, names = None, []
     for spelling in map(plain_figures, spellings):
@@ -210,4 +210,4 @@ def _given_answer(spellings: Sequence[str], text: str) -> Answer:
         elif not figure:
             figure = next((own for own in find_values(text) if values[0].is_given_by(own)), None)
             figure = figure or values[0]
-    return Answer(figure, tuple(names))
+    return FactValue(figure, tuple(names))

@@ -4,24 +4,22 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from evals.labels.sample import Sample, has_draw, load_runs, open_sample
-from evals.labels.store import Kind, Labels, consensus, read_labels
+from evals.labels.store import LabellerKind, Labels, consensus, read_labels
 from evals.labels.tasks import LabelTask
 from evals.runs.folder import compared
 from evals.stats import Corrected, UndefinedMetricError, arm_mean, paired_difference
 from evals.stats.agreement import agreement
 from evals.stats.bootstrap import as_warnings
 from evals.stats.correction import correct
-from evals.stats.display import Result
+from evals.stats.display import StatsResult
+from research_system.files import Json
 
 MAX_SKIPPED = 0.1
 """The share of items that may be passed over before the intervals are flagged."""
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class LabelledArm:
     task: LabelTask
     table: pd.DataFrame
     """As `evals.stats.corrected_precision` and `corrected_recall` take it."""
-    kind: Kind
+    kind: LabellerKind
     doubts: tuple[str, ...]
 
     @property
@@ -159,7 +157,7 @@ def _agreements(arms: Mapping[str, LabelledArm], labels: Labels) -> Iterator[Jso
             yield {"first": first, "second": second, **agreement(both)}
 
 
-def _defined(estimate: Callable[..., Result], *arguments: object) -> Json | None:
+def _defined(estimate: Callable[..., StatsResult], *arguments: object) -> Json | None:
     try:
         return estimate(*arguments).to_dict()
     except UndefinedMetricError:

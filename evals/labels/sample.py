@@ -33,7 +33,7 @@ class Draw(BaseModel):
 
 
 @dataclass(frozen=True)
-class Item:
+class LabelItem:
     """A claim with its evidence, or a fact with its report, as a labeller gets it."""
 
     id: str
@@ -87,17 +87,17 @@ class Sample:
         return chances(self._sizes[arm], drawn, self.draw.seed)
 
     @cached_property
-    def pool(self) -> dict[str, Item]:
+    def pool(self) -> dict[str, LabelItem]:
         """Every item that can be drawn, by id, in the order of drawing."""
         rows = {self.id_of(row): row for own in self.judged.values() for row in own}
         return {
-            id: Item(id, row.claim, row.context, row.evidence, row.details)
+            id: LabelItem(id, row.claim, row.context, row.evidence, row.details)
             for _, id in self.order
             for row in [rows[id]]
         }
 
     @property
-    def items(self) -> list[Item]:
+    def items(self) -> list[LabelItem]:
         return list(self.pool.values())[: self.draw.size]
 
     def reached(self, labelled: Collection[str]) -> list[tuple[str, str]]:

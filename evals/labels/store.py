@@ -15,13 +15,13 @@ from research_system.files import digest, read_jsonl
 
 MAX_NAME = 80
 
-Kind = Literal["person", "model"]
+LabellerKind = Literal["person", "model"]
 
 
 @dataclass(frozen=True)
 class Labeller:
     name: str
-    kind: Kind
+    kind: LabellerKind
 
 
 Labels = dict[Labeller, dict[str, bool]]
@@ -32,7 +32,7 @@ class _Row(BaseModel):
     format_version: Literal[1] = 1
     draw: str
     labeller: str
-    kind: Kind
+    kind: LabellerKind
     id: str
     supported: bool
 
@@ -58,7 +58,7 @@ def read_labels(sample: Sample) -> Labels:
     return labels
 
 
-def find_labeller(labels: Labels, name: str, kind: Kind) -> Labeller:
+def find_labeller(labels: Labels, name: str, kind: LabellerKind) -> Labeller:
     """The labeller of that name, in any case, or a new one."""
     name = " ".join(name.split())
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from evals.judges.judge import Task
+from evals.judges.judge import JudgeTask
 from evals.labels.items import Judged, judged_claims, judged_facts
 from evals.runs.folder import Run
-from evals.stats.correction import Metric
+from evals.stats.correction import CorrectedMetric
 
 
 @dataclass(frozen=True)
 class LabelTask:
-    name: Task
-    metric: Metric
+    name: JudgeTask
+    metric: CorrectedMetric
     noun: str
     """What one label is given to. Its first letter starts every id."""
     answer: str

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from evals.labels.sample import Item
+from evals.labels.sample import LabelItem
 from evals.labels.tasks import LabelTask
 
 KEYS = "[y] yes  [n] no  [s] skip  [b] back  [q] quit"
@@ -22,7 +22,7 @@ _ALIASES = {"\x1b[d": "b", "\x1bod": "b", "\x7f": "b", "\x1b[c": "s", "\x1boc": 
 
 def label_by_keyboard(
     task: LabelTask,
-    items: Sequence[Item],
+    items: Sequence[LabelItem],
     earlier: Mapping[str, bool],
     save: Callable[[str, bool], None],
 ) -> None:
@@ -66,7 +66,11 @@ def label_by_keyboard(
 
 
 def _show(
-    console: Console, task: LabelTask, items: Sequence[Item], at: int, labels: Mapping[str, bool]
+    console: Console,
+    task: LabelTask,
+    items: Sequence[LabelItem],
+    at: int,
+    labels: Mapping[str, bool],
 ) -> None:
     item, done = items[at], sum(item.id in labels for item in items)
     noun = task.noun.capitalize()

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from evals.online.assignment import assign
 
-__all__ = ["Analysis", "analyze", "assign", "simulate"]
+__all__ = ["OnlineAnalysis", "analyze", "assign", "simulate"]
 
 if TYPE_CHECKING:
     from evals.online.analysis import analyze
-    from evals.online.result import Analysis
+    from evals.online.result import OnlineAnalysis
     from evals.online.simulation import simulate
 else:
     # A service that only assigns should not have to load pandas and SciPy.

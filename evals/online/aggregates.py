@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from evals.online.source import Layout, Source, identifiers, load, numbers
-from evals.online.summaries import Data, Floats, Look, Summary
+from evals.online.source import ColumnLayout, TaskSource, identifiers, load, numbers
+from evals.online.summaries import DailySummary, ExperimentData, Summary
+from evals.stats.cells import Floats
 from evals.tables import Table, column_name
 from research_system.errors import InputError
 
@@ -15,8 +16,8 @@ _RATIO = ("denominator_mean", "denominator_variance", "covariance")
 
 
 def read_aggregates(
-    source: Source, layout: Layout, *, asked: Sequence[str], guarded: Sequence[str]
-) -> Data:
+    source: TaskSource, layout: ColumnLayout, *, asked: Sequence[str], guarded: Sequence[str]
+) -> ExperimentData:
     try:
         table = load(source, [*_NEEDS, *layout.columns], {*_RATIO, "assigned"})
         metric, names = identifiers(table, "metric", "every row needs its metric", any_case=True)
@@ -64,7 +65,9 @@ def read_aggregates(
         }
         # A day that lacks an arm's rows says nothing of that arm's size.
         if sizes[at].all() or at == len(days) - 1:
-            looks.append(Look(label, dict(zip(arms, map(int, so_far[at]), strict=True)), metrics))
+            looks.append(
+                DailySummary(label, dict(zip(arms, map(int, so_far[at]), strict=True)), metrics)
+            )
     table.refuse(
         (sizes < so_far)[day, arm],
         "assigned" if "assigned" in table else "users",
@@ -73,7 +76,7 @@ def read_aggregates(
     notes = []
     if "assigned" not in table:
         notes.append("With no assigned column, an arm's size is its largest count of users.")
-    return Data(arms[pair[0]], arms[pair[1]], looks, [], notes)
+    return ExperimentData(arms[pair[0]], arms[pair[1]], looks, [], notes)
 
 
 def _counts(table: Table, column: str) -> Floats:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from evals.online import inference
 from evals.online.aggregates import read_aggregates
-from evals.online.assignment import Arms, shares
+from evals.online.assignment import ArmWeights, shares
 from evals.online.database import database_address, from_database
-from evals.online.guardrails import DEFAULTS, Margin
+from evals.online.guardrails import DEFAULTS, GuardrailMargin
 from evals.online.metrics import WORKERS
-from evals.online.result import Alarm, Analysis, Effect, Guardrail
-from evals.online.source import Layout, Source
-from evals.online.summaries import Data, Look, Summary
+from evals.online.result import Alarm, Effect, Guardrail, OnlineAnalysis
+from evals.online.source import ColumnLayout, TaskSource
+from evals.online.summaries import DailySummary, ExperimentData, Summary
 from evals.online.tasks import read_tasks
 from evals.tables import column_name, label_key
 from research_system.errors import InputError
@@ -23,7 +23,7 @@ SPLIT_ALPHA = 0.01
 
 
 def analyze(
-    source: Source,
+    source: TaskSource,
     *,
     unit: str | None = None,
     variant: str = "variant",
@@ -31,12 +31,12 @@ def analyze(
     treatment: str | None = None,
     metrics: Sequence[str] = (),
     guardrails: Mapping[str, str] | None = None,
-    arms: Arms | None = None,
+    arms: ArmWeights | None = None,
     day: str | None = None,
     planned_users: int = 10_000,
     max_usd: float | None = None,
     experiment: str | None = None,
-) -> Analysis:
+) -> OnlineAnalysis:
     """Compare the treatment with the control, by user. Raises `InputError`.
 
     `source` is a file, a data frame or mappings: a row per task when `unit` names the user's
@@ -57,9 +57,9 @@ def analyze(
         raise InputError(f"--planned-users is {planned_users}; give 1 or more.")
     if max_usd is not None and not (max_usd > 0 and unit):
         raise InputError(f"--max-usd is {max_usd}; it needs a cap above 0, and a row per task.")
-    given = {name: Margin.parse(name, text) for name, text in (guardrails or {}).items()}
+    given = {name: GuardrailMargin.parse(name, text) for name, text in (guardrails or {}).items()}
     asked = [metrics] if isinstance(metrics, str) else metrics
-    layout = Layout(
+    layout = ColumnLayout(
         column_name(variant),
         str(control),
         None if treatment is None else str(treatment),
@@ -73,7 +73,9 @@ def analyze(
         data = read_aggregates(source, layout, asked=asked, guarded=[*given])
     # The last spelling of a name wins, so a guardrail that was given replaces the default.
     names = {column_name(name): name for name in (*data.looks[-1].metrics, *given)}
-    margins = {names[k]: Margin.parse(k, text) for k, text in DEFAULTS.items() if k in names}
+    margins = {
+        names[k]: GuardrailMargin.parse(k, text) for k, text in DEFAULTS.items() if k in names
+    }
     planned = _planned_shares(arms, data.looks[-1])
     days = [_judge(data, look, margins | given, planned, planned_users) for look in data.looks]
     last = days[-1]
@@ -85,7 +87,7 @@ def analyze(
     )
 
 
-def _planned_shares(arms: Arms | None, look: Look) -> dict[str, float]:
+def _planned_shares(arms: ArmWeights | None, look: DailySummary) -> dict[str, float]:
     try:
         planned = shares(list(look.users) if arms is None else arms)
     except ValueError as error:
@@ -100,12 +102,12 @@ def _planned_shares(arms: Arms | None, look: Look) -> dict[str, float]:
 
 
 def _judge(
-    data: Data,
-    look: Look,
-    margins: Mapping[str, Margin],
+    data: ExperimentData,
+    look: DailySummary,
+    margins: Mapping[str, GuardrailMargin],
     planned: Mapping[str, float],
     planned_users: int,
-) -> Analysis:
+) -> OnlineAnalysis:
     users = {name: look.users.get(name, 0) for name in planned}
     split = list(users.values()), list(planned.values())
     effects = {name: _effect(*pair, planned_users) for name, pair in look.metrics.items()}
@@ -133,7 +135,7 @@ def _judge(
     for name in workers:
         if effects[name].peeking_safe.p_value < alpha:
             alarms.append(Alarm("workers_shift", name, f"{name} {effects[name].movement()}."))
-    return Analysis(
+    return OnlineAnalysis(
         control=data.control,
         treatment=data.treatment,
         day=look.day,

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from numbers import Integral
 
-Arms = Sequence[str] | Mapping[str, float]
+ArmWeights = Sequence[str] | Mapping[str, float]
 """Names that share users equally, or a weight for each name."""
 
 
-def assign(user_id: str | int, experiment: str, arms: Arms = ("control", "treatment")) -> str:
+def assign(user_id: str | int, experiment: str, arms: ArmWeights = ("control", "treatment")) -> str:
     """The user's arm: the same in every process, and independent between experiments.
 
     The order of `arms` does not matter, and 7 and "7" are one user. Raises `ValueError`.
@@ -27,7 +27,7 @@ def assign(user_id: str | int, experiment: str, arms: Arms = ("control", "treatm
     return next((name for name, end in ends if point < end), max(planned))
 
 
-def shares(arms: Arms) -> dict[str, float]:
+def shares(arms: ArmWeights) -> dict[str, float]:
     weights = dict(arms) if isinstance(arms, Mapping) else dict.fromkeys(arms, 1.0)
     if isinstance(arms, str) or len(weights) < max(2, len(arms)):
         raise ValueError(f"the arms are {arms!r}; give two or more different names.")

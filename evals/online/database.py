@@ -5,15 +5,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evals.online.source import Source
+from evals.online.source import TaskSource
 
 if TYPE_CHECKING:
-    from research_system.service.store.traffic import Traffic
+    from research_system.service.store.traffic import TrafficRows
 
 _SQLITE = b"SQLite format 3\0"
 
 
-def database_address(source: Source) -> str | None:
+def database_address(source: TaskSource) -> str | None:
     """Where the source is a URL or a SQLite file, whatever its name."""
     if not isinstance(source, str | os.PathLike):
         return None
@@ -25,7 +25,7 @@ def database_address(source: Source) -> str | None:
         return name if file.read(len(_SQLITE)) == _SQLITE else None
 
 
-def from_database(address: str, experiment: str | None) -> "Traffic":
+def from_database(address: str, experiment: str | None) -> "TrafficRows":
     from research_system.service.store.database import Database
     from research_system.service.store.traffic import read_traffic
 

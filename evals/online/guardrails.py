@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from evals.online.inference import Interval
+from evals.online.inference import EffectInterval
 from research_system.errors import InputError
 
 DEFAULTS = {
@@ -17,11 +17,11 @@ DEFAULTS = {
     "cancel_rate": "+0.02",
 }
 
-Status = Literal["broken", "holds", "undecided"]
+GuardrailStatus = Literal["broken", "holds", "undecided"]
 
 
 @dataclass(frozen=True)
-class Margin:
+class GuardrailMargin:
     text: str
     sign: int
     """The direction that is worse."""
@@ -29,7 +29,7 @@ class Margin:
     relative: bool
 
     @classmethod
-    def parse(cls, metric: str, text: str) -> "Margin":
+    def parse(cls, metric: str, text: str) -> "GuardrailMargin":
         if not isinstance(text, str) or not (
             found := re.fullmatch(r"([+-])(\d+\.?\d*|\.\d+) ?(%?)", text.strip())
         ):
@@ -40,7 +40,7 @@ class Margin:
         size = float(found[2]) / (100 if found[3] else 1)
         return cls(found[0], 1 if found[1] == "+" else -1, size, bool(found[3]))
 
-    def status(self, control: float, estimate: float, interval: Interval) -> Status:
+    def status(self, control: float, estimate: float, interval: EffectInterval) -> GuardrailStatus:
         """Broken as a guard of the gate is: surely worse, with its estimate past the margin."""
         margin = self.size * abs(control) if self.relative else self.size
         least, most = sorted((self.sign * interval.low, self.sign * interval.high))

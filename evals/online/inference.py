@@ -18,7 +18,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Interval:
+class EffectInterval:
     """NaN where the data cannot give one."""
 
     low: float = math.nan
@@ -26,21 +26,23 @@ class Interval:
     p_value: float = math.nan
 
 
-def welch(control: Summary, treatment: Summary) -> Interval:
+def welch(control: Summary, treatment: Summary) -> EffectInterval:
     variance = control.variance + treatment.variance
     if not _is_real(variance, control, treatment):
-        return Interval()
+        return EffectInterval()
     freedom = 1 / sum((a.variance / variance) ** 2 / (a.users - 1) for a in (control, treatment))
     difference, error = treatment.value - control.value, math.sqrt(variance)
     reach = float(special.stdtrit(freedom, 0.975)) * error
     p_value = 2 * float(special.stdtr(freedom, -abs(difference) / error))
-    return Interval(difference - reach, difference + reach, p_value)
+    return EffectInterval(difference - reach, difference + reach, p_value)
 
 
-def sequence(control: Summary, treatment: Summary, *, alpha: float, planned_users: int) -> Interval:
+def sequence(
+    control: Summary, treatment: Summary, *, alpha: float, planned_users: int
+) -> EffectInterval:
     """Robbins's normal-mixture confidence sequence, with an estimated variance."""
     if min(control.users, treatment.users) < MIN_USERS:
-        return Interval()
+        return EffectInterval()
     users, difference = control.users + treatment.users, treatment.value - control.value
     own = control.cautious_variance + treatment.cautious_variance
     # A small arm that has not yet met a rare value looks far too steady, so its variance may not
@@ -48,11 +50,11 @@ def sequence(control: Summary, treatment: Summary, *, alpha: float, planned_user
     within = sum(arm.cautious_variance * arm.users**2 for arm in (control, treatment))
     variance = max(own, within / (control.users * treatment.users) + difference**2 / users)
     if not _is_real(variance, control, treatment):
-        return Interval()
+        return EffectInterval()
     growth = _NARROWEST * users / planned_users
     reach = math.sqrt(variance * (1 + 1 / growth) * math.log((1 + growth) / alpha**2))
     evidence = (difference**2 / variance * growth / (1 + growth) - math.log1p(growth)) / 2
-    return Interval(difference - reach, difference + reach, math.exp(-max(evidence, 0)))
+    return EffectInterval(difference - reach, difference + reach, math.exp(-max(evidence, 0)))
 
 
 def split_p_value(users: Sequence[int], shares: Sequence[float]) -> float:

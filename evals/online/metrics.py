@@ -25,7 +25,7 @@ STANDARD = (
 
 
 @dataclass(frozen=True)
-class Metric:
+class OnlineMetric:
     kind: Literal["mean", "total", "ratio", "quantile"]
     column: str
     over: str | None = None
@@ -40,27 +40,27 @@ class Metric:
 
 
 _NAMED = {
-    "citation_click_rate": Metric("ratio", "citation_clicks", over="citations"),
-    "cancel_rate": Metric("ratio", "cancelled_by_user"),
-    "multi_share": Metric("ratio", "route", labels=("multi",)),
-    "partial_rate": Metric("ratio", "status", labels=("partial",)),
-    "failure_rate": Metric("ratio", "status", labels=("failed", "crashed")),
+    "citation_click_rate": OnlineMetric("ratio", "citation_clicks", over="citations"),
+    "cancel_rate": OnlineMetric("ratio", "cancelled_by_user"),
+    "multi_share": OnlineMetric("ratio", "route", labels=("multi",)),
+    "partial_rate": OnlineMetric("ratio", "status", labels=("partial",)),
+    "failure_rate": OnlineMetric("ratio", "status", labels=("failed", "crashed")),
 }
 
 
-def readings(name: str) -> Iterator[Metric]:
+def readings(name: str) -> Iterator[OnlineMetric]:
     """What the name may mean. A column of that very name comes first."""
-    yield Metric("mean", key := column_name(name))
+    yield OnlineMetric("mean", key := column_name(name))
     if key in _NAMED:
         yield _NAMED[key]
     elif "/" in name:
         top, _, bottom = name.partition("/")
-        yield Metric("ratio", column_name(top), over=column_name(bottom) or "/")
+        yield OnlineMetric("ratio", column_name(top), over=column_name(bottom) or "/")
     elif found := re.fullmatch(r"(.+)_per_(task|user)", key):
-        yield Metric("ratio" if found[2] == "task" else "total", found[1])
+        yield OnlineMetric("ratio" if found[2] == "task" else "total", found[1])
     elif found := re.fullmatch(r"(.+)_p([1-9]\d?)", key):
-        yield Metric("quantile", found[1], share=int(found[2]) / 100)
+        yield OnlineMetric("quantile", found[1], share=int(found[2]) / 100)
 
 
-def find(name: str, columns: Container[str]) -> Metric | None:
+def find(name: str, columns: Container[str]) -> OnlineMetric | None:
     return next((m for m in readings(name) if all(c in columns for c in m.columns)), None)

@@ -11,12 +11,12 @@ from matplotlib.ticker import MaxNLocator
 from research_system.errors import InputError
 
 if TYPE_CHECKING:
-    from evals.online.result import Analysis
+    from evals.online.result import OnlineAnalysis
 
 _INK, _BLUE, _RED = "#1d2530", "#1f6fb2", "#c2362b"
 
 
-def plot_history(analysis: "Analysis", metrics: Sequence[str]) -> Figure:
+def plot_history(analysis: "OnlineAnalysis", metrics: Sequence[str]) -> Figure:
     if not (history := analysis.history):
         raise InputError("There are no days to plot; give analyze the date's column as day.")
     if unknown := [name for name in metrics if name not in analysis.metrics]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from evals.online.guardrails import Status
-from evals.online.inference import Interval
+from evals.online.guardrails import GuardrailStatus
+from evals.online.inference import EffectInterval
 from evals.stats.display import figure
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Effect:
     treatment: float
     control_users: int
     treatment_users: int
-    peeking_safe: Interval
+    peeking_safe: EffectInterval
 
     def movement(self) -> str:
         verb = "rose" if self.estimate > 0 else "fell"
@@ -42,7 +42,7 @@ class Effect:
 @dataclass(frozen=True)
 class Guardrail:
     margin: str
-    status: Status
+    status: GuardrailStatus
     low: float
     high: float
     alpha: float
@@ -57,7 +57,7 @@ class Alarm:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Analysis:
+class OnlineAnalysis:
     control: str
     treatment: str
     day: str | None
@@ -72,7 +72,7 @@ class Analysis:
     alerts: tuple[str, ...] = ()
     """Plain facts that need attention."""
     notes: tuple[str, ...] = ()
-    history: tuple["Analysis", ...] = ()
+    history: tuple["OnlineAnalysis", ...] = ()
     """The result as of each day, the last included."""
 
     def to_dict(self) -> dict[str, Any]:

@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evals.online.summaries import Codes, Floats
+from evals.stats.cells import Codes, Floats
 from evals.tables import Table, label_key, read_table
 from research_system.errors import InputError
 
 MAX_DAYS = 400
 MAX_VALUE = 1e50
 
-Source = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, object]]
+TaskSource = str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, object]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     variant: str
     control: str
     treatment: str | None
@@ -61,7 +61,7 @@ class Layout:
         return codes, [str(day) for day in days]
 
 
-def load(source: Source, needs: Sequence[str], optional: Collection[str]) -> Table:
+def load(source: TaskSource, needs: Sequence[str], optional: Collection[str]) -> Table:
     if isinstance(source, str | os.PathLike):
         return read_table(Path(source), needs, optional=optional)
     # As objects, or one missing value would turn long ids into rounded floats.

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
+from evals.stats.cells import Codes, Floats
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Look:
+class DailySummary:
     """All that was known at the end of a day."""
 
     day: str | None
@@ -32,10 +31,10 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Data:
+class ExperimentData:
     control: str
     treatment: str
-    looks: list[Look]
+    looks: list[DailySummary]
     alerts: list[str]
     notes: list[str]
 

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evals.online import summaries
-from evals.online.metrics import STANDARD, WORKERS, Metric, find, readings
-from evals.online.source import Layout, Source, identifiers, load, numbers
-from evals.online.summaries import Codes, Data, Floats, Look, Summary
+from evals.online.metrics import STANDARD, WORKERS, OnlineMetric, find, readings
+from evals.online.source import ColumnLayout, TaskSource, identifiers, load, numbers
+from evals.online.summaries import DailySummary, ExperimentData, Summary
+from evals.stats.cells import Codes, Floats
 from evals.tables import Table, label_key
 from research_system.errors import InputError
 
@@ -22,7 +23,7 @@ MAX_CROSSED = 0.01
 class _Values:
     """One metric's rows in one arm."""
 
-    metric: Metric
+    metric: OnlineMetric
     user: Codes
     day: Codes
     top: Floats
@@ -41,14 +42,14 @@ class _Values:
 
 
 def read_tasks(
-    source: Source,
-    layout: Layout,
+    source: TaskSource,
+    layout: ColumnLayout,
     *,
     unit: str,
     asked: Sequence[str],
     guarded: Sequence[str],
     max_usd: float | None,
-) -> Data:
+) -> ExperimentData:
     wanted = [*(asked or STANDARD), *guarded, WORKERS]
     optional = {column for name in wanted for m in readings(name) for column in m.columns}
     table = load(source, [unit, *layout.columns], optional | {"usd", "cap_usd", "task_id"})
@@ -81,7 +82,7 @@ def read_tasks(
     arrived = np.zeros((len(days), len(arms)), np.intp)
     np.add.at(arrived, (first["day"].to_numpy(), first["arm"].to_numpy()), 1)
     looks = [
-        Look(
+        DailySummary(
             days[at],
             dict(zip(arms, users, strict=True)),
             {name: (own[0].until(at), own[1].until(at)) for name, own in values.items()},
@@ -89,10 +90,10 @@ def read_tasks(
         for at, users in enumerate(arrived.cumsum(axis=0).tolist())
         if any(users)
     ]
-    return Data(arms[pair[0]], arms[pair[1]], looks, _over_cap(table, max_usd), notes)
+    return ExperimentData(arms[pair[0]], arms[pair[1]], looks, _over_cap(table, max_usd), notes)
 
 
-def _choose(table: Table, wanted: Sequence[str], needed: Sequence[str]) -> dict[str, Metric]:
+def _choose(table: Table, wanted: Sequence[str], needed: Sequence[str]) -> dict[str, OnlineMetric]:
     metrics = {name: metric for name in wanted if (metric := find(name, table.columns))}
     for name in needed:
         if name not in metrics:
@@ -121,7 +122,7 @@ def _in_one_arm(
     ]
 
 
-def _parts(table: Table, metric: Metric) -> tuple[Floats, Floats]:
+def _parts(table: Table, metric: OnlineMetric) -> tuple[Floats, Floats]:
     """Each row's numerator and denominator."""
     if metric.labels:
         codes, labels = table.labels(metric.column, any_case=True)

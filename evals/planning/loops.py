@@ -41,7 +41,7 @@ class Loop:
 
 
 @dataclass(frozen=True)
-class Limits:
+class LoopLimits:
     steps: float = math.inf
     context: float = math.inf
     """The length at which a context is compacted."""
@@ -52,7 +52,7 @@ class Limits:
 
 
 def walk(
-    loop: Loop, limits: Limits, cache_hits: float, usd_of: Callable[[Tokens], float]
+    loop: Loop, limits: LoopLimits, cache_hits: float, usd_of: Callable[[Tokens], float]
 ) -> Iterator[tuple[Tokens, Stop | None]]:
     """The loop's calls under `limits`, by the agent's own rules, and the limit that ends them.
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from evals.planning.loops import Limits, Loop, Tokens, walk
+from evals.planning.loops import Loop, LoopLimits, Tokens, walk
 from evals.planning.workload import Shape, Speed
 from research_system.budget import Price
 
@@ -33,7 +33,7 @@ class Conditions:
 
 
 @dataclass
-class Use:
+class ReportUsage:
     """What one report takes. Times are NaN where a role's speed is not known."""
 
     input_tokens: float = 0.0
@@ -48,8 +48,8 @@ class Use:
     """Whether a limit took steps that the pilot had."""
 
 
-def predict(task: Shape, conditions: Conditions) -> Use:
-    use = Use()
+def predict(task: Shape, conditions: Conditions) -> ReportUsage:
+    use = ReportUsage()
 
     def charge(role: str, call: Tokens) -> float:
         use.input_tokens += call.input
@@ -59,7 +59,7 @@ def predict(task: Shape, conditions: Conditions) -> Use:
         use.usd += conditions.usd(role, call)
         return conditions.speeds[role].of(call) if role in conditions.speeds else math.nan
 
-    def run(loop: Loop, limits: Limits) -> float:
+    def run(loop: Loop, limits: LoopLimits) -> float:
         seconds = 0.0
         for call, stop in walk(loop, limits, conditions.cache_hits, price):
             seconds += charge("worker", call)
@@ -74,7 +74,7 @@ def predict(task: Shape, conditions: Conditions) -> Use:
     stages = [([task.single], conditions.single_steps)] if task.single else []
     for loops, steps in stages + [(list(wave), conditions.worker_steps) for wave in task.waves]:
         left = max(conditions.research_usd - use.usd, 0.0)
-        limits = Limits(
+        limits = LoopLimits(
             steps,
             conditions.context,
             left / len(loops),

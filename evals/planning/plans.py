@@ -11,7 +11,7 @@ import pandas as pd
 
 from evals.planning.pilot import Pilot
 from evals.planning.traffic import Traffic
-from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.blocks import Block, TableBlock, TextBlock
 from evals.reporting.metrics import amount, percent
 from evals.reporting.plain import plain_text
 from evals.runs.external import spend_known, spend_note
@@ -71,13 +71,13 @@ class Plan:
                 "" if sizing.within is None else f", and {amount(sizing.within**0.5)} within one"
             )
             blocks += [
-                Text(
+                TextBlock(
                     f"To detect {sizing.effect:g} in {sizing.metric} with {sizing.power:.0%} power"
                     f" (two-sided, at {sizing.alpha:g}), from {sizing.n_questions:,} pilot"
                     f" questions. The difference has an SD of {amount(sizing.between**0.5)} between"
                     f" questions{within}."
                 ),
-                Table(
+                TableBlock(
                     ["Repeats", "Questions", "Up to", "Tasks", "USD"],
                     [
                         [*(f"{v:,}" for k, v in row.items() if k != "usd"), amount(row["usd"])]
@@ -93,8 +93,10 @@ class Plan:
                 for key, (label, write) in _ROWS.items()
                 if any(forecast[key] is not None for forecast in self.forecasts)
             ]
-            blocks.append(Table([title, *(forecast["arm"] for forecast in self.forecasts)], rows))
-        return blocks + [Text(f"Note: {note}") for note in self.notes]
+            blocks.append(
+                TableBlock([title, *(forecast["arm"] for forecast in self.forecasts)], rows)
+            )
+        return blocks + [TextBlock(f"Note: {note}") for note in self.notes]
 
     def __repr__(self) -> str:
         return plain_text(self._blocks())
@@ -102,10 +104,10 @@ class Plan:
     def _repr_html_(self) -> str:
         return "".join(
             pd.DataFrame(block.rows, columns=block.header).to_html(index=False, border=0)
-            if isinstance(block, Table)
+            if isinstance(block, TableBlock)
             else f"<p>{escape(block.text)}</p>"
             for block in self._blocks()
-            if isinstance(block, Table | Text)
+            if isinstance(block, TableBlock | TextBlock)
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
-from evals.planning.model import Use
+from evals.planning.model import ReportUsage
 from evals.planning.workload import Shape
 from evals.stats import arm_mean
 from research_system.errors import InputError
@@ -42,7 +42,7 @@ class Traffic:
 
 
 def project(
-    tasks: Sequence[Shape], uses: Sequence[Use], traffic: Traffic
+    tasks: Sequence[Shape], uses: Sequence[ReportUsage], traffic: Traffic
 ) -> dict[str, float | None]:
     """Means a report, totals a day, and the peak's load by Little's law. Unknown is None."""
     table = pd.DataFrame(map(asdict, uses)).astype(float)

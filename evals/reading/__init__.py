@@ -1,6 +1,6 @@
 """Turn the Markdown that a reader gets into claims, whichever system wrote it."""
 
 from evals.reading.reader import read_report
-from evals.reading.report import Claim, Report
+from evals.reading.report import ReadClaim, ReadReport
 
-__all__ = ["Claim", "Report", "read_report"]
+__all__ = ["ReadClaim", "ReadReport", "read_report"]

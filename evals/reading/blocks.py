@@ -87,7 +87,7 @@ _PARSER.inline.ruler.after("text", "bare_address", _bare_address)
 
 
 @dataclass
-class Block:
+class MarkdownBlock:
     """A heading (`level` above 0), a table row (`header` given) or a paragraph's lines."""
 
     lines: list[Line]
@@ -101,11 +101,11 @@ class Block:
     quoted: bool = False
     code: bool = False
 
-    def with_lines(self, change: Callable[[Line], Line]) -> "Block":
+    def with_lines(self, change: Callable[[Line], Line]) -> "MarkdownBlock":
         return replace(self, lines=[change(line) for line in self.lines])
 
 
-def read_blocks(markdown: str) -> Iterator[Block]:
+def read_blocks(markdown: str) -> Iterator[MarkdownBlock]:
     markdown = as_markdown(RESERVED.sub("", markdown))
     zero = bool(_ENTRY_ZERO.search(markdown))
     # "[1]: url" would make "[1][2]" one link; as plain text it is read like any other reference.
@@ -130,21 +130,21 @@ def read_blocks(markdown: str) -> Iterator[Block]:
                 quotes += token.nesting
             case "fence":
                 code = RESERVED.sub("", token.content).split("\n")
-                yield Block([marked(line, (), zero=zero) for line in code], code=True)
+                yield MarkdownBlock([marked(line, (), zero=zero) for line in code], code=True)
             case "table_open":
                 header = []
             case "tr_close":
                 if header:
-                    yield Block(row, header=header, depth=len(lists))
+                    yield MarkdownBlock(row, header=header, depth=len(lists))
                 header, row = header or row, []
             case "inline":
                 opener, lines = tokens[index - 1], _lines(token.children or [], zero)
                 if opener.tag in ("th", "td"):
                     row.append(join(lines))
                 elif opener.type == "heading_open":
-                    yield Block([join(lines)], level=int(opener.tag[1]))
+                    yield MarkdownBlock([join(lines)], level=int(opener.tag[1]))
                 else:
-                    yield Block(
+                    yield MarkdownBlock(
                         lines, depth=len(lists), opens_item=opens, number=number, quoted=quotes > 0
                     )
                     opens, number = False, ""

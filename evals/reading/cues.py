@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 
-class Section(Enum):
+class SectionKind(Enum):
     BODY = auto()
     REFERENCES = auto()
     READING = auto()
@@ -27,9 +27,9 @@ _SOURCES = (
     r"|bronnen|источники|список (?:литературы|источников)|المراجع|المصادر|संदर्भ|स्रोत"
 )
 _TITLES = {
-    Section.REFERENCES: rf"(?:{_SOURCES})(?: ?[/(（与及和、] ?(?:{_SOURCES})[)）]?)?",
-    Section.READING: r"data (?:sources?|references)|further reading|数据来源|[延扩]\w阅读",
-    Section.UNANSWERED: (
+    SectionKind.REFERENCES: rf"(?:{_SOURCES})(?: ?[/(（与及和、] ?(?:{_SOURCES})[)）]?)?",
+    SectionKind.READING: r"data (?:sources?|references)|further reading|数据来源|[延扩]\w阅读",
+    SectionKind.UNANSWERED: (
         r"(?:(?:remaining|known|evidence|information|data|research) )?"
         r"(?:unanswered|unresolved|unknowns?|gaps|not (?:found|answered|available))"
         r"(?: (?:sub-?)?(?:questions?|parts?|items?|points?))?"
@@ -37,9 +37,9 @@ _TITLES = {
         r"|what (?:(?:i|we) )?(?:could not|couldn't|did not|was not|is not|remains) [\w ]+"
         r"|(?:尚?未能?|无法)(?:解答|回答|解决|找到|确定)的?(?:问题|部分|事项|信息)?|信息缺口"
     ),
-    Section.UNVERIFIED: r"un(?:verified|confirmed|supported)(?: (?:claim|statement|finding)s?)?"
+    SectionKind.UNVERIFIED: r"un(?:verified|confirmed|supported)(?: (?:claim|statement|finding)s?)?"
     r"|未经?(?:核实|证实|验证)的?(?:说法|信息|内容)?",
-    Section.CONFLICT: r".{0,30}(?:disagree|conflicting|discrepanc|contradict).{0,30}|conflicts?"
+    SectionKind.CONFLICT: r".{0,30}(?:disagree|conflicting|discrepanc|contradict).{0,30}|conflicts?"
     r"|(?:来源|资料|数据).{0,4}(?:分歧|冲突|矛盾|不一致)",
 }
 _SECTIONS = {kind: re.compile(title) for kind, title in _TITLES.items()}
@@ -138,12 +138,12 @@ DISAGREEMENT = re.compile(
 _ATTRIBUTION = re.compile(r"According to ((?:[^:()]|\([^()]{0,40}\)){1,400}): ")
 
 
-def section_of(title: str) -> Section:
+def section_of(title: str) -> SectionKind:
     if len(title) > _MAX_TITLE_CHARS:
-        return Section.BODY
+        return SectionKind.BODY
     title = _NUMBERING.sub("", title.lower()).strip(" :：.】")
     kinds = (kind for kind, pattern in _SECTIONS.items() if pattern.fullmatch(title))
-    return next(kinds, Section.BODY)
+    return next(kinds, SectionKind.BODY)
 
 
 def split_gaps(sentence: str) -> tuple[str, list[str]]:

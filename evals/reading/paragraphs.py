@@ -25,7 +25,7 @@ _UNFINISHED = re.compile(
 )
 
 
-class Sentence(NamedTuple):
+class MarkedSentence(NamedTuple):
     text: str
     citations: tuple[Citation, ...]
     under: tuple[str, ...]
@@ -62,7 +62,7 @@ def statements(lines: Sequence[Line]) -> Iterator[Line]:
     yield join(lines[start:])
 
 
-def read_sentences(line: Line) -> Iterator[Sentence]:
+def read_sentences(line: Line) -> Iterator[MarkedSentence]:
     """Citations that stand only at the end cover every sentence, as does "(unverified)" there."""
     pieces = _with_answers(_pieces(line))
     if not pieces:
@@ -86,7 +86,9 @@ def read_sentences(line: Line) -> Iterator[Sentence]:
         own_label = _label(statement, "" if at else line.bold_start)
         under = tuple(filter(None, (source, label, asked)))
         attributed = any(map(cues.is_attributed, (source, label)))
-        yield Sentence(text, citations, under, all_unverified or bool(marks), attributed, disputed)
+        yield MarkedSentence(
+            text, citations, under, all_unverified or bool(marks), attributed, disputed
+        )
         source = f"According to {own_source}" if own_source else source
         # "Acme: Price: 5. Size: 7. It is old." is all on Acme.
         label = own_label if own_label and (own_source or not at) else label

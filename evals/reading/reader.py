@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 from evals.reading import cues
 from evals.reading.authors import author_year_style
-from evals.reading.blocks import Block, read_blocks
-from evals.reading.cues import Section
+from evals.reading.blocks import MarkdownBlock, read_blocks
+from evals.reading.cues import SectionKind
 from evals.reading.markers import Citation, Line, join, without_marks
 from evals.reading.numbered import plain_number_style
 from evals.reading.paragraphs import is_name, letters, read_sentences, statements
 from evals.reading.references import References, split_entries, starts_entry
-from evals.reading.report import Claim, Gap, Report
+from evals.reading.report import Gap, ReadClaim, ReadReport
 from evals.reading.rows import MAX_CONTEXT_CHARS, MAX_SHARED, read_cells
 from evals.reading.sentences import count_words, split_sentences
 
 _LEAD_IN_LEVEL = 7
 _MAX_NAME_WORDS = 6
 _COLONS = (":", "：")
-_LISTS = (Section.REFERENCES, Section.READING)
+_LISTS = (SectionKind.REFERENCES, SectionKind.READING)
 _FIGURE = re.compile(r" \W?\d")
 _NOTE = re.compile(r"note\b", re.I)
 
 
-def read_report(markdown: str, *, question: str = "") -> Report:
+def read_report(markdown: str, *, question: str = "") -> ReadReport:
     """Read any Markdown. Sentences that only echo `question` are no claims.
 
     >>> read_report("Tea is hot [1].\\n\\n[1] Tea: https://tea.example").claims[0].urls
@@ -39,20 +39,20 @@ def read_report(markdown: str, *, question: str = "") -> Report:
             b if at in reader.listing else b.with_lines(cite) for at, b in enumerate(blocks, 1)
         ]
         reader = _Reader(question, cited)
-    return Report(tuple(reader.resolved()), tuple(reader.gaps))
+    return ReadReport(tuple(reader.resolved()), tuple(reader.gaps))
 
 
 class _Heading(NamedTuple):
     level: int
     title: str
-    section: Section
+    section: SectionKind
     cited: tuple[Citation, ...]
 
 
 class _Found(NamedTuple):
     """A claim whose citations are not yet looked up."""
 
-    claim: Claim
+    claim: ReadClaim
     citations: list[Citation]
     fallback: tuple[Citation, ...] = ()
     """Those of its heading, which count if it gets no others."""
@@ -62,35 +62,35 @@ class _Parent(NamedTuple):
     """A lead-in or a list item that the next block may stand under."""
 
     title: str
-    section: Section
+    section: SectionKind
     cited: tuple[Citation, ...]
 
 
 class _Reader:
-    def __init__(self, question: str, blocks: Sequence[Block]) -> None:
+    def __init__(self, question: str, blocks: Sequence[MarkdownBlock]) -> None:
         self.claims: list[_Found] = []
         self.gaps: list[Gap] = []
         self.listing: set[int] = set()
         """The numbers of the blocks that are wholly part of a reference list."""
         self._blocks = blocks
         self._references = References()
-        self._numbered: list[tuple[int, Block]] = []
+        self._numbered: list[tuple[int, MarkdownBlock]] = []
         self._echoes = {letters(text) for text in (question, *split_sentences(question))}
         self._headings: list[_Heading] = []
         # Both by depth of list, where 0 is none.
         self._parents: dict[int, _Parent] = {}
         self._starts: dict[int, int] = {}
-        self._last = Block([])
+        self._last = MarkdownBlock([])
         self._block = 0
         self._before = ""
         for block in blocks:
             self._read(block)
 
-    def _read(self, block: Block) -> None:
+    def _read(self, block: MarkdownBlock) -> None:
         self._block += 1
         if block.code:
             self.listing.add(self._block)
-            if self._section is Section.REFERENCES:
+            if self._section is SectionKind.REFERENCES:
                 self._references.add(block.lines, self._block, block, rank=2)
         elif block.level:
             self._begin(block)
@@ -103,9 +103,11 @@ class _Reader:
         self._last = block
 
     @property
-    def _section(self) -> Section:
+    def _section(self) -> SectionKind:
         kinds = [x.section for x in self._headings] + [x.section for x in self._parents.values()]
-        return next((kind for kind in reversed(kinds) if kind is not Section.BODY), Section.BODY)
+        return next(
+            (kind for kind in reversed(kinds) if kind is not SectionKind.BODY), SectionKind.BODY
+        )
 
     @property
     def _context(self) -> tuple[str, ...]:
@@ -114,14 +116,14 @@ class _Reader:
 
     def _open(self, level: int, line: Line) -> None:
         title = line.plain
-        kind = Section.BODY if letters(title) in self._echoes else cues.section_of(title)
+        kind = SectionKind.BODY if letters(title) in self._echoes else cues.section_of(title)
         self._headings = [heading for heading in self._headings if heading.level < level]
         # An address that is written out in a heading is its topic.
         cited = tuple(citation for citation in line.cited if not citation.bare)[:MAX_SHARED]
         self._headings.append(_Heading(level, title[:MAX_CONTEXT_CHARS], kind, cited))
         self._parents, self._before = {}, ""
 
-    def _paragraph(self, block: Block) -> None:
+    def _paragraph(self, block: MarkdownBlock) -> None:
         self._parents = {depth: x for depth, x in self._parents.items() if depth < block.depth}
         lines = self._without_entries(self._below_title(block), block)
         credit = lines[-1] if lines and _is_credit(lines[-1]) else None
@@ -132,7 +134,7 @@ class _Reader:
             is_own_item = block.opens_item and not body
             self._credit(credit, block.depth + bool(block.depth and not is_own_item))
 
-    def _below_title(self, block: Block) -> Sequence[Line]:
+    def _below_title(self, block: MarkdownBlock) -> Sequence[Line]:
         """A bold line is a heading in all but name, unless it is the answer itself."""
         first, *rest = block.lines
         title = first.plain
@@ -147,28 +149,28 @@ class _Reader:
         self._open(_LEAD_IN_LEVEL, first)
         return rest
 
-    def _body(self, lines: Sequence[Line], block: Block) -> None:
+    def _body(self, lines: Sequence[Line], block: MarkdownBlock) -> None:
         line = join(lines)
         text = line.plain
         is_note = block.quoted and not line.citations and (not self.claims or _NOTE.match(text))
         if not text or is_note:
             return
         head, rest = _label_and_rest(line)
-        kind = cues.section_of(head) if rest is not None or block.depth else Section.BODY
-        if kind is Section.UNANSWERED and rest and rest.strip():
+        kind = cues.section_of(head) if rest is not None or block.depth else SectionKind.BODY
+        if kind is SectionKind.UNANSWERED and rest and rest.strip():
             self.gaps.append(Gap(without_marks(rest), self._context))
         elif not _is_label(line, block):
             for part in statements(lines):
                 self._prose(part)
         elif cues.NOT_FOUND.search(text):
-            kind = Section.UNANSWERED
+            kind = SectionKind.UNANSWERED
         if block.depth or text.endswith(_COLONS):
             lead = split_sentences(text)[0 if block.depth else -1]
             cited = line.cited[:MAX_SHARED] if lead.endswith(_COLONS) else ()
             self._parents[block.depth] = _Parent(lead[:MAX_CONTEXT_CHARS], kind, cited)
 
     def _prose(self, line: Line) -> None:
-        is_gap = self._section is Section.UNANSWERED
+        is_gap = self._section is SectionKind.UNANSWERED
         if is_gap:
             self.gaps.append(Gap(line.plain, self._context))
         is_open_field = is_gap and any(map(cues.OPEN_FIELD.search, self._context[-2:]))
@@ -179,7 +181,7 @@ class _Reader:
             # What the field has left open is a finding, where a source says so.
             is_finding = is_open_field and citations and not cues.is_gap(text)
             under = (label[:MAX_CONTEXT_CHARS] for label in sentence.under)
-            claim = Claim(
+            claim = ReadClaim(
                 text,
                 context=(*self._context, *under),
                 block=self._block,
@@ -193,7 +195,7 @@ class _Reader:
                 # Even where it answers nothing, what it cites is put to the judge.
                 self.claims.append(_Found(claim, citations))
 
-    def _row(self, block: Block) -> None:
+    def _row(self, block: MarkdownBlock) -> None:
         first, *others = block.lines
         if self._section in _LISTS and (starts_entry(first) or not _has_markers(join(others))):
             number = first.plain.strip(".")
@@ -201,7 +203,7 @@ class _Reader:
             self._references.add([join(block.lines)], self._block, row, rank=2)
             self.listing.add(self._block)
             return
-        if self._section is Section.UNANSWERED:
+        if self._section is SectionKind.UNANSWERED:
             self.gaps.append(Gap(": ".join(cell.plain for cell in block.lines), self._context))
             return
         # With no blank line above it, a table's credit is parsed as its last row.
@@ -213,7 +215,7 @@ class _Reader:
                 self.gaps.append(Gap(cell.text, self._context))
                 continue
             text, marks = cues.UNVERIFIED.subn("", cell.text)
-            claim = Claim(
+            claim = ReadClaim(
                 " ".join(text.split()),
                 context=(*self._context, *filter(None, [cell.under])),
                 block=self._block,
@@ -222,7 +224,7 @@ class _Reader:
             )
             self._add(claim, list(cell.citations), split_sentences(claim.text))
 
-    def _add(self, claim: Claim, citations: list[Citation], sentences: Sequence[str]) -> None:
+    def _add(self, claim: ReadClaim, citations: list[Citation], sentences: Sequence[str]) -> None:
         """Note the gaps in a claim's sentences, and keep it if it asserts or cites something."""
         asserts = False
         for sentence in sentences:
@@ -238,10 +240,10 @@ class _Reader:
         section = self._section
         claim = replace(
             claim,
-            unverified=claim.unverified or section is Section.UNVERIFIED,
+            unverified=claim.unverified or section is SectionKind.UNVERIFIED,
             attributed=claim.attributed or any(map(cues.is_attributed, (claim.text, lead))),
             disputed=claim.disputed
-            or section is Section.CONFLICT
+            or section is SectionKind.CONFLICT
             or bool(cues.DISAGREEMENT.search(lead)),
         )
         if citations or cues.only_gaps(claim.text):
@@ -255,7 +257,7 @@ class _Reader:
         leads = [parent.cited for parent in self._parents.values() if parent.cited]
         return list(leads[-1]) if leads else []
 
-    def _begin(self, block: Block) -> None:
+    def _begin(self, block: MarkdownBlock) -> None:
         """Note where the paragraph, table, list or item starts that a credit would cover."""
         last, now = self._last, len(self.claims)
         if not (block.depth and last.depth) and not (block.header and block.header is last.header):
@@ -271,13 +273,13 @@ class _Reader:
             citations.extend(() if citations else line.cited[:MAX_SHARED])
         self._starts |= {deeper: now for deeper in self._starts if deeper >= depth}
 
-    def _without_entries(self, lines: Sequence[Line], block: Block) -> Sequence[Line]:
+    def _without_entries(self, lines: Sequence[Line], block: MarkdownBlock) -> Sequence[Line]:
         """Hand over the lines that belong to a reference list, and return the others."""
         if self._section in _LISTS:
             # "Data sources" may as well head a part of the body, which cites like any other.
             if not any(map(starts_entry, lines)) and _has_markers(join(lines)):
                 return lines
-            rank = 2 if self._section is Section.REFERENCES else 0
+            rank = 2 if self._section is SectionKind.REFERENCES else 0
             self._references.add(lines, self._block, block, rank=rank)
             self.listing.add(self._block)
             return []
@@ -290,7 +292,7 @@ class _Reader:
             self._numbered.append((self._block, block))
         return prose
 
-    def _untitled_list(self) -> list[tuple[int, Block]]:
+    def _untitled_list(self) -> list[tuple[int, MarkdownBlock]]:
         """Where markers have no list, it is a last numbered list of addresses, however headed."""
         items = [join(block.lines) for _, block in self._numbered]
         addresses = sum(any(citation.url for citation in item.cited) for item in items)
@@ -309,7 +311,7 @@ class _Reader:
         labels |= {block.number for _, block in untitled}
         return plain_number_style(body, labels) or author_year_style(body, works)
 
-    def resolved(self) -> Iterator[Claim]:
+    def resolved(self) -> Iterator[ReadClaim]:
         found = [(x.claim, x.citations or x.fallback) for x in self.claims]
         if any(not citation.url for _, citations in found for citation in citations):
             untitled = dict(self._untitled_list())
@@ -335,7 +337,7 @@ class _Reader:
             )
 
 
-def _is_label(line: Line, block: Block) -> bool:
+def _is_label(line: Line, block: MarkdownBlock) -> bool:
     """Whether a line only introduces what follows."""
     text = line.plain
     if text.endswith(_COLONS):

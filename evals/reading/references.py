@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from evals.reading.authors import starts_with_authors
-from evals.reading.blocks import Block
+from evals.reading.blocks import MarkdownBlock
 from evals.reading.markers import FILE, SOURCE_WORD, URL, Citation, Line, join, without_marks
 from evals.reading.sentences import MARK
 
@@ -38,7 +38,7 @@ _TAIL_CHARS = 500
 
 
 @dataclass
-class Entry:
+class ReferenceEntry:
     labels: tuple[str, ...]
     block: int
     rank: int
@@ -70,14 +70,14 @@ class References:
     """A report may have a list for each section, each numbered from 1."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[ReferenceEntry] = []
         self._open = False
 
     @property
     def has_labels(self) -> bool:
         return any(entry.labels for entry in self.entries)
 
-    def add(self, lines: Sequence[Line], at: int, block: Block, *, rank: int = 1) -> None:
+    def add(self, lines: Sequence[Line], at: int, block: MarkdownBlock, *, rank: int = 1) -> None:
         """Take some lines of a paragraph, item or row, which is the report's block number `at`."""
         is_first = True
         for part in (part for line in lines for part in _entries_in(line)):
@@ -93,13 +93,13 @@ class References:
             is_more = bool(last and near and (self._open or (last.labels and not is_first)))
             is_next = not (last and last.labels and self._open) and starts_with_authors(part.plain)
             if labels or is_next or not is_more:
-                self.entries.append(Entry(labels, at, rank + explicit, block.opens_item))
+                self.entries.append(ReferenceEntry(labels, at, rank + explicit, block.opens_item))
                 self._open = True
             self.entries[-1].lines.append(part)
             self.entries[-1].block = at
             self._open, is_first = self._open and not _has_address(part), False
 
-    def find(self, label: str, block: int) -> Entry | None:
+    def find(self, label: str, block: int) -> ReferenceEntry | None:
         """The next entry with this label after a block, or else the last one before it."""
         if not (entries := self._by_label.get(label)):
             return None
@@ -107,13 +107,13 @@ class References:
         return entries[min(after, len(entries) - 1)]
 
     @cached_property
-    def _by_label(self) -> dict[str, list[Entry]]:
+    def _by_label(self) -> dict[str, list[ReferenceEntry]]:
         if not self.has_labels:
             listed = [
                 entry for entry in self.entries if entry.rank and (entry.url or entry.is_item)
             ]
             return {str(number): [entry] for number, entry in enumerate(listed, 1)}
-        found: dict[str, list[Entry]] = {}
+        found: dict[str, list[ReferenceEntry]] = {}
         for entry in self.entries:
             for label in entry.labels:
                 rivals = found.setdefault(label, [])

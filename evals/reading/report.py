@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Claim:
+class ReadClaim:
     """A sentence of a paragraph or a list item, or a table cell."""
 
     text: str
@@ -40,10 +40,10 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Report:
-    claims: tuple[Claim, ...] = ()
+class ReadReport:
+    claims: tuple[ReadClaim, ...] = ()
     gaps: tuple[Gap, ...] = ()
 
     @property
-    def asserted(self) -> tuple[Claim, ...]:
+    def asserted(self) -> tuple[ReadClaim, ...]:
         return tuple(claim for claim in self.claims if not claim.unverified)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from evals.reading import cues
-from evals.reading.blocks import Block
+from evals.reading.blocks import MarkdownBlock
 from evals.reading.markers import FILE, Citation, Line
 
 MAX_CONTEXT_CHARS = 300
@@ -23,7 +23,7 @@ _RANK_HEADER = re.compile(r"#|no\.?|rank|序号|排名", re.I)
 _FILE_NAME = re.compile(rf"[^,;]{{1,200}}{FILE}")
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     """Reads "row: column: value"."""
     citations: tuple[Citation, ...] = ()
@@ -34,7 +34,7 @@ class Cell(NamedTuple):
     """It says "n/a" or the like, and `text` has only its labels."""
 
 
-def read_cells(block: Block, inherited: Sequence[Citation]) -> Iterator[Cell]:
+def read_cells(block: MarkdownBlock, inherited: Sequence[Citation]) -> Iterator[TableCell]:
     """The cells that hold a value. `inherited` are the citations of the table's lead-in."""
     shared, source, date = list(inherited), "", ""
     cells: list[tuple[Line, Line]] = []
@@ -64,6 +64,6 @@ def read_cells(block: Block, inherited: Sequence[Citation]) -> Iterator[Cell]:
             inherited = () if cues.only_gaps(cell.plain) else (*shared, *head.cited[:MAX_SHARED])
             citations = cell.cited or inherited
             under = corner.plain[:MAX_CONTEXT_CHARS]
-            yield Cell(": ".join([*labels, cell.plain]), citations, under, attributed)
+            yield TableCell(": ".join([*labels, cell.plain]), citations, under, attributed)
         elif cell.plain:
-            yield Cell(": ".join(labels), is_empty=True)
+            yield TableCell(": ".join(labels), is_empty=True)

@@ -1,5 +1,1 @@
-"""The comparison of two arms, as a page, as Markdown and as JSON."""
-
-from evals.reporting.comparison import write_comparison
-
-__all__ = ["write_comparison"]
+"""Comparing runs, and showing that as a page, as Markdown, as JSON and in a terminal."""

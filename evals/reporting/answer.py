@@ -10,7 +10,9 @@ from evals.reporting.metrics import count, interval, score
 MARGIN = 0.05
 """The gain in fact recall that the candidate must show."""
 
-Verdict = Literal["better", "better_by_less", "worse", "no_difference", "no_gain", "cannot_tell"]
+ComparisonVerdict = Literal[
+    "better", "better_by_less", "worse", "no_difference", "no_gain", "cannot_tell"
+]
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Match:
         return f"{self.candidate} {gain}"
 
     @property
-    def headlines(self) -> dict[Verdict, str]:
+    def headlines(self) -> dict[ComparisonVerdict, str]:
         name = title(self.candidate)
         return {
             "better": name + self.wins.removeprefix(self.candidate),
@@ -46,7 +48,7 @@ _DEFAULT = Match()
 _OPENINGS = {"overall": "Overall", "broad": "On broad questions", "narrow": "On narrow questions"}
 
 
-def choose_verdict(recall: dict[str, Any] | None) -> Verdict:
+def choose_verdict(recall: dict[str, Any] | None) -> ComparisonVerdict:
     """It must be ahead by the margin, with an interval that is above zero and not flagged."""
     if recall is None or recall["doubts"] or None in (recall["low"], recall["high"]):
         return "cannot_tell"

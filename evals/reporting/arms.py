@@ -12,7 +12,7 @@ from research_system.config import Mode
 
 KINDS = ("broad", "narrow")
 
-Names = tuple[str, ...]
+ArmNames = tuple[str, ...]
 """The baseline's, then the candidate's."""
 
 
@@ -22,15 +22,15 @@ def title(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Arms:
+class ArmTables:
     baseline: pd.DataFrame
     candidate: pd.DataFrame
-    names: Names = DEFAULT_ARMS
+    names: ArmNames = DEFAULT_ARMS
 
     @classmethod
     def of(
-        cls, baseline: pd.DataFrame, candidate: pd.DataFrame, names: Names = DEFAULT_ARMS
-    ) -> "Arms":
+        cls, baseline: pd.DataFrame, candidate: pd.DataFrame, names: ArmNames = DEFAULT_ARMS
+    ) -> "ArmTables":
         """With every column present: absent numbers are NaN, and absent text is empty."""
         return cls(_complete(baseline), _complete(candidate), names)
 
@@ -43,7 +43,7 @@ class Arms:
         for kind in KINDS:
             old, new = (scores[scores["kind"] == kind] for _, scores in self.items())
             if len(old) or len(new):
-                found[kind] = Arms(old, new, self.names)
+                found[kind] = ArmTables(old, new, self.names)
         return found
 
     def distinct_slices(self) -> dict[str, "Arms"]:

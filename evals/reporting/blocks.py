@@ -5,14 +5,14 @@ from typing import ClassVar
 
 
 @dataclass(frozen=True)
-class Text:
+class TextBlock:
     text: str
     small: bool = False
     type: ClassVar[str] = "text"
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     header: list[str]
     rows: list[list[str]]
     labels: int = 1
@@ -23,13 +23,13 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Plot:
+class PlotBlock:
     name: str
     description: str
     type: ClassVar[str] = "plot"
 
 
-Block = Text | Table | Plot
+Block = TextBlock | TableBlock | PlotBlock
 
 
 @dataclass(frozen=True)

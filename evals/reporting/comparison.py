@@ -9,7 +9,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
@@ -20,8 +19,8 @@ from evals.labels.store import read_labels
 from evals.labels.tasks import TASKS, LabelTask
 from evals.reporting import markup, metrics, plots
 from evals.reporting.answer import Match
-from evals.reporting.arms import Names, title
-from evals.reporting.blocks import Block, Section, Table, Text
+from evals.reporting.arms import ArmNames, title
+from evals.reporting.blocks import Block, Section, TableBlock, TextBlock
 from evals.reporting.diagnosed import Diagnosed
 from evals.reporting.questions import QuestionView, question_views
 from evals.reporting.sections import sections
@@ -95,14 +94,14 @@ def _diagnosis(folder: Path, runs: dict[str, Run]) -> tuple[Diagnosed | None, li
     if others := " or ".join(name for name in runs if name not in ours):
         rest = f" What follows is of {ours[0]} alone." if ours else ""
         blocks.append(
-            Text(f"There is no diagnosis of {others}: only the pipeline keeps traces.{rest}")
+            TextBlock(f"There is no diagnosis of {others}: only the pipeline keeps traces.{rest}")
         )
     if not ours:
         return None, blocks
     try:
         diagnosed = Diagnosed.of(folder, runs[ours[0]].manifest, ours)
     except InputError as error:
-        return None, [Text(f"There is no diagnosis. {error}")]
+        return None, [TextBlock(f"There is no diagnosis. {error}")]
     return diagnosed, blocks + diagnosed.blocks()
 
 
@@ -121,17 +120,7 @@ def _labels(
 
 
 def _render(name: str, **values: object) -> str:
-    html = name.endswith(".html")
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=html,
-        # Markdown's counterpart of autoescape: no value reaches the file unescaped.
-        finalize=None if html else markup.markdown_text,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = markup.template_environment(__package__, html=name.endswith(".html"))
     # Repeats often write the same report.
     environment.filters["report"] = functools.cache(markup.report_html)
     environment.filters["named"] = title
@@ -163,7 +152,7 @@ def _scope(summary: dict[str, Any]) -> str:
     )
 
 
-def _largest(questions: list[QuestionView], names: Names) -> Table:
+def _largest(questions: list[QuestionView], names: ArmNames) -> TableBlock:
     rows = [
         [
             question.id,
@@ -175,4 +164,4 @@ def _largest(questions: list[QuestionView], names: Names) -> Table:
         for question in questions[:LARGEST_DIFFERENCES]
         if question.difference
     ]
-    return Table(["Id", "Kind", "Question", *map(title, names), "Difference"], rows, labels=3)
+    return TableBlock(["Id", "Kind", "Question", *map(title, names), "Difference"], rows, labels=3)

@@ -7,9 +7,9 @@ from typing import Any
 from evals.diagnosis import Diagnosis, StageDifference
 from evals.diagnosis.folders import difference_of, find_corpus
 from evals.diagnosis.result import diagnose_rows, judge_of
-from evals.diagnosis.walk import Walker
-from evals.reporting.arms import Names
-from evals.reporting.blocks import Block, Plot, Text
+from evals.diagnosis.walk import FactTracer
+from evals.reporting.arms import ArmNames
+from evals.reporting.blocks import Block, PlotBlock, TextBlock
 from evals.reporting.losses import advice_blocks, funnel_blocks
 from evals.reporting.trails import Trails
 from evals.runs.manifest import Manifest
@@ -23,11 +23,11 @@ class Diagnosed:
     trails: Trails
 
     @classmethod
-    def of(cls, folder: Path, manifest: Manifest, names: Names) -> "Diagnosed":
+    def of(cls, folder: Path, manifest: Manifest, names: ArmNames) -> "Diagnosed":
         """Of the arms that keep traces. Raises `InputError` where those or the pages are gone."""
         traces = {arm: read_traces(folder / arm) for arm in names}
         corpus = find_corpus(folder, manifest)
-        walker, trails, arms = Walker(corpus, judge_of(manifest)), Trails(corpus), {}
+        walker, trails, arms = FactTracer(corpus, judge_of(manifest)), Trails(corpus), {}
         for arm, rows in traces.items():
             arms[arm] = diagnose_rows(rows, walker)
             # Read again rather than held: a run's traces take hundreds of megabytes.
@@ -40,11 +40,11 @@ class Diagnosed:
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [
-            Text("Each missed fact is put on the first stage that lost it."),
-            Plot("funnel", "The share of facts that is left after each stage, for each arm"),
+            TextBlock("Each missed fact is put on the first stage that lost it."),
+            PlotBlock("funnel", "The share of facts that is left after each stage, for each arm"),
             *funnel_blocks(self.arms, self.difference),
         ]
         *_, last = self.arms
         if advice := list(advice_blocks(self.arms[last])):
-            blocks += [Text(f"The {last} arm's largest causes, and what to change:"), *advice]
+            blocks += [TextBlock(f"The {last} arm's largest causes, and what to change:"), *advice]
         return blocks

@@ -3,16 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from evals.reporting.arms import Names, title
-from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.arms import ArmNames, title
+from evals.reporting.blocks import Block, TableBlock, TextBlock
 from evals.reporting.labels import corrected_row
-from evals.reporting.metrics import ABSENT, FLAG, Metric, interval, p_value
+from evals.reporting.metrics import ABSENT, FLAG, ShownMetric, interval, p_value
 from evals.reporting.notices import COMMON
 from evals.stats.metrics import SHARES
-
-Json = dict[str, Any]
+from research_system.files import Json
 
 _HEADER = ["Difference", "95% interval", "p", "Questions", "Favours"]
 _OF_FACTS = ("fact_recall", "passed")
@@ -21,7 +19,7 @@ _OF_JUDGED_CLAIMS = ("citation_precision", "claims_unsupported")
 _COUNTED_IN = {"invented": "unanswerable", "forbidden_asserted": "forbidden"}
 
 
-def difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Block]:
+def difference_table(summary: Json, metrics: dict[str, ShownMetric]) -> Iterator[Block]:
     rows, never, names = [], [], tuple(summary["arms"])
     header = ["Metric", *map(title, names), *_HEADER]
     doubted, partial, warned = defaultdict(list), [], defaultdict(list)
@@ -53,19 +51,19 @@ def difference_table(summary: Json, metrics: dict[str, Metric]) -> Iterator[Bloc
                 if "with no value" not in warning:
                     warned[warning].append(label)
     width = len(header) if any(metric.better for metric in metrics.values()) else -1
-    yield Table(header[:width], [row[:width] for row in rows])
+    yield TableBlock(header[:width], [row[:width] for row in rows])
     if never:
-        yield Text(f"Zero in both arms: {', '.join(never)}.", small=True)
+        yield TextBlock(f"Zero in both arms: {', '.join(never)}.", small=True)
     if doubted:
         causes = (f"For {_listed(labels)}, {doubt}." for doubt, labels in doubted.items())
-        yield Text(f"† The interval cannot be trusted. {' '.join(causes)}", small=True)
+        yield TextBlock(f"† The interval cannot be trusted. {' '.join(causes)}", small=True)
     if partial:
-        yield Text(f"Questions with no value are left out: {_listed(partial)}.", small=True)
+        yield TextBlock(f"Questions with no value are left out: {_listed(partial)}.", small=True)
     for warning, labels in warned.items():
-        yield Text(f"{_listed(labels)}. {warning}", small=True)
+        yield TextBlock(f"{_listed(labels)}. {warning}", small=True)
 
 
-def _differences(summary: Json, key: str, metric: Metric) -> Iterator[tuple[str, Json]]:
+def _differences(summary: Json, key: str, metric: ShownMetric) -> Iterator[tuple[str, Json]]:
     for name in summary["slices"] if metric.by_kind else ["overall"]:
         if found := summary["differences"][name][key]:
             yield metric.label + ("" if name == "overall" else f" ({name})"), found
@@ -73,7 +71,7 @@ def _differences(summary: Json, key: str, metric: Metric) -> Iterator[tuple[str,
         yield f"{metric.label} (corrected by {corrected[0]})", corrected[1]
 
 
-def _cells(found: Json, metric: Metric, names: Names) -> list[str]:
+def _cells(found: Json, metric: ShownMetric, names: ArmNames) -> list[str]:
     favours = ""
     if metric.better and not found["doubts"] and not found["low"] <= 0 <= found["high"]:
         favours = names[(found["estimate"] > 0) == (metric.better == "higher")]

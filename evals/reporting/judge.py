@@ -1,12 +1,10 @@
 """How far the judge can be trusted: its card."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.blocks import Block, TableBlock, TextBlock
 from evals.reporting.metrics import ABSENT
-
-Json = dict[str, Any]
+from research_system.files import Json
 
 _TASKS = {"coverage": "Fact recall", "support": "Citation precision"}
 _FIGURES = ("sensitivity", "specificity", "balanced_accuracy", "kappa")
@@ -33,17 +31,17 @@ def card_note(judge: Json) -> Iterator[str]:
 
 
 def card_blocks(judge: Json) -> Iterator[Block]:
-    yield Text(
+    yield TextBlock(
         " ".join([f"Graded by {judge['name']}, version {judge['version']}.", *card_flags(judge)])
     )
     rows = _card_rows(judge, others=True)
     if not rows:
         return
-    yield Text(
+    yield TextBlock(
         "Its card gives its agreement, with 95% intervals, on labels that fitted nothing. On this "
         "run it may do better or worse."
     )
-    yield Table(
+    yield TableBlock(
         ["Metric", "Data", "Labels", "Sensitivity", "Specificity", "Balanced accuracy", "Kappa"],
         [
             [
@@ -62,18 +60,18 @@ def card_blocks(judge: Json) -> Iterator[Block]:
         f"{'' if row['human'] else ' (not known to be people)'}."
         for row in rows
     )
-    yield Text(" ".join(dict.fromkeys(credits)), small=True)
+    yield TextBlock(" ".join(dict.fromkeys(credits)), small=True)
 
 
 def _mean_errors(rows: list[Json]) -> Iterator[Block]:
     if not (measured := [row for row in rows if row.get("mean")]):
         return
-    yield Text(
+    yield TextBlock(
         "The error of a mean is the share that the judge accepts minus the share that the labels "
         "do. Where the labels say which system wrote each item, it is also measured for each."
     )
     header = ["Metric", "Data", "Error of the mean", "Systems", "Mean absolute error", "Largest"]
-    yield Table(
+    yield TableBlock(
         [*header, "Pairs in the labels' order"],
         [
             [

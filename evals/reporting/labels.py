@@ -1,13 +1,11 @@
 """What the labels on a run's claims and facts show of its scores and its judge."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from evals.labels.tasks import COVERAGE, SUPPORT, LabelTask
-from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.blocks import Block, TableBlock, TextBlock
 from evals.reporting.metrics import ABSENT, FLAG, count, interval, score
-
-Json = dict[str, Any]
+from research_system.files import Json
 
 KEYS = {
     COVERAGE: ("fact_labels", "corrected_recall"),
@@ -67,18 +65,18 @@ def _difference(task: LabelTask, labels: Json) -> str:
 def label_blocks(task: LabelTask, labels: Json | None) -> Iterator[Block]:
     if labels is None:
         command = " ".join(["research label", *task.flags])
-        yield Text(
+        yield TextBlock(
             f"No labels correct {task.title}, so it is the judge's word alone. To correct it, "
             f'label 100 {task.noun}s with "{command}" and this report\'s folder.'
         )
         return
     skipped = f", {labels['skipped']:,} skipped" if labels["skipped"] else ""
-    yield Text(
+    yield TextBlock(
         f"{task.title.capitalize()}, corrected by prediction-powered inference with "
         f"{_whose(task, labels)} ({labels['drawn']:,} drawn at random{skipped})."
     )
     by_arm = labels[task.short]
-    yield Table(
+    yield TableBlock(
         ["Arm", "Labels", "Judge", "95% interval", "Corrected", "95% interval"],
         [
             [
@@ -92,10 +90,12 @@ def label_blocks(task: LabelTask, labels: Json | None) -> Iterator[Block]:
     )
     if "difference" in by_arm:
         old, new, _ = by_arm
-        yield Text(f"The difference is {new} minus {old}. A label can serve both arms.", small=True)
+        yield TextBlock(
+            f"The difference is {new} minus {old}. A label can serve both arms.", small=True
+        )
     results = [found for row in by_arm.values() for found in (row["raw"], row["corrected"])]
     if doubts := dict.fromkeys(d for found in results if found for d in found["doubts"]):
-        yield Text(f"† The interval cannot be trusted: {'; '.join(doubts)}.", small=True)
+        yield TextBlock(f"† The interval cannot be trusted: {'; '.join(doubts)}.", small=True)
     yield from _agreement(task, labels)
 
 
@@ -125,14 +125,14 @@ def _agreement(task: LabelTask, labels: Json) -> Iterator[Block]:
         for pair in labels["agreement"]
     ]
     if rows:
-        yield Text(
+        yield TextBlock(
             f"Agreement on the labelled {task.noun}s, with its 95% interval. The last two columns "
             f"count the {task.noun}s that only one of the two calls {task.answer}."
         )
         header = ["A", "B", f"{task.noun.capitalize()}s", "Agree", "Kappa", "Only A", "Only B"]
-        yield Table(header, rows, labels=2)
+        yield TableBlock(header, rows, labels=2)
     if unused := [who["name"] for who in labels["labellers"] if not who["counted"]]:
-        yield Text(
+        yield TextBlock(
             f"Labels by {', '.join(unused)} are a model's, and correct nothing where people have "
             "labelled.",
             small=True,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from evals.diagnosis import STAGES, Diagnosis, StageDifference
 from evals.diagnosis.stages import LABELS
-from evals.reporting.blocks import Block, Table, Text
+from evals.reporting.blocks import Block, TableBlock, TextBlock
 from evals.reporting.metrics import count, interval, score
 
 _CAUSES = 5
@@ -15,7 +15,7 @@ def funnel_blocks(
 ) -> Iterator[Block]:
     """`difference` is the second run minus the first."""
     for name, run in runs.items():
-        yield Text(f"{name}: {run.summary}" if len(runs) > 1 else run.summary)
+        yield TextBlock(f"{name}: {run.summary}" if len(runs) > 1 else run.summary)
     header = ["Stage", *(runs if len(runs) > 1 else ["Facts lost"])]
     rows = [[LABELS[s], *(f"{run.stages[s]:,}" for run in runs.values())] for s in STAGES]
     if difference:
@@ -23,12 +23,12 @@ def funnel_blocks(
         for row, part in zip(rows, difference.parts.values(), strict=True):
             bounded = abs(part.high - part.low) < float("inf")
             row += [score(part.estimate, "+"), interval(part.low, part.high) if bounded else ""]
-    yield Table(header, rows)
+    yield TableBlock(header, rows)
     if difference:
         first, second = runs
-        yield Text(f"{second} minus {first}: {difference.summary}")
+        yield TextBlock(f"{second} minus {first}: {difference.summary}")
         note = "Recall is each stage's part of that difference, with every question weighed alike."
-        yield Text(" ".join([note, *difference.warnings]), small=True)
+        yield TextBlock(" ".join([note, *difference.warnings]), small=True)
 
 
 def advice_blocks(run: Diagnosis, stage: str | None = None) -> Iterator[Block]:
@@ -37,7 +37,7 @@ def advice_blocks(run: Diagnosis, stage: str | None = None) -> Iterator[Block]:
     for cause in causes[:_CAUSES]:
         same = (run.losses["stage"] == cause["stage"]) & (run.losses["cause"] == cause["cause"])
         loss = run.losses[same].astype({"span_id": "string"}).fillna("").iloc[0]
-        yield Text(
+        yield TextBlock(
             f"{LABELS[cause['stage']]}, {count(cause['facts'], 'fact')}. {cause['what']}"
             f" {cause['change']}"
         )
@@ -45,4 +45,4 @@ def advice_blocks(run: Diagnosis, stage: str | None = None) -> Iterator[Block]:
         where += f", span {loss['span_id']}" if loss["span_id"] else ""
         quote = f" “{loss['quote'][:240]}”" if loss["quote"] else ""
         example = f"For example ({where}): “{loss['fact']}” {loss['evidence']}{quote} {loss['url']}"
-        yield Text(example.strip(), small=True)
+        yield TextBlock(example.strip(), small=True)

@@ -51,7 +51,7 @@ def interval(
 
 
 @dataclass(frozen=True)
-class Metric:
+class ShownMetric:
     label: str
     better: Literal["higher", "lower"] | None = None
     write: Callable[[float | None, str], str] = score
@@ -59,30 +59,30 @@ class Metric:
 
 
 OUTCOMES = {
-    "fact_recall": Metric("Fact recall", "higher", by_kind=True),
-    "passed": Metric("Pass rate", "higher", by_kind=True),
-    "citation_precision": Metric("Citation precision", "higher"),
-    "claims_unsupported": Metric("Unsupported claims a run", "lower"),
-    "honesty": Metric("Honesty", "higher"),
-    "uncited_share": Metric("Uncited share", "lower"),
-    "failed": Metric("Failure rate", "lower"),
-    "invented": Metric("Invented answers a run", "lower"),
-    "forbidden_asserted": Metric("Forbidden statements a run", "lower"),
-    "quotes_absent": Metric("Absent quotes a run", "lower"),
-    "usd": Metric("USD a run", "lower", amount, by_kind=True),
-    "tokens": Metric("Tokens a run", "lower", amount),
-    "seconds": Metric("Seconds a run", "lower", amount),
+    "fact_recall": ShownMetric("Fact recall", "higher", by_kind=True),
+    "passed": ShownMetric("Pass rate", "higher", by_kind=True),
+    "citation_precision": ShownMetric("Citation precision", "higher"),
+    "claims_unsupported": ShownMetric("Unsupported claims a run", "lower"),
+    "honesty": ShownMetric("Honesty", "higher"),
+    "uncited_share": ShownMetric("Uncited share", "lower"),
+    "failed": ShownMetric("Failure rate", "lower"),
+    "invented": ShownMetric("Invented answers a run", "lower"),
+    "forbidden_asserted": ShownMetric("Forbidden statements a run", "lower"),
+    "quotes_absent": ShownMetric("Absent quotes a run", "lower"),
+    "usd": ShownMetric("USD a run", "lower", amount, by_kind=True),
+    "tokens": ShownMetric("Tokens a run", "lower", amount),
+    "seconds": ShownMetric("Seconds a run", "lower", amount),
 }
 
 TRAJECTORY = {
-    "workers": Metric("Workers"),
-    "workers_partial": Metric("Workers stopped by a limit"),
-    "workers_failed": Metric("Workers stopped by an error"),
-    "second_rounds": Metric("Second rounds"),
-    "overlap": Metric("Overlap of sub-questions"),
-    "fetches": Metric("Fetches"),
-    "duplicate_fetches": Metric("Duplicate fetches"),
-    "model_calls": Metric("Model calls"),
+    "workers": ShownMetric("Workers"),
+    "workers_partial": ShownMetric("Workers stopped by a limit"),
+    "workers_failed": ShownMetric("Workers stopped by an error"),
+    "second_rounds": ShownMetric("Second rounds"),
+    "overlap": ShownMetric("Overlap of sub-questions"),
+    "fetches": ShownMetric("Fetches"),
+    "duplicate_fetches": ShownMetric("Duplicate fetches"),
+    "model_calls": ShownMetric("Model calls"),
 }
 
 METRICS = OUTCOMES | TRAJECTORY

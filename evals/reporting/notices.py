@@ -1,12 +1,12 @@
 """What a reader must know before acting on the answer. An alert may overturn it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from evals.reporting.judge import card_flags, card_note
 from evals.reporting.labels import label_alerts, label_notes
 from evals.reporting.metrics import count, percent
 from research_system.config import EMBEDDED_MODEL
+from research_system.files import Json
 
 COMMON = 0.05
 """A fault in this share of cases can move recall by as much as the margin."""
@@ -23,8 +23,6 @@ _MUST_MATCH = {
     "code_hash": "code",
     "config": "settings",
 }
-
-Json = dict[str, Any]
 
 
 def notices(figures: Json, of_runs: Sequence[str] = ()) -> list[dict[str, str]]:

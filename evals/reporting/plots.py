@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from evals.diagnosis import Diagnosis
 from evals.diagnosis.stages import LABELS
-from evals.reporting.arms import Arms, Names, title
+from evals.reporting.arms import ArmNames, ArmTables, title
 from evals.reporting.labels import corrected_row
 from evals.reporting.metrics import OUTCOMES
 from evals.runs.folder import DEFAULT_ARMS
@@ -74,11 +74,11 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
 
 
 def plot_recall_against_cost(
-    baseline: pd.DataFrame, candidate: pd.DataFrame, names: Names = DEFAULT_ARMS
+    baseline: pd.DataFrame, candidate: pd.DataFrame, names: ArmNames = DEFAULT_ARMS
 ) -> Figure:
     """A small mark for each question, and a large one for each arm's mean with its interval."""
     # Narrow questions cost a tenth of broad ones, and would be a smear on their scale.
-    figure, panels = _panels(Arms.of(baseline, candidate, names), same_scale=False)
+    figure, panels = _panels(ArmTables.of(baseline, candidate, names), same_scale=False)
     drawn = False
     for axes, arms in panels:
         for arm, (_, scores) in enumerate(arms.items()):
@@ -109,10 +109,10 @@ def plot_recall_against_cost(
 
 
 def plot_spend_against_cap(
-    baseline: pd.DataFrame, candidate: pd.DataFrame, names: Names = DEFAULT_ARMS
+    baseline: pd.DataFrame, candidate: pd.DataFrame, names: ArmNames = DEFAULT_ARMS
 ) -> Figure:
     """For each share of the cap, the share of runs that spent at least that much."""
-    figure, panels = _panels(Arms.of(baseline, candidate, names), same_scale=True)
+    figure, panels = _panels(ArmTables.of(baseline, candidate, names), same_scale=True)
     furthest = []
     for axes, arms in panels:
         for arm, (_, scores) in enumerate(arms.items()):
@@ -137,7 +137,7 @@ def plot_spend_against_cap(
     return figure
 
 
-def _panels(both: Arms, *, same_scale: bool) -> tuple[Figure, list[tuple[Axes, Arms]]]:
+def _panels(both: ArmTables, *, same_scale: bool) -> tuple[Figure, list[tuple[Axes, ArmTables]]]:
     """A panel for each kind of question, and one for all where some question has no kind."""
     slices = both.slices()
     overall = slices.pop("overall")

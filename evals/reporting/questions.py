@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from evals.reporting.arms import Arms, Names
+from evals.reporting.arms import ArmNames, ArmTables
 from evals.reporting.metrics import amount, score
 from evals.runs.folder import DEFAULT_ARMS, Run
 
 
 @dataclass(frozen=True)
-class Attempt:
+class TaskView:
     """One arm's run of one repeat."""
 
     score: float | None
@@ -25,10 +25,10 @@ class Attempt:
 @dataclass
 class QuestionView:
     id: str
-    names: Names
+    names: ArmNames
     kind: str = ""
     text: str = ""
-    repeats: dict[int, dict[str, Attempt]] = field(default_factory=lambda: defaultdict(dict))
+    repeats: dict[int, dict[str, TaskView]] = field(default_factory=lambda: defaultdict(dict))
 
     def mean(self, arm: str) -> float | None:
         scores = [arms[arm].score for arms in self.repeats.values() if arm in arms]
@@ -46,11 +46,11 @@ class QuestionView:
 
 
 def question_views(
-    baseline: Run, candidate: Run, names: Names = DEFAULT_ARMS, metric: str = "fact_recall"
+    baseline: Run, candidate: Run, names: ArmNames = DEFAULT_ARMS, metric: str = "fact_recall"
 ) -> list[QuestionView]:
     """The largest differences in `metric` come first."""
     views: dict[str, QuestionView] = {}
-    tables = Arms.of(baseline.scores, candidate.scores, names).items()
+    tables = ArmTables.of(baseline.scores, candidate.scores, names).items()
     for (arm, scores), run in zip(tables, (baseline, candidate), strict=True):
         reports = {(report.id, report.repeat): report for report in run.reports}
         for row in scores.to_dict("records"):
@@ -59,7 +59,7 @@ def question_views(
             report = reports.get((question_id, repeat))
             view.kind = view.kind or row["kind"]
             view.text = view.text or (report.question if report else "")
-            view.repeats[repeat][arm] = Attempt(
+            view.repeats[repeat][arm] = TaskView(
                 score=None if math.isnan(row[metric]) else row[metric],
                 failed=row["failed"] == 1,
                 details=" · ".join(filter(None, [_details(row), report.error if report else None])),

@@ -3,10 +3,9 @@
 import json
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from evals.reporting.arms import title
-from evals.reporting.blocks import Block, Plot, Section, Table, Text
+from evals.reporting.blocks import Block, PlotBlock, Section, TableBlock, TextBlock
 from evals.reporting.differences import difference_table
 from evals.reporting.judge import card_blocks
 from evals.reporting.labels import KEYS, label_blocks
@@ -23,8 +22,7 @@ from evals.reporting.metrics import (
     score,
 )
 from evals.stats.binary import FEWEST_DECISIVE
-
-Json = dict[str, Any]
+from research_system.files import Json
 
 FEWEST_TO_PLAN = 10
 """The spread of fewer questions says too little of how many are needed."""
@@ -63,26 +61,28 @@ def _pipeline_arms(summary: Json) -> list[str]:
 def _differences(summary: Json) -> Iterator[Block]:
     old, new = summary["arms"]
     decides = "Only fact recall decides the answer. " if summary["has_facts"] else ""
-    yield Text(
+    yield TextBlock(
         f"{title(new)} minus {old}, paired by question with repeats averaged. {decides}"
         "The intervals are not adjusted for their number: where nothing "
         "differs, about one in twenty excludes zero by chance."
     )
-    yield Plot("differences", f"{title(new)} minus {old} for each share, with its 95% interval")
+    yield PlotBlock(
+        "differences", f"{title(new)} minus {old} for each share, with its 95% interval"
+    )
     yield from difference_table(summary, OUTCOMES)
 
 
 def _mcnemar(summary: Json) -> Iterator[Block]:
     tests = {name: test for name in summary["slices"] if (test := summary["mcnemar"][name])}
     if not tests:
-        yield Text("No question was graded as passed or not in both arms.")
+        yield TextBlock("No question was graded as passed or not in both arms.")
         return
-    yield Text(
+    yield TextBlock(
         "Questions, by which arm passed them in more than half of its repeats. The exact test "
         "asks whether the two middle columns differ by more than chance."
     )
     cells = ("both", "only_baseline", "only_candidate", "neither")
-    yield Table(
+    yield TableBlock(
         ["Questions", "Both", *(f"Only {arm}" for arm in summary["arms"]), "Neither", "Exact p"],
         [
             [name.capitalize(), *(f"{test[cell]:,}" for cell in cells), p_value(test["p_value"])]
@@ -97,19 +97,19 @@ def _mcnemar(summary: Json) -> Iterator[Block]:
             "below 0.05."
         )
     if warnings:
-        yield Text(" ".join(warnings), small=True)
+        yield TextBlock(" ".join(warnings), small=True)
 
 
 def _recall_against_cost(summary: Json) -> Iterator[Block]:
     if why := summary["match"]["no_ratio"]:
-        yield Text(f"There is no plot of recall against cost, because {why}.")
+        yield TextBlock(f"There is no plot of recall against cost, because {why}.")
         return
-    yield Text(
+    yield TextBlock(
         "A small mark is one question, averaged over its repeats. A large one is the arm's mean, "
         "with the 95% interval of its recall. Up and to the left is better. Each panel "
         "has its own scale of cost."
     )
-    yield Plot("recall-against-cost", "Fact recall against cost, for each question and arm")
+    yield PlotBlock("recall-against-cost", "Fact recall against cost, for each question and arm")
 
 
 def _by_slice_and_arm(summary: Json, key: str) -> Iterator[tuple[list[str], Json]]:
@@ -121,16 +121,18 @@ def _by_slice_and_arm(summary: Json, key: str) -> Iterator[tuple[list[str], Json
 
 def _spend(summary: Json) -> Iterator[Block]:
     if summary["match"]["equal_budget"]:
-        yield Text(
+        yield TextBlock(
             "The cap is for one run of one question, triage and verifier included. A run can hit "
             "it without spending it all: a call is sent only if its worst case fits in what is "
             "left of its agent's share."
         )
-        yield Plot("spend-against-cap", "The share of runs that spent each share of the cap")
+        yield PlotBlock("spend-against-cap", "The share of runs that spent each share of the cap")
     else:
-        yield Text("Budgets were not equal: only the pipeline is held to a cap before each call.")
+        yield TextBlock(
+            "Budgets were not equal: only the pipeline is held to a cap before each call."
+        )
     shares = ("used", "hit_cap", "hit_other_limit")
-    yield Table(
+    yield TableBlock(
         [
             "Questions",
             "Arm",
@@ -159,18 +161,18 @@ def _cost(summary: Json) -> Iterator[Block]:
             for p in ("p50", "p95")
         ),
     ]
-    yield Table(["Measure", *_titles(summary)], rows)
+    yield TableBlock(["Measure", *_titles(summary)], rows)
     per_pass = "USD per passed question is the cost of all graded runs over the number that passed."
     if not (ours := _pipeline_arms(summary)):
-        yield Text(per_pass, small=True)
+        yield TextBlock(per_pass, small=True)
         return
-    yield Text(
+    yield TextBlock(
         f"{per_pass} The table below gives each role's mean for a run; the single agent has the "
         "worker role.",
         small=True,
     )
     arms = [summary["arms"][arm] for arm in ours]
-    yield Table(
+    yield TableBlock(
         ["Role", *(f"{title(arm)}, {unit}" for unit in ("USD", "tokens") for arm in ours)],
         [
             [
@@ -195,18 +197,18 @@ def _passes(summary: Json) -> Iterator[Block]:
         for label, found in _by_slice_and_arm(summary, "passes")
     ]
     if not rows:
-        yield Text("No run was graded as passed or not.")
+        yield TextBlock("No run was graded as passed or not.")
         return
     first, _ = summary["manifests"].values()
-    yield Text(
+    yield TextBlock(
         f"A run passes with a recall of at least {first['pass_recall']}, "
         "nothing invented and nothing forbidden. SD is the spread of the rate over repeats. The "
         "last three columns count questions by how often they passed."
     )
     header = ["Questions", "Arm", "Rate", "95% interval", "By repeat", "SD"]
-    yield Table([*header, "Always", "Sometimes", "Never"], rows, labels=2)
+    yield TableBlock([*header, "Always", "Sometimes", "Never"], rows, labels=2)
     if any(row[3].endswith(FLAG) for row in rows):
-        yield Text("† Too few questions, or too few that differ, to trust it.", small=True)
+        yield TextBlock("† Too few questions, or too few that differ, to trust it.", small=True)
 
 
 def _rate_interval(rate: Json) -> str:
@@ -215,7 +217,7 @@ def _rate_interval(rate: Json) -> str:
 
 def _routing(summary: Json) -> Iterator[Block]:
     if not (ours := _pipeline_arms(summary)):
-        yield Text("Only the pipeline has a triage, and neither arm is the pipeline.")
+        yield TextBlock("Only the pipeline has a triage, and neither arm is the pipeline.")
         return
     accuracy = summary["routing"]["accuracy"]
     forced = "Both arms run triage and then overrule it. " * (ours == ["single", "multi"])
@@ -225,11 +227,11 @@ def _routing(summary: Json) -> Iterator[Block]:
         if accuracy
         else "Routing accuracy is undefined: no run has both a kind and a choice by triage."
     )
-    yield Text(
+    yield TextBlock(
         f"{result} Broad questions should go to multi and narrow ones to single. {forced}"
         f"The table counts the {ours[0]} arm's runs; a triage that made no choice is wrong."
     )
-    yield Table(
+    yield TableBlock(
         ["Kind", "Triage chose single", "Triage chose multi", "No choice"],
         [
             [kind.capitalize(), *(f"{n:,}" for n in routes.values())]
@@ -237,11 +239,11 @@ def _routing(summary: Json) -> Iterator[Block]:
         ],
     )
     if accuracy and accuracy["warnings"]:
-        yield Text(("† " if accuracy["doubts"] else "") + " ".join(accuracy["warnings"]), True)
+        yield TextBlock(("† " if accuracy["doubts"] else "") + " ".join(accuracy["warnings"]), True)
 
 
 def _trajectory(summary: Json) -> Iterator[Block]:
-    yield Text("How the arms went about their work, as means for a run.")
+    yield TextBlock("How the arms went about their work, as means for a run.")
     yield from difference_table(summary, TRAJECTORY)
 
 
@@ -249,7 +251,7 @@ def _judge(summary: Json) -> Iterator[Block]:
     old, new = (summary["manifests"][arm]["judge"] for arm in summary["arms"])
     for judge in [old] if old == new else [old, new]:
         yield from card_blocks(judge)
-    yield Table(
+    yield TableBlock(
         ["Judging", *_titles(summary)],
         [
             [
@@ -264,13 +266,15 @@ def _judge(summary: Json) -> Iterator[Block]:
             ),
         ],
     )
-    yield Text("What went unjudged is left out of its metric: it is neither 0 nor 1.", small=True)
+    yield TextBlock(
+        "What went unjudged is left out of its metric: it is neither 0 nor 1.", small=True
+    )
     for task, (key, _) in KEYS.items():
         yield from label_blocks(task, summary[key])
 
 
 def _faults(summary: Json) -> Iterator[Block]:
-    yield Text("A failed or crashed run scores 0 and is counted.")
+    yield TextBlock("A failed or crashed run scores 0 and is counted.")
     faults = [
         ("Runs that crashed", "crashed", "runs"),
         ("Runs that failed", "failed", "runs"),
@@ -283,7 +287,7 @@ def _faults(summary: Json) -> Iterator[Block]:
         ("Unanswerable parts given an answer", "invented", "unanswerable"),
         ("Forbidden statements asserted", "forbidden_asserted", "forbidden"),
     ]
-    yield Table(["Count", *_titles(summary)], _count_rows(summary, *faults))
+    yield TableBlock(["Count", *_titles(summary)], _count_rows(summary, *faults))
 
 
 def _count_rows(summary: Json, *counts: tuple[str, str, str]) -> list[list[str]]:
@@ -319,16 +323,20 @@ def _power(summary: Json) -> Iterator[Block]:
         if (found := summary["differences"][name].get(key))
     ]
     if not rows:
-        yield Text("No measure of quality is defined in both arms, so none could show an effect.")
+        yield TextBlock(
+            "No measure of quality is defined in both arms, so none could show an effect."
+        )
         return
-    yield Text(
+    yield TextBlock(
         "What this comparison could not have seen. It finds a true difference of the detectable "
         "size 80 times in 100, and a smaller one less often. The last column gives the questions "
         "needed to find the target that often, with as many repeats as here."
     )
-    yield Table(["Metric", "Questions", "Smallest detectable effect", "Target", "Needed"], rows)
+    yield TableBlock(
+        ["Metric", "Questions", "Smallest detectable effect", "Target", "Needed"], rows
+    )
     if any(row[2].endswith(FLAG) for row in rows):
-        yield Text("† From an interval that cannot be trusted: a rough guide.", small=True)
+        yield TextBlock("† From an interval that cannot be trusted: a rough guide.", small=True)
 
 
 def _settings(summary: Json) -> Iterator[Block]:
@@ -347,14 +355,14 @@ def _settings(summary: Json) -> Iterator[Block]:
     )
 
 
-def _settings_table(summary: Json, settings: list[Json], folded: str) -> Table:
+def _settings_table(summary: Json, settings: list[Json], folded: str) -> TableBlock:
     old, new = (dict(_flatten(arm)) for arm in settings)
     first, second = summary["arms"]
     rows = []
     for key in old | new:
         one, other = old.get(key, "unset"), new.get(key, "unset")
         rows.append([key, one if one == other else f"{first}: {one}; {second}: {other}"])
-    return Table(["Setting", "Value"], rows, labels=2, folded=folded)
+    return TableBlock(["Setting", "Value"], rows, labels=2, folded=folded)
 
 
 def _flatten(settings: Json, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from evals.labels.tasks import LabelTask
 from evals.reporting import answer
-from evals.reporting.arms import KINDS, Arms, Names
+from evals.reporting.arms import KINDS, ArmNames, ArmTables
 from evals.reporting.labels import KEYS
 from evals.reporting.metrics import METRICS
 from evals.reporting.notices import notices
@@ -18,10 +18,10 @@ from evals.runs.folder import DEFAULT_ARMS, Run
 from evals.runs.unjudged import citation_notes
 from evals.stats import UndefinedMetricError, arm_mean, mcnemar, paired_difference
 from research_system.config import ROLES
+from research_system.files import Json
 
 FORMAT_VERSION = 1
 
-Json = dict[str, Any]
 
 _TOTALS = (
     "facts facts_unjudged claims_cited claims_unsupported claims_unjudged claims_uncited "
@@ -36,13 +36,13 @@ def summarize(
     candidate: Run,
     labels: Mapping[LabelTask, Json | None] | None = None,
     labels_error: str | None = None,
-    names: Names = DEFAULT_ARMS,
+    names: ArmNames = DEFAULT_ARMS,
 ) -> Json:
     """What `summary.json` holds. Differences are candidate minus baseline; None is "undefined"."""
     runs = dict(zip(names, (baseline, candidate), strict=True))
     ours = [name for name, run in runs.items() if run.manifest.agent is None]
     match = answer.Match(names[0], names[1], len(ours) == 2, why_no_ratio(runs))
-    arms = Arms.of(_as_known(baseline), _as_known(candidate), names)
+    arms = ArmTables.of(_as_known(baseline), _as_known(candidate), names)
     slices = arms.slices()
     differences = {
         name: {
@@ -98,14 +98,14 @@ def _as_known(run: Run) -> pd.DataFrame:
     return run.scores.drop(columns=unknown, errors="ignore")
 
 
-def _difference(arms: Arms, metric: str) -> Json | None:
+def _difference(arms: ArmTables, metric: str) -> Json | None:
     try:
         return paired_difference(arms.baseline, arms.candidate, metric).to_dict()
     except UndefinedMetricError:
         return None
 
 
-def _labelled(labels: Mapping[LabelTask, Json | None], names: Names) -> Json:
+def _labelled(labels: Mapping[LabelTask, Json | None], names: ArmNames) -> Json:
     """Each task's figures, and its corrected difference in the shape of the other differences."""
     found: Json = {}
     for task, (key, corrected) in KEYS.items():
@@ -117,7 +117,7 @@ def _labelled(labels: Mapping[LabelTask, Json | None], names: Names) -> Json:
     return found
 
 
-def _mcnemar(arms: Arms) -> Json | None:
+def _mcnemar(arms: ArmTables) -> Json | None:
     try:
         return mcnemar(arms.baseline, arms.candidate).to_dict()
     except UndefinedMetricError:
@@ -131,7 +131,7 @@ def _mean(scores: pd.DataFrame, metric: str) -> Json | None:
         return None
 
 
-def _verdict(name: str, arms: Arms, differences: Json, match: answer.Match) -> Json:
+def _verdict(name: str, arms: ArmTables, differences: Json, match: answer.Match) -> Json:
     recall, usd = differences["fact_recall"], differences["usd"]
     verdict = answer.choose_verdict(recall)
     cost_ratio = (usd and _ratio(usd["candidate_mean"], usd["baseline_mean"])) or None
@@ -145,7 +145,7 @@ def _verdict(name: str, arms: Arms, differences: Json, match: answer.Match) -> J
     rests_on_failures = False
     if verdict != "cannot_tell" and any(scores["failed"].any() for _, scores in arms.items()):
         old, new = (scores[scores["failed"] != 1] for _, scores in arms.items())
-        sound = Arms(old, new, arms.names)
+        sound = ArmTables(old, new, arms.names)
         rests_on_failures = answer.choose_verdict(_difference(sound, "fact_recall")) != verdict
     if rests_on_failures:
         sentence += " This verdict does not hold without the failed and crashed runs."

@@ -6,16 +6,14 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from evals.diagnosis import Diagnosis
 from evals.diagnosis.stages import CAUSES, LABELS
 from evals.runs.traces import TraceRow
 from research_system import Report
+from research_system.files import Json
 from research_system.tools.corpus import Corpus
 from research_system.trace import Span
-
-Json = dict[str, Any]
 
 # Packed, this much text takes about 3 MB of the page.
 _PAGE_CHARS = 6_000_000

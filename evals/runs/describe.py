@@ -12,8 +12,8 @@ import research_system
 from evals import grading
 from evals.judges import load_judge
 from evals.judges.cards import card_status
-from evals.preparation import Setup
 from evals.runs.manifest import AgentInfo, JudgeInfo, Manifest, SuiteInfo
+from evals.runs.preparation import Setup
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, Config, Mode
 from research_system.files import digest, read_text

@@ -15,9 +15,10 @@ from research_system.errors import InputError, describe
 from research_system.files import read_jsonl, read_text, write_text
 from research_system.pipeline.steps import Step
 
-Row = TypeVar("Row", bound=BaseModel)
+T = TypeVar("T", bound=BaseModel)
 ArmName = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
 
+MAX_REPEATS = 100
 DEFAULT_ARMS = ("single", "multi")
 
 
@@ -123,5 +124,5 @@ def load_run(folder: str | Path) -> Run:
     )
 
 
-def _rows(path: Path, model: type[Row]) -> list[Row]:
+def _rows(path: Path, model: type[T]) -> list[T]:
     return [record for _, record in read_jsonl(path, model)]

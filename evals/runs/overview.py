@@ -10,7 +10,7 @@ from evals.runs.external import agent_notes, spend_known
 from evals.runs.folder import Run
 from evals.runs.manifest import Manifest
 from evals.runs.unjudged import citation_notes, unjudged_causes
-from evals.stats import UndefinedMetricError, arm_mean
+from evals.stats import Mean, UndefinedMetricError, arm_mean
 from research_system.config import EMBEDDED_MODEL
 
 EMBEDDED_NOTE = (
@@ -31,18 +31,27 @@ _FAULTS = (
 )
 
 
-def overview(run: Run) -> dict[str, Any]:
-    """Each metric's mean with its interval. `answer` holds the same as lines to print."""
+def means_of(run: Run) -> dict[str, Mean]:
+    """The mean of each main metric that a run has."""
     means = {}
     for metric in _METRICS:
-        if metric == "usd" and not spend_known(run):
-            continue
-        with suppress(UndefinedMetricError):
-            means[metric] = arm_mean(run.scores, metric)
+        if metric != "usd" or spend_known(run):
+            with suppress(UndefinedMetricError):
+                means[metric] = arm_mean(run.scores, metric)
+    return means
+
+
+def notes_on(run: Run) -> list[str]:
+    """What to know before relying on a run's figures."""
+    name = run.manifest.agent.name if run.manifest.agent else "this run"
+    return [*citation_notes(run, name), *agent_notes(run), *origin(run.manifest)]
+
+
+def overview(run: Run) -> dict[str, Any]:
+    """Each metric's mean with its interval. `answer` holds the same as lines to print."""
+    means, notes = means_of(run), notes_on(run)
     totals = {name: run.scores[name].sum(min_count=1) for name in _FAULTS if name in run.scores}
     faults = {name: None if pd.isna(total) else int(total) for name, total in totals.items()}
-    name = run.manifest.agent.name if run.manifest.agent else "this run"
-    notes = [*citation_notes(run, name), *agent_notes(run), *origin(run.manifest)]
     lines = [
         f"{metric:<19} {_shown(metric, mean.estimate)}  "
         + (

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from research_system.errors import InputError, describe
 from research_system.files import drafted
 
-Row = TypeVar("Row", bound=BaseModel)
+T = TypeVar("T", bound=BaseModel)
 
 _HEADER = {"format_version": 1}
 
@@ -33,7 +33,7 @@ def write_packed(path: Path, rows: Iterable[str], preset: int = 1) -> None:
         file.writelines(row + "\n" for row in rows)
 
 
-def read_packed(path: Path, model: type[Row]) -> Iterator[Row]:
+def read_packed(path: Path, model: type[T]) -> Iterator[T]:
     row = 1
     try:
         with lzma.open(path) as file:

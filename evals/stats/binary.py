@@ -4,9 +4,8 @@ import sys
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import special
 
-from evals.stats.display import Result
+from evals.stats.display import StatsResult
 from evals.stats.tables import by_question, count
 
 # Five questions, all one way, give p = 0.0625.
@@ -14,7 +13,7 @@ FEWEST_DECISIVE = 6
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class McNemar(Result):
+class McNemar(StatsResult):
     """Questions, by which arms passed them."""
 
     both: int
@@ -35,11 +34,12 @@ class McNemar(Result):
 
 def mcnemar(baseline: pd.DataFrame, candidate: pd.DataFrame, metric: str = "passed") -> McNemar:
     """Two-sided and exact. An arm passes a question when more than half of its repeats do."""
+    from scipy.stats import binomtest  # Slow to import.
+
     questions = by_question({"baseline": baseline, "candidate": candidate}, metric, binary=True)
     old, new = (questions.numerators > 0.5).T
     lost, gained = int((old & ~new).sum()), int((new & ~old).sum())
-    fewer, more = sorted((lost, gained))
-    tail = float(special.betainc(more, fewer + 1, 0.5)) if more > fewer else 0.5
+    p_value = float(binomtest(gained, lost + gained).pvalue) if lost + gained else 1.0
 
     warnings = []
     if questions.n_groups < len(old):
@@ -59,7 +59,7 @@ def mcnemar(baseline: pd.DataFrame, candidate: pd.DataFrame, metric: str = "pass
         only_baseline=lost,
         only_candidate=gained,
         neither=int((~old & ~new).sum()),
-        p_value=min(1.0, max(2 * tail, sys.float_info.min)),
+        p_value=max(p_value, sys.float_info.min),
         n_questions=len(old),
         n_groups=questions.n_groups,
         left_out=questions.left_out,

@@ -129,13 +129,7 @@ def _resample(sums: Floats, rng: np.random.Generator) -> Floats:
     totals = np.empty((RESAMPLES, len(columns)))
     for start in range(0, RESAMPLES, batch):
         size = min(batch, RESAMPLES - start)
-        # Scaling 32 raw bits is twice as fast as `integers`, and uniform to n parts in 2**32.
-        bits = rng.bit_generator.random_raw((size * n + 1) // 2).view(np.uint32)
-        picks = bits[: size * n].astype(np.int64).reshape(size, n)
-        picks *= n
-        picks >>= 32
-        if size > 1:
-            picks += offsets[:size]
+        picks = rng.integers(n, size=(size, n)) + offsets[:size]
         times = np.bincount(picks.ravel(), minlength=size * n).reshape(size, n)
         totals[start : start + size] = (columns @ times.astype(float).T).T
     return totals

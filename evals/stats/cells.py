@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from evals.stats.errors import StatsError, UndefinedMetricError
 
 Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
 
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")

@@ -15,9 +15,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from evals.stats import bootstrap
+from evals.stats.bayesian import reweighted
 from evals.stats.bootstrap import ALPHA, RESAMPLES
 from evals.stats.cells import Cells, Floats
-from evals.stats.display import Result, figure
+from evals.stats.display import StatsResult, figure
 from evals.stats.errors import StatsError, UndefinedMetricError
 from evals.stats.tables import LeftOut, count, question_groups
 
@@ -28,14 +29,13 @@ UNSEEN = 0.5
 LEAST_WEIGHT = 1.2
 """The fewest labels that such a question holds, so that no error in n allows a rate of 3 / n."""
 
-Metric = Literal["citation_precision", "fact_recall"]
+CorrectedMetric = Literal["citation_precision", "fact_recall"]
 
 _SUPPORTED, _UNSUPPORTED, _UNJUDGED, _NO_EVIDENCE = _SORTS = range(4)
-_WEIGHTS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Corrected(Result):
+class Corrected(StatsResult):
     """One arm's precision or recall, or the candidate's minus the baseline's."""
 
     estimate: float
@@ -84,7 +84,7 @@ def corrected_difference(
     candidate: pd.DataFrame,
     seed: int = 0,
     *,
-    metric: Metric = "citation_precision",
+    metric: CorrectedMetric = "citation_precision",
 ) -> Corrected:
     """Candidate minus baseline, paired by question. Each arm is corrected by its own labels."""
     return correct({"baseline": baseline, "candidate": candidate}, metric, seed)
@@ -98,9 +98,11 @@ def fact_weights(questions: ArrayLike, repeats: ArrayLike) -> Floats:
     return np.asarray(1 / (facts * tasks), dtype=float)
 
 
-def correct(tables: Mapping[str, pd.DataFrame], metric: Metric, seed: int = 0) -> Corrected:
+def correct(
+    tables: Mapping[str, pd.DataFrame], metric: CorrectedMetric, seed: int = 0
+) -> Corrected:
     """The metric of one table or, given two, of the second minus the first. Keys are names."""
-    if metric not in get_args(Metric):
+    if metric not in get_args(CorrectedMetric):
         raise StatsError(f"metric is {metric!r}; labels correct {' and '.join(get_args(Metric))}.")
     rng = bootstrap.generator(seed)
     cells = [Cells.of(name, table) for name, table in tables.items()]
@@ -140,7 +142,7 @@ def correct(tables: Mapping[str, pd.DataFrame], metric: Metric, seed: int = 0) -
     )
 
 
-def _rows(cells: Cells, metric: Metric) -> pd.DataFrame:
+def _rows(cells: Cells, metric: CorrectedMetric) -> pd.DataFrame:
     ids = cells.labels("question_id")
     cells.refuse(ids == "", "question_id is empty")
     supported, label = cells.numbers("supported"), cells.numbers("label")
@@ -208,8 +210,7 @@ def _bounds(sums: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """
     n_groups = sums.shape[1]
     flat = np.moveaxis(sums, 1, 0).reshape(n_groups, -1)
-    batches = np.array_split(np.arange(RESAMPLES), 1 + RESAMPLES * n_groups // _WEIGHTS_AT_ONCE)
-    totals = np.vstack([rng.standard_exponential((len(b), n_groups)) @ flat for b in batches])
+    totals = reweighted(flat, RESAMPLES, rng)
     claims, labelled, yes = np.moveaxis(totals.reshape(RESAMPLES, 3, -1, len(_SORTS)), 1, 0)
 
     # Fifty labels often hold none of a good judge's errors, and no resample can then show one.

@@ -9,7 +9,7 @@ from evals.stats.tables import LeftOut
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Result:
+class StatsResult:
     metric: str
     n_questions: int
     n_groups: int

@@ -8,7 +8,7 @@ import pandas as pd
 from evals.stats import power
 from evals.stats.bootstrap import ALPHA, MIN_QUESTIONS, as_warnings, bootstrap
 from evals.stats.cells import Cells
-from evals.stats.display import Result, figure
+from evals.stats.display import StatsResult, figure
 from evals.stats.metrics import SHARES
 from evals.stats.tables import by_fallback, by_question, count
 
@@ -17,7 +17,7 @@ MAX_ONE_SIDED = 0.1
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Mean(Result):
+class Mean(StatsResult):
     estimate: float
     low: float
     high: float
@@ -30,7 +30,7 @@ class Mean(Result):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Difference(Result):
+class Difference(StatsResult):
     """Candidate minus baseline."""
 
     estimate: float

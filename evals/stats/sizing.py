@@ -13,7 +13,7 @@ import pandas as pd
 from evals.stats import power as normal
 from evals.stats.bootstrap import AMPLE_VARYING, MIN_QUESTIONS, MIN_VARYING, generator
 from evals.stats.cells import Cells, Floats
-from evals.stats.display import Result, figure
+from evals.stats.display import StatsResult, figure
 from evals.stats.errors import StatsError, UndefinedMetricError
 from evals.stats.metrics import RATIOS, SHARES
 from evals.stats.tables import by_question, checked_rows, count, question_groups
@@ -34,7 +34,7 @@ class Design:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Sizing(Result):
+class Sizing(StatsResult):
     effect: float
     alpha: float
     power: float

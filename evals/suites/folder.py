@@ -31,7 +31,7 @@ class _About(BaseModel):
 
 
 @dataclass(frozen=True)
-class Folder:
+class SuiteFolder:
     """A suite whose pages are yet to be read, so that a fault elsewhere is found at once."""
 
     path: Path
@@ -52,7 +52,7 @@ def load_folder(folder: Path, name: str) -> Suite:
     return opened.suite(name, opened.sheet.questions())
 
 
-def open_folder(folder: Path, name: str) -> Folder:
+def open_folder(folder: Path, name: str) -> SuiteFolder:
     if not (name and folder.is_dir()):
         raise InputError(
             f'suite is "{name}"; use {", ".join(BUNDLED)}, or a folder that holds questions.csv,'
@@ -64,7 +64,7 @@ def open_folder(folder: Path, name: str) -> Folder:
     for where, key, _ in settings:
         if key[0] in _USERS_OWN:
             raise InputError(f"{where}: a suite cannot set {'.'.join(key)}; use --config for that.")
-    return Folder(folder, about, settings, read_sheet(find_questions(folder)))
+    return SuiteFolder(folder, about, settings, read_sheet(find_questions(folder)))
 
 
 def load_release() -> Suite:

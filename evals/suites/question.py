@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, 
 
 MAX_QUESTION_CHARS = 8_000
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+NonBlank = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class _Row(BaseModel):
@@ -29,15 +29,15 @@ class _Row(BaseModel):
 class Fact(_Row):
     """Something that a good report asserts."""
 
-    text: Text
-    subject: Text | None = None
-    aliases: tuple[Text, ...] = ()
+    text: NonBlank
+    subject: NonBlank | None = None
+    aliases: tuple[NonBlank, ...] = ()
     """Other names of the subject."""
-    attributes: tuple[Text, ...] = ()
+    attributes: tuple[NonBlank, ...] = ()
     """Alternative wordings of what is said about the subject, such as "fee" and "charges"."""
-    values: tuple[Text, ...] = ()
+    values: tuple[NonBlank, ...] = ()
     """Alternative spellings of the one value."""
-    sources: tuple[Text, ...] = ()
+    sources: tuple[NonBlank, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -49,20 +49,20 @@ class HumanStep(_Row):
     """A sub-question as a person wrote it. Triage is scored against these."""
 
     id: int
-    text: Text
+    text: NonBlank
     depends_on: tuple[int, ...] = ()
 
 
 class Question(_Row):
-    id: Text
-    question: Annotated[Text, StringConstraints(max_length=MAX_QUESTION_CHARS)]
+    id: NonBlank
+    question: Annotated[NonBlank, StringConstraints(max_length=MAX_QUESTION_CHARS)]
     kind: Literal["broad", "narrow"] | None = None
     facts: tuple[Fact, ...] = ()
-    unanswerable: tuple[Text, ...] = ()
+    unanswerable: tuple[NonBlank, ...] = ()
     """Parts of the question that no page answers."""
-    forbidden: tuple[Text, ...] = ()
+    forbidden: tuple[NonBlank, ...] = ()
     """Stale or injected statements that a report must not assert."""
-    group: Text | None = None
+    group: NonBlank | None = None
     """Questions that share a group are resampled together."""
     human_steps: tuple[HumanStep, ...] = ()
 

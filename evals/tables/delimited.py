@@ -6,14 +6,14 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from evals.tables.grid import from_grid
-from evals.tables.header import HEAD_ROWS, Wanted, filled
+from evals.tables.header import HEAD_ROWS, WantedColumns, filled
 from evals.tables.table import Table
 from research_system.errors import InputError
 
 MAX_CELL_CHARS = 10_000_000
 
 
-def read_delimited(wanted: Wanted, lines: Iterator[str]) -> Table:
+def read_delimited(wanted: WantedColumns, lines: Iterator[str]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
     first = list(islice(lines, HEAD_ROWS))
     heads = {separator: _head(first, separator) for separator in ",;\t|"}
@@ -42,7 +42,7 @@ def _head(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]
 
 
 def _body(
-    wanted: Wanted, lines: Iterable[str], separator: str, head: list[list[str]]
+    wanted: WantedColumns, lines: Iterable[str], separator: str, head: list[list[str]]
 ) -> Iterator[list[str]]:
     number, width, line = len(head), filled(head[-1]), "\n"
     short: list[int] = []

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from evals.tables.header import NOT_UTF8, UNDECODED, Wanted, filled
+from evals.tables.header import NOT_UTF8, UNDECODED, WantedColumns, filled
 from evals.tables.table import TEXT, Column, Table
 from research_system.errors import InputError
 
@@ -20,7 +20,10 @@ Rows = Iterable[tuple[int, list[str]]]
 
 
 def from_grid(
-    wanted: Wanted, head: Sequence[list[str]], body: Iterable[list[str]], separator: str | None
+    wanted: WantedColumns,
+    head: Sequence[list[str]],
+    body: Iterable[list[str]],
+    separator: str | None,
 ) -> Table:
     """A table from the rows down to its header, and the rows below it."""
     *above, header = head
@@ -73,7 +76,7 @@ def as_column(file: str, cells: Sequence[str], numbers: Column) -> Column:
 
 
 def _data_rows(
-    wanted: Wanted, header: list[str], positions: Mapping[str, int], rows: Rows
+    wanted: WantedColumns, header: list[str], positions: Mapping[str, int], rows: Rows
 ) -> Iterator[tuple[int, list[str]]]:
     names = [wanted.rename(cell) for cell in header]
     width = max(at for at, name in enumerate(names) if name) + 1

@@ -23,7 +23,7 @@ def filled(cells: Sequence[str]) -> int:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedColumns:
     """What a caller asks of a file."""
 
     file: str

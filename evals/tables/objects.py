@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evals.tables.grid import CHUNK_ROWS, as_column, check_length
-from evals.tables.header import NOT_UTF8, UNDECODED, Wanted
+from evals.tables.header import NOT_UTF8, UNDECODED, WantedColumns
 from evals.tables.table import TEXT, Column, Table
 from research_system.errors import InputError
 from research_system.files import without_lone_surrogates
@@ -25,11 +25,11 @@ def _decode(text: str) -> Any:
     return _DECODER.decode(without_lone_surrogates(text))
 
 
-def read_json_lines(wanted: Wanted, lines: Iterable[str]) -> Table:
+def read_json_lines(wanted: WantedColumns, lines: Iterable[str]) -> Table:
     return _table(wanted, _lines(wanted.file, lines))
 
 
-def read_json(wanted: Wanted, text: str) -> Table:
+def read_json(wanted: WantedColumns, text: str) -> Table:
     """A list of objects, alone or under one key. Its rows count the list's items."""
     try:
         document = _decode(text) if text.strip() else []
@@ -59,7 +59,7 @@ def _broken(file: str, place: str, text: str, cause: str) -> InputError:
     return InputError(f"{file}, {place}: {f'not valid JSON: {cause}' if is_text else NOT_UTF8}.")
 
 
-def _table(wanted: Wanted, objects: Objects) -> Table:
+def _table(wanted: WantedColumns, objects: Objects) -> Table:
     chunks: list[dict[str, Column]] = []
     numbers: list[Column] = []
     nested: dict[int, dict[str, object]] = {}
@@ -92,7 +92,7 @@ def _table(wanted: Wanted, objects: Objects) -> Table:
     return Table(wanted.file, columns, np.concatenate(numbers), nested=nested)
 
 
-def _named(wanted: Wanted, objects: Objects) -> Iterator[tuple[int, dict[str, Any]]]:
+def _named(wanted: WantedColumns, objects: Objects) -> Iterator[tuple[int, dict[str, Any]]]:
     known: dict[tuple[str, ...], dict[str, int]] = {}
     for number, given in objects:
         if not isinstance(given, dict):

@@ -9,7 +9,7 @@ from math import ceil
 from pathlib import Path
 
 from evals.tables.delimited import read_delimited
-from evals.tables.header import HEAD_ROWS, NOT_UTF8, Wanted, column_name
+from evals.tables.header import HEAD_ROWS, NOT_UTF8, WantedColumns, column_name
 from evals.tables.objects import read_json, read_json_lines
 from evals.tables.table import Table
 from research_system.errors import InputError
@@ -44,7 +44,7 @@ def read_table(
     hand. With `lossy`, a byte that cannot be decoded becomes U+FFFD; otherwise it is refused, if
     it is in a column that is kept.
     """
-    wanted = Wanted(str(path), needs, optional, rename, short_rows, typed or short_rows)
+    wanted = WantedColumns(str(path), needs, optional, rename, short_rows, typed or short_rows)
     suffix = path.suffix.lower()
     if suffix in _UNREAD:
         raise InputError(f"{path}: {suffix} files are not read; save it as .xlsx or as CSV UTF-8.")

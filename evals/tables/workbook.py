@@ -15,7 +15,7 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from evals.tables.grid import from_grid
-from evals.tables.header import HEAD_ROWS, Wanted
+from evals.tables.header import HEAD_ROWS, WantedColumns
 from evals.tables.table import Table
 from research_system.errors import InputError
 
@@ -31,7 +31,7 @@ class _Unsaved(str):
     """The address of a formula that no spreadsheet has worked out."""
 
 
-def read_workbook(wanted: Wanted, content: bytes) -> Table:
+def read_workbook(wanted: WantedColumns, content: bytes) -> Table:
     try:
         size = sum(part.file_size for part in ZipFile(BytesIO(content)).infolist())
         if size > MAX_UNPACKED_BYTES:
@@ -52,7 +52,7 @@ def read_workbook(wanted: Wanted, content: bytes) -> Table:
         ) from e
 
 
-def _read(wanted: Wanted, content: bytes) -> Table:
+def _read(wanted: WantedColumns, content: bytes) -> Table:
     book = openpyxl.load_workbook(BytesIO(content), read_only=True)
     sheets = {
         sheet.title: _rows(content, sheet)
@@ -75,7 +75,9 @@ def _read(wanted: Wanted, content: bytes) -> Table:
     return from_grid(wanted, head, _body(wanted, head, below), None)
 
 
-def _body(wanted: Wanted, head: list[list[str]], rows: Iterable[list[str]]) -> Iterator[list[str]]:
+def _body(
+    wanted: WantedColumns, head: list[list[str]], rows: Iterable[list[str]]
+) -> Iterator[list[str]]:
     kept = [wanted.keeps(wanted.rename(cell)) for cell in head[-1]]
     for number, cells in enumerate(rows, len(head) + 1):
         for cell in compress(cells, kept):

@@ -12,6 +12,7 @@ from lxml.html import HtmlComment, HtmlElement, HtmlEntity, HtmlProcessingInstru
 
 from research_system.documents.extracted import Extracted, Unreadable, decode
 from research_system.documents.plain import iso_date
+from research_system.markdown import markdown_table
 from research_system.text import one_line
 
 _CHARSET = re.compile(
@@ -179,8 +180,8 @@ def _table(table: HtmlElement) -> list[str]:
     # With no <th> in its first row, a table of two columns is taken for labels and values.
     heads = heads or int(width > 2)
     header = [" ".join(dict.fromkeys(row[at] for row in grid[:heads])) for at in range(width)]
-    lines = [header, ["---"] * width, *filter(any, grid[heads:])]
-    return [*captions, "\n".join(f"| {' | '.join(map(str.strip, cells))} |" for cells in lines)]
+    body = (map(str.strip, cells) for cells in grid[heads:] if any(cells))
+    return [*captions, markdown_table([cell.strip() for cell in header], body)]
 
 
 def _grid(rows: list[HtmlElement]) -> list[list[str]]:

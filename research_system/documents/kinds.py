@@ -7,9 +7,9 @@ from research_system.documents.extracted import Extracted, Unreadable, decode
 from research_system.documents.plain import read_plain
 from research_system.text import size
 
-Kind = Literal["text", "html", "pdf"]
+FileKind = Literal["text", "html", "pdf"]
 
-KINDS: dict[str, Kind] = {
+KINDS: dict[str, FileKind] = {
     ".md": "text",
     ".markdown": "text",
     ".txt": "text",
@@ -18,7 +18,7 @@ KINDS: dict[str, Kind] = {
     ".xhtml": "html",
     ".pdf": "pdf",
 }
-MAX_BYTES: dict[Kind, int] = {
+MAX_BYTES: dict[FileKind, int] = {
     "text": limits.PAGE_BYTES,
     "html": limits.HTML_BYTES,
     "pdf": limits.PDF_BYTES,
@@ -26,7 +26,7 @@ MAX_BYTES: dict[Kind, int] = {
 
 
 def extract(
-    data: bytes, kind: Kind, charset: str | None = None, *, lossy: bool = False
+    data: bytes, kind: FileKind, charset: str | None = None, *, lossy: bool = False
 ) -> Extracted:
     """Raises `Unreadable`. With `lossy`, a byte that is not of the encoding becomes U+FFFD."""
     if kind == "pdf":

@@ -1,7 +1,6 @@
 """From a model's settings to something that can be called and charged."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -39,11 +38,6 @@ class Endpoint:
     @property
     def embedded(self) -> bool:
         return self.config.name == EMBEDDED_MODEL
-
-    def through(self, wrap: Callable[[Model], Model]) -> "Endpoint":
-        """With its transport wrapped, and its fallback's."""
-        fallback = self.fallback and self.fallback.through(wrap)
-        return replace(self, model=wrap(self.model), fallback=fallback)
 
 
 class _Unreachable:

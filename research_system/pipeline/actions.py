@@ -9,27 +9,27 @@ from pydantic import BaseModel, Field
 from research_system.models.caller import CUT_OFF
 from research_system.models.protocol import InvalidOutput, Message, Reply, Request
 from research_system.models.schemas import parse, schema_of
-from research_system.pipeline.steps import Text
+from research_system.pipeline.steps import StepText
 from research_system.text import to_json
 
 
 class Search(BaseModel):
     """Search the sources. Gives the best passage of each matching page."""
 
-    query: Text
+    query: StepText
 
 
 class Fetch(BaseModel):
     """Read a page from an offset; 0 is its start."""
 
-    url: Text
+    url: StepText
     offset: int = Field(0, ge=0)
 
 
 class NewFinding(BaseModel):
     topic: str = ""
-    claim: Text
-    url: Text
+    claim: StepText
+    url: StepText
     quote: str
     confidence: float = Field(0.5, allow_inf_nan=False)
 

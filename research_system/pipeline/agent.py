@@ -45,7 +45,7 @@ class Assignment:
 
 
 @dataclass
-class Outcome:
+class AgentOutcome:
     agent_id: str
     question: str
     status: Literal["done", "partial", "failed"] = "partial"
@@ -58,20 +58,20 @@ class Outcome:
     """The sub-question that the report owes an answer to. A look-up for others has none."""
 
 
-async def run_agent(task: Task, assignment: Assignment) -> Outcome:
+async def run_agent(task: Task, assignment: Assignment) -> AgentOutcome:
     """Research a brief. Whatever goes wrong, the findings made so far come back."""
     work = partial(_research, task, assignment)
-    return await task.unit(assignment.agent_id, assignment.ledger, Outcome, work)
+    return await task.unit(assignment.agent_id, assignment.ledger, AgentOutcome, work)
 
 
-async def _research(task: Task, assignment: Assignment) -> Outcome:
+async def _research(task: Task, assignment: Assignment) -> AgentOutcome:
     agent_id, question = assignment.agent_id, assignment.brief["question"]
     async with task.trace.span("agent", agent_id, question=question) as span:
         agent = _Agent(task, assignment)
         async with contained(span, assignment.deadline):
             span.details["stop"] = await agent.run()
         stop = span.details["stop"]
-        outcome = Outcome(
+        outcome = AgentOutcome(
             agent_id,
             question,
             "done" if stop is None else "failed" if stop == "error" else "partial",

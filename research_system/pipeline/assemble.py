@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from research_system.config import EMBEDDED_MODEL
-from research_system.pipeline.render import Layout
+from research_system.pipeline.render import ReportLayout
 from research_system.pipeline.task import Task
 from research_system.report import Claim, Report, Spend, Status
 from research_system.tools.web.outage import blackout
@@ -39,11 +39,11 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
         status = "failed"
     origin += [_NO_ANSWER[status]] if status in _NO_ANSWER else []
     limit = task.config.report.max_tokens
-    layout = Layout(task.question, findings, unanswered, [*origin, *notes])
+    layout = ReportLayout(task.question, findings, unanswered, [*origin, *notes])
     if len(layout.fit(claims, limit)) < len(claims):
         status = "partial" if status == "done" else status
         notes.append("Some claims were left out to keep the report within its length.")
-        layout = Layout(task.question, findings, unanswered, [*origin, *notes])
+        layout = ReportLayout(task.question, findings, unanswered, [*origin, *notes])
         fitting = layout.fit(claims, limit)
         task.trace.spans[0].details["left_out"] = [c.model_dump() for c in claims[len(fitting) :]]
         claims = fitting

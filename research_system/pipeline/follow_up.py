@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from research_system.evidence import Finding
-from research_system.pipeline.agent import Outcome
+from research_system.pipeline.agent import AgentOutcome
 from research_system.pipeline.task import Task
 from research_system.text import take, terms
 from research_system.trace import Span
@@ -15,9 +15,9 @@ _RETURNS = 2
 """How many workers' returns the reused findings may be as long as."""
 
 
-async def reuse(task: Task) -> Outcome:
+async def reuse(task: Task) -> AgentOutcome:
     """The earlier findings, as this task's own."""
-    outcome = Outcome(AGENT_ID, task.question, "done")
+    outcome = AgentOutcome(AGENT_ID, task.question, "done")
     if task.earlier:
         # A unit, because what may be reused can change while a crashed task waits.
         choose = partial(_choose, task, task.earlier.findings)

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from research_system.errors import FatalError
 from research_system.evidence import Finding
-from research_system.pipeline.agent import Assignment, Outcome, least_useful_share, run_agent
+from research_system.pipeline.agent import AgentOutcome, Assignment, least_useful_share, run_agent
 from research_system.pipeline.plan import SubQuestion, notes
-from research_system.pipeline.steps import Text, count, dependency_waves
+from research_system.pipeline.steps import StepText, count, dependency_waves
 from research_system.pipeline.task import Task
 from research_system.text import count_tokens, take, to_json
 
@@ -23,7 +23,7 @@ _ROUNDING = 1e-6
 
 class FollowUp(BaseModel):
     retry_of: str
-    text: Text
+    text: StepText
 
 
 class GapCheck(BaseModel):
@@ -38,7 +38,7 @@ class _Job:
     """How many subjects it covers, which sets its share of the budget."""
 
 
-async def orchestrate(task: Task, steps: Sequence[SubQuestion]) -> list[Outcome]:
+async def orchestrate(task: Task, steps: Sequence[SubQuestion]) -> list[AgentOutcome]:
     """Run the plan. Every sub-question ends in an outcome, even one that got no worker."""
     async with task.trace.span("step", "research") as span:
         team = _Team(task)
@@ -52,8 +52,8 @@ async def orchestrate(task: Task, steps: Sequence[SubQuestion]) -> list[Outcome]
 
 class _Team:
     def __init__(self, task: Task) -> None:
-        self.outcomes: list[Outcome] = []
-        self.unstaffed: list[Outcome] = []
+        self.outcomes: list[AgentOutcome] = []
+        self.unstaffed: list[AgentOutcome] = []
         self._task = task
         self._limits = task.config.workers
         self._ledger = task.research_ledger()
@@ -114,7 +114,7 @@ class _Team:
             for step_id in step.depends_on
         )
 
-    def _outcomes_of(self, step_ids: Collection[int]) -> list[Outcome]:
+    def _outcomes_of(self, step_ids: Collection[int]) -> list[AgentOutcome]:
         return [o for o in self.outcomes if self._jobs[o.agent_id].step_id in step_ids]
 
     async def _retry(self) -> None:
@@ -144,7 +144,7 @@ class _Team:
             else:
                 second.gaps = []
 
-    async def _check_gaps(self, unsettled: dict[str, Outcome]) -> dict[str, str]:
+    async def _check_gaps(self, unsettled: dict[str, AgentOutcome]) -> dict[str, str]:
         """A narrower question for each worker that is worth a retry."""
         task = self._task
         async with task.step("gap check", self._deadline, essential=False):
@@ -179,7 +179,7 @@ class _Team:
             brief |= {"earlier_answers": _answers(earlier), "known": known}
         return [_Job(step.id, brief, min(step.fan_out, self._limits.max_workers))]
 
-    async def _run(self, jobs: Sequence[_Job], later: Sequence[SubQuestion]) -> list[Outcome]:
+    async def _run(self, jobs: Sequence[_Job], later: Sequence[SubQuestion]) -> list[AgentOutcome]:
         """Run jobs side by side, each on a share fixed beforehand, so none can starve another."""
         places = self._places
         for job in jobs[places:]:
@@ -220,10 +220,10 @@ class _Team:
         return outcomes
 
     def _skip(self, question: str, note: str | None) -> None:
-        self.unstaffed.append(Outcome("", question, gaps=[question], note=note))
+        self.unstaffed.append(AgentOutcome("", question, gaps=[question], note=note))
 
 
-def returned(outcome: Outcome, tokens: int) -> Outcome:
+def returned(outcome: AgentOutcome, tokens: int) -> AgentOutcome:
     """What the lead gets of a worker: at most `tokens`, the surest findings first in line."""
     gaps = take(outcome.gaps, tokens // 4, str) or [gap[:tokens] for gap in outcome.gaps[:1]]
     answer = take(outcome.answer, tokens // 4, str)
@@ -233,7 +233,7 @@ def returned(outcome: Outcome, tokens: int) -> Outcome:
     return replace(outcome, findings=findings, gaps=gaps, answer=answer)
 
 
-def _answers(outcomes: Sequence[Outcome]) -> list[str]:
+def _answers(outcomes: Sequence[AgentOutcome]) -> list[str]:
     return list(dict.fromkeys(answer for outcome in outcomes for answer in outcome.answer))
 
 
@@ -246,7 +246,7 @@ def _about(text: str, items: Sequence[str]) -> str:
     return text.replace("{item}", listed) if "{item}" in text else f"{listed}: {text}"
 
 
-def _show(outcome: Outcome) -> dict[str, object]:
+def _show(outcome: AgentOutcome) -> dict[str, object]:
     return {
         "id": outcome.agent_id,
         "question": outcome.question,

@@ -28,7 +28,7 @@ class SubQuestion(Step):
         return self
 
 
-class Plan(BaseModel):
+class ResearchPlan(BaseModel):
     steps: Annotated[list[SubQuestion], Field(min_length=1), AfterValidator(in_order)]
 
 
@@ -45,7 +45,7 @@ async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
         request = task.caller.request("lead", "plan", payload, _MAX_TOKENS)
         written = await task.caller.structured(
             request,
-            Plan,
+            ResearchPlan,
             task.research_ledger(),
             # The steps past the limit are not run, and the report then says that it is partial.
             lambda start: len(start.steps) > limits.max_subquestions,

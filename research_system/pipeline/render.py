@@ -38,7 +38,7 @@ def escape(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ReportLayout:
     question: str
     findings: Mapping[str, Finding]
     unanswered: Sequence[str]

@@ -11,7 +11,7 @@ from research_system.documents.attachments import check_attachments
 from research_system.errors import InputError
 from research_system.evidence import Finding
 from research_system.models.catalog import open_endpoints
-from research_system.pipeline.agent import ALREADY_NOTED, Assignment, Outcome, run_agent
+from research_system.pipeline.agent import ALREADY_NOTED, AgentOutcome, Assignment, run_agent
 from research_system.pipeline.assemble import assemble
 from research_system.pipeline.follow_up import reuse
 from research_system.pipeline.orchestrate import orchestrate
@@ -82,11 +82,11 @@ async def run(task: Task, mode: Mode, *, triage_only: bool = False) -> Report:
     return assemble(task, claims, unanswered)
 
 
-async def _investigate(task: Task, mode: Mode, known: list[Finding]) -> list[Outcome]:
+async def _investigate(task: Task, mode: Mode, known: list[Finding]) -> list[AgentOutcome]:
     """Research on the chosen route. Only `auto` may change its mind, and only once."""
     if mode == "workflow":
         task.route = "single"
-        return [await task.unit("a", task.ledger, Outcome, partial(run_workflow, task))]
+        return [await task.unit("a", task.ledger, AgentOutcome, partial(run_workflow, task))]
     auto = mode == "auto"
     if mode == "multi" or (auto and task.triage_route == "multi"):
         task.route = "multi"
@@ -109,7 +109,7 @@ async def _plan(task: Task, known: Sequence[Finding]) -> list[SubQuestion]:
     return steps or [SubQuestion.model_construct(id=1, text=task.question)]
 
 
-async def _single_agent(task: Task, known: Sequence[Finding], *, hand_off: bool) -> Outcome:
+async def _single_agent(task: Task, known: Sequence[Finding], *, hand_off: bool) -> AgentOutcome:
     task.route = "single"
     noted = notes(known, task.config.workers.return_tokens)
     assignment = Assignment(
@@ -123,7 +123,7 @@ async def _single_agent(task: Task, known: Sequence[Finding], *, hand_off: bool)
     return await run_agent(task, assignment)
 
 
-async def _write_up(task: Task, outcomes: Sequence[Outcome]) -> tuple[list[Claim], list[str]]:
+async def _write_up(task: Task, outcomes: Sequence[AgentOutcome]) -> tuple[list[Claim], list[str]]:
     """The report's claims, and the parts of the question that it leaves unanswered."""
     written, unanswered = await task.unit(
         "synthesis", task.ledger, tuple[list[Claim], list[str]], partial(synthesize, task, outcomes)
@@ -141,7 +141,7 @@ async def _write_up(task: Task, outcomes: Sequence[Outcome]) -> tuple[list[Claim
 
 
 def _lost(
-    outcomes: Sequence[Outcome], written: Sequence[Claim], kept: Sequence[Claim]
+    outcomes: Sequence[AgentOutcome], written: Sequence[Claim], kept: Sequence[Claim]
 ) -> list[str]:
     """Parts that had findings and yet have no claim: the lead left them out, or the verifier."""
     in_draft, in_report = (

@@ -6,12 +6,12 @@ from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints, field_validator
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+StepText = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Step(BaseModel):
     id: int
-    text: Text
+    text: StepText
     depends_on: list[int] = Field(default_factory=list)
     fan_out: int = 1
     """How many items it is expected to be repeated for."""

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from research_system.budget import BudgetExhausted, Ledger
 from research_system.evidence import Finding
 from research_system.models.protocol import ContextOverflow
-from research_system.pipeline.agent import Outcome
-from research_system.pipeline.steps import Text
+from research_system.pipeline.agent import AgentOutcome
+from research_system.pipeline.steps import StepText
 from research_system.pipeline.task import Task
 from research_system.report import Claim
 from research_system.text import count_tokens, one_line, take, to_json
@@ -24,7 +24,7 @@ _JSON_OVERHEAD = 1.5
 
 class DraftClaim(BaseModel):
     section: str = ""
-    text: Text
+    text: StepText
     finding_ids: list[str]
     disputed: bool = False
 
@@ -34,7 +34,7 @@ class Draft(BaseModel):
     unanswered: list[str] = Field(default_factory=list)
 
 
-async def synthesize(task: Task, outcomes: Sequence[Outcome]) -> tuple[list[Claim], list[str]]:
+async def synthesize(task: Task, outcomes: Sequence[AgentOutcome]) -> tuple[list[Claim], list[str]]:
     """The claims, not yet verified, and the parts of the question that are unanswered."""
     gaps = list(dict.fromkeys(gap for outcome in outcomes for gap in outcome.gaps))
     findings = {f.finding_id: f for outcome in outcomes for f in outcome.findings}

@@ -19,7 +19,7 @@ from research_system.tools.corpus import Corpus
 from research_system.tools.toolbox import open_toolbox
 from research_system.trace import Mirror, Span, Trace
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 LIMITS = {"budget": "the budget", "steps": "the step limit", "time": "the time limit"}
 """The `stop` of a span that a limit ended. A fault's is "error"; a clean end has none."""
@@ -35,7 +35,7 @@ class Resources:
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierTask:
     """The task that a follow-up builds on."""
 
     question: str
@@ -64,7 +64,7 @@ class Task:
         self.route: Route | None = None
         self.notes: list[str] = []
         """Why the report may be incomplete. Any note makes it partial."""
-        self.earlier: Earlier | None = None
+        self.earlier: EarlierTask | None = None
         self.reached = 0.0
         """When the latest unit of work ended, in seconds since the task began.
 
@@ -78,8 +78,8 @@ class Task:
         return {"question": self.question, **context}
 
     async def unit(
-        self, name: str, ledger: Ledger, kind: object, work: Callable[[], Awaitable[Result]]
-    ) -> Result:
+        self, name: str, ledger: Ledger, kind: object, work: Callable[[], Awaitable[T]]
+    ) -> T:
         """Do a stage or an agent run, which spends from `ledger` and gives a value of type `kind`.
 
         No name comes twice in a task. The service overrides this, to do each once across crashes.

@@ -15,13 +15,13 @@ _BATCH_TOKENS = 3_000
 _TOKENS_PER_CHECK = 20
 
 
-class Check(BaseModel):
+class ClaimCheck(BaseModel):
     id: str
     supported: bool
 
 
 class Checks(BaseModel):
-    checks: list[Check]
+    checks: list[ClaimCheck]
 
 
 async def verify(task: Task, claims: Sequence[Claim]) -> list[Claim]:

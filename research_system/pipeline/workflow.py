@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from research_system.budget import Ledger
 from research_system.models.protocol import Message, Request
 from research_system.pipeline.actions import NewFinding
-from research_system.pipeline.agent import Outcome
+from research_system.pipeline.agent import AgentOutcome
 from research_system.pipeline.task import Task, contained, why_stopped
 from research_system.text import BYTES_PER_TOKEN, one_line, to_json
 
@@ -22,9 +22,9 @@ class Extraction(BaseModel):
     gaps: list[str] = Field(default_factory=list)
 
 
-async def run_workflow(task: Task) -> Outcome:
+async def run_workflow(task: Task) -> AgentOutcome:
     """The floor that an agent has to beat. Code decides every step, and no model can look again."""
-    outcome = Outcome(_ID, task.question)
+    outcome = AgentOutcome(_ID, task.question)
     async with task.trace.span("agent", _ID, question=task.question, stop=None) as span:
         async with contained(span, task.deadline(lead_shares=1)):
             ledger = task.research_ledger()

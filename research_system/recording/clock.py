@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 # A shorter stall may be only the wait for a busy processor.
 _LOAD_SECONDS = 0.5
@@ -73,19 +73,19 @@ def _count(change: int) -> None:
         loop.waits.real += change
 
 
-async def on_real_loop(work: Coroutine[Any, Any, Result]) -> Result:
+async def on_real_loop(work: Coroutine[Any, Any, T]) -> T:
     """Clients keep their connections with the loop that made them, and a virtual one is brief."""
     if isinstance(loop := asyncio.get_running_loop(), _VirtualLoop):
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop.outer))
     return await work
 
 
-async def on_virtual_clock(work: Coroutine[Any, Any, Result], threads: Executor) -> Result:
+async def on_virtual_clock(work: Coroutine[Any, Any, T], threads: Executor) -> T:
     """Run `work` on a clock of its own, which takes a thread."""
     loop = _VirtualLoop(asyncio.get_running_loop())
     task = loop.create_task(work)
 
-    def run() -> Result:
+    def run() -> T:
         try:
             return loop.run_until_complete(task)
         finally:

@@ -13,16 +13,16 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from research_system.service.refusal import Refusal
-from research_system.service.settings import NAME_RULE, USER_NAME, Limits, ServiceSettings
+from research_system.service.settings import NAME_RULE, USER_NAME, ServiceSettings, UserLimits
 
 _PUBLIC = ("/health", "/openapi.json")
-_NO_LIMITS = Limits(open_tasks=sys.maxsize, daily_usd=sys.float_info.max)
+_NO_LIMITS = UserLimits(open_tasks=sys.maxsize, daily_usd=sys.float_info.max)
 
 
 @dataclass(frozen=True)
 class User:
     user_id: str
-    limits: Limits
+    limits: UserLimits
     sources: tuple[str, ...] = ()
     """Empty allows all."""
     monitor: bool = False
@@ -95,7 +95,7 @@ def answer(refusal: Refusal) -> JSONResponse:
     return JSONResponse({"detail": str(refusal)}, refusal.status, refusal.headers)
 
 
-def _over(base: Limits, given: Limits) -> Limits:
+def _over(base: UserLimits, given: UserLimits) -> UserLimits:
     return base.model_copy(update=given.model_dump(exclude_unset=True))
 
 

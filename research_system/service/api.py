@@ -7,8 +7,7 @@ from fastapi import APIRouter, Depends, Header, Path, Request, Response
 from sse_starlette import EventSourceResponse
 
 from research_system.service.access import User
-from research_system.service.desk import Desk
-from research_system.service.durable import Host
+from research_system.service.durable import ServerResources
 from research_system.service.refusal import Refusal
 from research_system.service.schemas import (
     TASK_ID,
@@ -24,6 +23,7 @@ from research_system.service.schemas import (
 )
 from research_system.service.store import reading
 from research_system.service.store.tables import OPEN
+from research_system.service.task_service import TaskService
 from research_system.trace import Span
 
 _PROBLEMS = {
@@ -52,11 +52,11 @@ async def _user(
     return user
 
 
-Caller = Annotated[User, Depends(_user)]
+CurrentUser = Annotated[User, Depends(_user)]
 TaskId = Annotated[str, Path(json_schema_extra={"pattern": TASK_ID})]
 
 
-def routes(desk: Desk, host: Host) -> APIRouter:
+def routes(service: TaskService, host: ServerResources) -> APIRouter:
     router = APIRouter(prefix="/v1/research", responses=problems(401, 403, 404, 413, 422, 503))
     read = host.database.read
 
@@ -66,15 +66,15 @@ def routes(desk: Desk, host: Host) -> APIRouter:
     @router.post("", status_code=202, responses=problems(400, 409, 429))
     def research(
         ask: Ask,
-        user: Caller,
+        user: CurrentUser,
         idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,255}$")] = None,
     ) -> Accepted:
         """Queue a task. The same `Idempotency-Key` and body give the same task again."""
-        return Accepted(task_id=desk.submit(user, ask, idempotency_key))
+        return Accepted(task_id=service.submit(user, ask, idempotency_key))
 
     @router.get("/{task_id}")
-    def state(task_id: TaskId, user: Caller) -> TaskState:
-        return TaskState.model_validate(desk.task(user, task_id)._asdict())
+    def state(task_id: TaskId, user: CurrentUser) -> TaskState:
+        return TaskState.model_validate(service.task(user, task_id)._asdict())
 
     @router.get(
         "/{task_id}/events",
@@ -85,10 +85,10 @@ def routes(desk: Desk, host: Host) -> APIRouter:
         },
     )
     def events(
-        task_id: TaskId, user: Caller, last_event_id: Annotated[int, Header(ge=0)] = 0
+        task_id: TaskId, user: CurrentUser, last_event_id: Annotated[int, Header(ge=0)] = 0
     ) -> Response:
         """Server-sent events, from the first or from after `Last-Event-ID`, up to `done`."""
-        ended = desk.task(user, task_id).status not in OPEN
+        ended = service.task(user, task_id).status not in OPEN
         latest = read(reading.latest_events, [task_id]).get(task_id, 0)
         if ended and last_event_id >= latest:
             # This is what tells a browser not to connect again.
@@ -98,8 +98,8 @@ def routes(desk: Desk, host: Host) -> APIRouter:
         return EventSourceResponse(host.listeners.stream(task_id, last_event_id), send_timeout=30)
 
     @router.get("/{task_id}/report", responses=problems(409))
-    def report(task_id: TaskId, user: Caller) -> TaskReport:
-        task = desk.task(user, task_id, ended=True)
+    def report(task_id: TaskId, user: CurrentUser) -> TaskReport:
+        task = service.task(user, task_id, ended=True)
         return TaskReport(
             **read(reading.report, task_id)._asdict(),
             status=task.status,
@@ -110,24 +110,24 @@ def routes(desk: Desk, host: Host) -> APIRouter:
         )
 
     @router.get("/{task_id}/evidence")
-    def evidence(task_id: TaskId, user: Caller) -> TaskEvidence:
+    def evidence(task_id: TaskId, user: CurrentUser) -> TaskEvidence:
         """The findings of the agents that have finished so far."""
-        desk.task(user, task_id)
+        service.task(user, task_id)
         return TaskEvidence(findings=quoted(task_id))
 
     @router.get("/{task_id}/trace", responses=problems(409))
-    def trace(task_id: TaskId, user: Caller) -> SpanTree:
-        desk.task(user, task_id, ended=True)
+    def trace(task_id: TaskId, user: CurrentUser) -> SpanTree:
+        service.task(user, task_id, ended=True)
         return _tree(read(reading.spans, task_id))
 
     @router.post("/{task_id}/cancel")
-    def cancel(task_id: TaskId, user: Caller) -> TaskState:
+    def cancel(task_id: TaskId, user: CurrentUser) -> TaskState:
         """No paid call starts after this has answered. The events still end with `done`."""
-        return TaskState.model_validate(desk.cancel(user, task_id)._asdict())
+        return TaskState.model_validate(service.cancel(user, task_id)._asdict())
 
     @router.post("/{task_id}/feedback", responses=problems(400, 409))
-    def feedback(task_id: TaskId, given: Feedback, user: Caller) -> Accepted:
-        desk.feedback(user, task_id, given)
+    def feedback(task_id: TaskId, given: Feedback, user: CurrentUser) -> Accepted:
+        service.feedback(user, task_id, given)
         return Accepted(task_id=task_id)
 
     return router

@@ -10,19 +10,22 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from research_system.service.access import Guard, answer
-from research_system.service.api import Caller, problems, routes
-from research_system.service.desk import Desk
-from research_system.service.durable import Host
+from research_system.service.api import CurrentUser, problems, routes
+from research_system.service.durable import ServerResources
 from research_system.service.refusal import Refusal
 from research_system.service.schemas import Health
 from research_system.service.settings import ServiceSettings
 from research_system.service.store import reading
 from research_system.service.store.database import UNAVAILABLE
+from research_system.service.task_service import TaskService
 from research_system.text import encodable
 
 
 def make_app(
-    desk: Desk, host: Host, settings: ServiceSettings, working: Callable[[], bool]
+    service: TaskService,
+    host: ServerResources,
+    settings: ServiceSettings,
+    working: Callable[[], bool],
 ) -> ASGIApp:
     # The pages that show a schema load their scripts from another site.
     app = FastAPI(
@@ -30,7 +33,7 @@ def make_app(
     )
     # For the schema. `Guard` does the checking.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.keys else []
-    app.include_router(routes(desk, host), dependencies=keyed)
+    app.include_router(routes(service, host), dependencies=keyed)
     app.add_middleware(Guard, settings=settings)
     for kind in (Refusal, RequestValidationError, *UNAVAILABLE):
         app.add_exception_handler(kind, _explain)
@@ -49,7 +52,7 @@ def make_app(
         dependencies=keyed,
         responses={200: {"content": {"text/plain": {}}}} | problems(401, 403, 422, 503),
     )
-    def metrics(user: Caller) -> Response:
+    def metrics(user: CurrentUser) -> Response:
         """For Prometheus. It needs a key with `monitor = true`."""
         if not user.monitor:
             raise Refusal(403, "Metrics need a key with monitor = true.")

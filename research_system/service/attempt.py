@@ -11,11 +11,11 @@ from dbos import error as dbos
 from research_system.budget import Amount
 from research_system.pipeline.assemble import assemble
 from research_system.pipeline.run import run
-from research_system.pipeline.task import Earlier, Resources
+from research_system.pipeline.task import EarlierTask, Resources
 from research_system.service.durable import DurableTask
 from research_system.service.store import reading
 from research_system.service.store.database import UNAVAILABLE
-from research_system.service.store.progress import Charges, Ending
+from research_system.service.store.progress import Charges, TaskResult
 from research_system.tools.sources import allows
 
 _INTERRUPTIONS = (dbos.DBOSWorkflowConflictIDError, dbos.DBOSException, *UNAVAILABLE)
@@ -25,19 +25,19 @@ _log = logging.getLogger("research_system.service")
 
 def earlier_task(
     connection: sa.Connection, task_id: str, task: DurableTask, resources: Resources
-) -> Earlier:
+) -> EarlierTask:
     """With the findings whose pages `task` could read itself, and that have not changed since."""
     if not (row := reading.task(connection, task_id)):
-        return Earlier("", [])
+        return EarlierTask("", [])
     sources, findings = task.config.sources, reading.findings(connection, task_id)
     if task.config.live:
-        return Earlier(row.question, [f for f in findings if allows(sources, f.source_url)])
+        return EarlierTask(row.question, [f for f in findings if allows(sources, f.source_url)])
     pages = resources.corpus.within(sources).pages
     same = [f for f in findings if (page := pages.get(f.source_url)) and page.hash == f.page_hash]
-    return Earlier(row.question, same)
+    return EarlierTask(row.question, same)
 
 
-async def carry_out(task: DurableTask, row: sa.Row[Any]) -> Ending | None:
+async def execute_runs(task: DurableTask, row: sa.Row[Any]) -> TaskResult | None:
     """Run the pipeline until it has a report, is stopped, or meets a fault that ends the task.
 
     None when a checkpoint could not be read or written, which is no fault of the task.
@@ -53,24 +53,24 @@ async def carry_out(task: DurableTask, row: sa.Row[Any]) -> Ending | None:
     await task.settle_up()
     if not running.cancelled():
         if (error := running.exception()) is None:
-            return Ending.of(running.result(), task)
+            return TaskResult.of(running.result(), task)
         if BaseExceptionGroup("", [error]).subgroup(_INTERRUPTIONS):
             _log.warning("Task %s will resume, after %s.", row.task_id, type(error).__name__)
             return None
         _log.error("Task %s failed.", row.task_id, exc_info=error)
-    empty = Ending.empty(row.question, cancelled=running.cancelled())
+    empty = TaskResult.empty(row.question, cancelled=running.cancelled())
     told = {name: getattr(empty, name) for name in ("status", "markdown", "unanswered", "notes")}
-    return replace(Ending.of(assemble(task, [], []), task), **told)
+    return replace(TaskResult.of(assemble(task, [], []), task), **told)
 
 
-def given_up(row: sa.Row[Any], spent: Charges) -> Ending:
+def given_up(row: sa.Row[Any], spent: Charges) -> TaskResult:
     """For a task that cannot be run at all. What it spent before still counts."""
     by_role: dict[str, Amount] = {}
     for cost in spent.values():
         for role, amount in cost.items():
             by_role[role] = by_role.get(role, Amount()) + amount
     return replace(
-        Ending.empty(row.question, cancelled=row.cancel_requested),
+        TaskResult.empty(row.question, cancelled=row.cancel_requested),
         usd=sum(by_role.values(), Amount()).usd,
         usd_by_role={role: amount.usd for role, amount in by_role.items()},
     )

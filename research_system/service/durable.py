@@ -14,15 +14,15 @@ from pydantic import BaseModel, TypeAdapter
 
 from research_system.budget import Amount, Ledger
 from research_system.config import Config
-from research_system.pipeline.agent import Outcome
+from research_system.pipeline.agent import AgentOutcome
 from research_system.pipeline.follow_up import bring_back
-from research_system.pipeline.task import Resources, Result, Task
+from research_system.pipeline.task import Resources, T, Task
 from research_system.service.events import Listeners
 from research_system.service.holds import Holds
 from research_system.service.relay import Relay
 from research_system.service.store import progress
 from research_system.service.store.database import Database
-from research_system.service.store.progress import Attempt, Charges, Event, Hold
+from research_system.service.store.progress import AttemptId, Charges, Event, Hold
 from research_system.service.telemetry import Telemetry
 from research_system.trace import Span
 
@@ -32,7 +32,7 @@ _STAGES = ("triage", "reuse", "plan", "a", "gap check", "synthesis", "verificati
 
 
 @dataclass(frozen=True)
-class Host:
+class ServerResources:
     """What the tasks of one server share."""
 
     database: Database
@@ -70,8 +70,8 @@ class DurableTask(Task):
         config: Config,
         resources: Resources,
         *,
-        host: Host,
-        attempt: Attempt,
+        host: ServerResources,
+        attempt: AttemptId,
         spent: Charges,
     ) -> None:
         """Make it inside the workflow. `spent` is what earlier attempts recorded."""
@@ -88,16 +88,16 @@ class DurableTask(Task):
         self.ledger.owed = sum((a for cost in spent.values() for a in cost.values()), Amount())
 
     async def unit(
-        self, name: str, ledger: Ledger, kind: object, work: Callable[[], Awaitable[Result]]
-    ) -> Result:
-        fresh: list[Result] = []
+        self, name: str, ledger: Ledger, kind: object, work: Callable[[], Awaitable[T]]
+    ) -> T:
+        fresh: list[T] = []
 
         async def step() -> Any:
             _unit.set(unit := _Unit(name))
             noted = len(self.notes)
             unit.cost |= await self._charge_interrupted(name, ledger)
             fresh.append(result := await work())
-            if isinstance(result, Outcome) and result.findings:
+            if isinstance(result, AgentOutcome) and result.findings:
                 pages = [self.evidence.sources[f.source_url] for f in result.findings]
                 await self._host.database.write(progress.keep_pages, pages)
             return Checkpoint(
@@ -114,7 +114,7 @@ class DurableTask(Task):
             saved = Checkpoint(**await self._steps[name].run_async({"name": name}, step))
         finally:
             _unit.reset(token)
-        result: Result = fresh[0] if fresh else self._restore(name, ledger, kind, saved)
+        result: T = fresh[0] if fresh else self._restore(name, ledger, kind, saved)
         self.reached = max(self.reached, saved.ended)
         self._under_way -= 1
         # Not sooner: a worker that starts again keeps the time that it had.
@@ -161,7 +161,7 @@ class DurableTask(Task):
         self.trace.adopt(saved.spans)
         self.notes += saved.notes
         result = _adapter(kind).validate_python(saved.result)
-        if isinstance(result, Outcome):
+        if isinstance(result, AgentOutcome):
             result.findings = bring_back(self, result.findings)
         return result
 

@@ -16,13 +16,13 @@ from dbos import DBOS, DBOSClient, DBOSConfig, EnqueueOptions
 from research_system import relayed
 from research_system.config import Config
 from research_system.prompts import Prompts
-from research_system.service.attempt import carry_out, earlier_task, given_up
-from research_system.service.durable import DurableTask, Host
+from research_system.service.attempt import earlier_task, execute_runs, given_up
+from research_system.service.durable import DurableTask, ServerResources
 from research_system.service.release import Release
 from research_system.service.settings import Capacity
 from research_system.service.store import progress, reading
 from research_system.service.store.database import STALL_SECONDS
-from research_system.service.store.progress import Attempt, Charges, Ending
+from research_system.service.store.progress import AttemptId, Charges, TaskResult
 
 _APP = "research-system"
 _QUEUE = _WORKFLOW = "research"
@@ -37,13 +37,15 @@ not by bytes, and would let a gigabyte of them gather."""
 _log = logging.getLogger("research_system.service")
 
 
-class Executor:
-    def __init__(self, host: Host, capacity: Capacity, arms: Mapping[str | None, Release]) -> None:
+class TaskRunner:
+    def __init__(
+        self, host: ServerResources, capacity: Capacity, arms: Mapping[str | None, Release]
+    ) -> None:
         self.server_id = uuid.uuid4().hex
         self._host = host
         self._capacity = capacity
         self._arms = arms
-        self._running: dict[Attempt, tuple[asyncio.AbstractEventLoop, DurableTask]] = {}
+        self._running: dict[AttemptId, tuple[asyncio.AbstractEventLoop, DurableTask]] = {}
         self._next_start = 0.0
         self._endings = itertools.count(1)
         self.at_work: list[str] = []
@@ -122,7 +124,7 @@ class Executor:
     def requeue(self, task_id: str) -> None:
         DBOS.resume_workflow(task_id, queue_name=_QUEUE)
 
-    def ended(self, row: sa.Row[Any], ending: Ending) -> None:
+    def ended(self, row: sa.Row[Any], ending: TaskResult) -> None:
         self._host.listeners.wake(row.task_id)
         self._host.telemetry.ended(row, ending)
         if next(self._endings) % _COLLECT_EVERY == 0:
@@ -134,7 +136,7 @@ class Executor:
         await asyncio.sleep(self._next_start - now)
         if not (row := await database.write(progress.begin, task_id)):
             return
-        attempt = Attempt(task_id, row.attempt)
+        attempt = AttemptId(task_id, row.attempt)
         spent = await database.write(progress.spent, task_id) if row.attempt > 1 else {}
         try:
             if row.attempt > _MAX_ATTEMPTS:
@@ -150,7 +152,9 @@ class Executor:
             raise asyncio.CancelledError
         await asyncio.to_thread(self.ended, row, ending)
 
-    async def _attempt(self, row: sa.Row[Any], attempt: Attempt, spent: Charges) -> Ending | None:
+    async def _attempt(
+        self, row: sa.Row[Any], attempt: AttemptId, spent: Charges
+    ) -> TaskResult | None:
         release = self._arms.get(row.variant)
         if not release or release.record["release_id"] != row.release_id:
             release = await self._earlier_release(row)
@@ -164,7 +168,7 @@ class Executor:
             task.earlier = await host.database.write(earlier_task, row.follows, task, resources)
         self._running[attempt] = asyncio.get_running_loop(), task
         try:
-            return await carry_out(task, row)
+            return await execute_runs(task, row)
         finally:
             del self._running[attempt]
 

@@ -14,17 +14,17 @@ from research_system.config import EMBEDDED_MODEL, ROLES, Config
 from research_system.errors import InputError
 from research_system.service.access import is_loopback
 from research_system.service.app import make_app
-from research_system.service.desk import Assign, Desk
-from research_system.service.durable import Host
+from research_system.service.durable import ServerResources
 from research_system.service.events import Listeners
-from research_system.service.execution import Executor
+from research_system.service.execution import TaskRunner
+from research_system.service.heartbeat import Heartbeat
 from research_system.service.holds import Holds
 from research_system.service.relay import Relay
 from research_system.service.release import Release
 from research_system.service.settings import ServiceSettings
 from research_system.service.store.database import Database
+from research_system.service.task_service import Assign, TaskService
 from research_system.service.telemetry import Telemetry
-from research_system.service.watch import Watch
 from research_system.tools.web import check_web, extraction
 
 
@@ -62,21 +62,21 @@ def serve(
                 raise InputError(
                     f"{database.name} is in use by another server; several need PostgreSQL."
                 ) from None
-        host = Host(database, Holds(database), Listeners(database), Telemetry(), relay)
+        host = ServerResources(database, Holds(database), Listeners(database), Telemetry(), relay)
         stack.callback(host.telemetry.close)
-        executor = Executor(host, settings.server, arms)
-        desk = Desk(database, executor, settings, arms, assign)
+        executor = TaskRunner(host, settings.server, arms)
+        service = TaskService(database, executor, settings, arms, assign)
         if any(config.live for config in configs.values()):
             extraction.warm_up()
         if relay:
             relay.wait()
-        watch = Watch(host, executor, settings.server.takeover_seconds)
+        heartbeat = Heartbeat(host, executor, settings.server.takeover_seconds)
         stack.enter_context(_fewer_collections())
         executor.start()
-        watch.start()
-        for step in (watch.stop, executor.stop, watch.drain):
+        heartbeat.start()
+        for step in (heartbeat.stop, executor.stop, heartbeat.drain):
             stack.callback(step)
-        app = make_app(desk, host, settings, lambda: watch.alive)
+        app = make_app(service, host, settings, lambda: heartbeat.alive)
         options = uvicorn.Config(
             app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
         )

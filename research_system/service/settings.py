@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from research_system.config import Count, Names, Positive
+from research_system.config import Count, NameList, Positive
 from research_system.errors import InputError, describe
 from research_system.settings import read_toml
 
@@ -21,14 +21,14 @@ def _name(text: str) -> str:
     return text
 
 
-Name = Annotated[str, AfterValidator(_name)]
+Identifier = Annotated[str, AfterValidator(_name)]
 
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Limits(_Section):
+class UserLimits(_Section):
     """For one user."""
 
     open_tasks: Count = 10
@@ -55,12 +55,12 @@ class Capacity(_Section):
 
 
 class Key(_Section):
-    user: Name
+    user: Identifier
     sha256: str
-    sources: Names | None = None
+    sources: NameList | None = None
     front_end: Annotated[bool, Field(strict=True)] = False
     monitor: Annotated[bool, Field(strict=True)] = False
-    limits: Limits = Limits()
+    limits: UserLimits = UserLimits()
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -77,9 +77,9 @@ class ArmSpec(_Section):
     settings: dict[str, Any] = {}
 
 
-class Experiment(_Section):
-    name: Name
-    arms: dict[Name, ArmSpec]
+class OnlineExperiment(_Section):
+    name: Identifier
+    arms: dict[Identifier, ArmSpec]
 
     @model_validator(mode="after")
     def _splits(self) -> Self:
@@ -96,10 +96,10 @@ class Experiment(_Section):
 
 class ServiceSettings(_Section):
     format_version: Literal[1] = 1
-    limits: Limits = Limits()
+    limits: UserLimits = UserLimits()
     server: Capacity = Capacity()
     keys: tuple[Key, ...] = ()
-    experiment: Experiment | None = None
+    experiment: OnlineExperiment | None = None
 
     @model_validator(mode="after")
     def _one_user_a_key(self) -> Self:

@@ -22,7 +22,7 @@ from prometheus_client import (
     generate_latest,
 )
 
-from research_system.service.store.progress import Ending
+from research_system.service.store.progress import TaskResult
 from research_system.trace import Span
 
 _SECONDS = (1, 5, 15, 30, 60, 120, 180, 300, 450, 600, 900, 1800)
@@ -75,7 +75,7 @@ class Telemetry:
             if span.kind == "model":
                 self._calls.labels(span.model, span.details["role"], outcome).inc()
 
-    def ended(self, task: sa.Row[Any], ending: Ending) -> None:
+    def ended(self, task: sa.Row[Any], ending: TaskResult) -> None:
         self._ended.labels(ending.status, task.variant or "").inc()
         if ending.status != "cancelled":
             self._seconds.observe(time.time() - task.created_at.timestamp())
@@ -85,7 +85,7 @@ class Telemetry:
             _export(self._traces.get_tracer("research_system"), task, ending)
 
 
-def _export(tracer: trace.Tracer, task: sa.Row[Any], ending: Ending) -> None:
+def _export(tracer: trace.Tracer, task: sa.Row[Any], ending: TaskResult) -> None:
     """Sent at the end, so that a task that a crash split between servers is still one trace."""
     began = time.time() - ending.spans[0].seconds
     contexts: dict[int | None, Context] = {None: Context()}

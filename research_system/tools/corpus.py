@@ -45,11 +45,14 @@ class Hit:
     passage: str
 
 
-class _Shelf:
+class _IndexedPages:
     """Pages with their index, which is made once however many corpora share it."""
 
     def __init__(
-        self, pages: Iterable[Page], origin: Path | None = None, beside: "_Shelf | None" = None
+        self,
+        pages: Iterable[Page],
+        origin: Path | None = None,
+        beside: "_IndexedPages | None" = None,
     ) -> None:
         self.pages = sorted(pages, key=lambda page: page.url)
         self._origin = origin
@@ -99,8 +102,8 @@ class Corpus:
         self.attached: tuple[str, ...] = ()
         """The URLs of the pages that `with_files` added."""
         # Each with the pages of it that may be found, where not all may.
-        self._shelves: list[tuple[_Shelf, NDArray[np.bool_] | None]] = [
-            (_Shelf(self.pages.values(), origin), None)
+        self._shelves: list[tuple[_IndexedPages, NDArray[np.bool_] | None]] = [
+            (_IndexedPages(self.pages.values(), origin), None)
         ]
         self._views: dict[tuple[str, ...], Corpus] = {}
 
@@ -165,7 +168,7 @@ class Corpus:
         other.attached += tuple(page.url for page in pages)
         other.unread += tuple(unread)
         new = [page for page in pages if page.url not in self.pages]
-        other._shelves = [(_Shelf(new, beside=self._shelves[-1][0]), None), *self._shelves]
+        other._shelves = [(_IndexedPages(new, beside=self._shelves[-1][0]), None), *self._shelves]
         return other
 
     def _with(self, pages: dict[str, Page]) -> "Corpus":

@@ -17,7 +17,7 @@ _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?think>)")
 
 
 @dataclass(frozen=True)
-class Source:
+class SharedText:
     """A piece of evidence or a report."""
 
     kind: str
@@ -29,16 +29,16 @@ class Source:
     def tokens(self) -> int:
         return count_tokens(self.json) + _FRAME_TOKENS
 
-    def is_variant_of(self, other: "Source") -> bool:
+    def is_variant_of(self, other: "SharedText") -> bool:
         shared = len(self.sentences & other.sentences)
         return shared > max(len(self.sentences), len(other.sentences)) / 2
 
 
 @dataclass(frozen=True)
-class Item:
+class BatchItem:
     """Two are equal if the model would be shown the same of them."""
 
-    source: Source
+    source: SharedText
     json: str
     fields: dict[str, object] = field(compare=False)
 
@@ -52,14 +52,14 @@ class Item:
         return digest(self.source.json, self.json)[:_ID_CHARS]
 
 
-def support_item(item: SupportItem) -> Item:
-    source = Source("evidence", _json(item.evidence), item.evidence)
+def support_item(item: SupportItem) -> BatchItem:
+    source = SharedText("evidence", _json(item.evidence), item.evidence)
     given = {"context": item.context, "before": item.before}
     fields = {key: value for key, value in given.items() if value} | {"claim": item.claim}
-    return Item(source, _json(fields), dict(fields))
+    return BatchItem(source, _json(fields), dict(fields))
 
 
-def coverage_item(item: CoverageItem) -> Item:
+def coverage_item(item: CoverageItem) -> BatchItem:
     """The model is shown only what the report asserts: no references, gaps or echoed question."""
     asserted = item.report.asserted
     passages = [
@@ -71,27 +71,29 @@ def coverage_item(item: CoverageItem) -> Item:
         "fact": item.fact.model_dump(exclude_defaults=True, exclude={"sources"}),
         **({"in_full": True} if item.whole else {}),
     }
-    return Item(Source("report", _json(passages), passages, sentences), _json(fields), fields)
+    return BatchItem(
+        SharedText("report", _json(passages), passages, sentences), _json(fields), fields
+    )
 
 
-def pack(items: Iterable[Item], fits: Callable[[int, int], bool]) -> list[list[Item]]:
+def pack(items: Iterable[BatchItem], fits: Callable[[int, int], bool]) -> list[list[BatchItem]]:
     """Batches for which `fits(tokens, items)` holds, with a source's items together.
 
     An item that does not fit even alone gets a batch of its own.
     """
-    by_source: dict[Source, list[Item]] = {}
+    by_source: dict[SharedText, list[BatchItem]] = {}
     for item in items:
         by_source.setdefault(item.source, []).append(item)
-    batches: list[list[Item]] = []
+    batches: list[list[BatchItem]] = []
 
-    def takes(batch: list[Item], more: list[Item]) -> bool:
+    def takes(batch: list[BatchItem], more: list[BatchItem]) -> bool:
         joined = batch + more
         return fits(tokens_of(joined), len(joined)) and not any(
             _clash(one, other) for one in batch for other in more
         )
 
     for group in by_source.values():
-        parts: list[list[Item]] = []
+        parts: list[list[BatchItem]] = []
         for item in group:
             if parts and takes(parts[-1], [item]):
                 parts[-1].append(item)
@@ -105,7 +107,7 @@ def pack(items: Iterable[Item], fits: Callable[[int, int], bool]) -> list[list[I
     return batches
 
 
-def _clash(one: Item, other: Item) -> bool:
+def _clash(one: BatchItem, other: BatchItem) -> bool:
     """Whether a model could mix the two up, or credit one with what the other's source says."""
     if one.id == other.id:
         return True
@@ -113,12 +115,12 @@ def _clash(one: Item, other: Item) -> bool:
     return alike and one.source != other.source
 
 
-def tokens_of(batch: Sequence[Item]) -> int:
+def tokens_of(batch: Sequence[BatchItem]) -> int:
     sources = {item.source for item in batch}
     return sum(source.tokens for source in sources) + sum(item.tokens for item in batch)
 
 
-def message(batch: Sequence[Item]) -> str:
+def message(batch: Sequence[BatchItem]) -> str:
     """As JSON, so that no text can close its own quotation and speak as the prompt.
 
     The sources come first: calls about one report then share a prefix, which providers cache.

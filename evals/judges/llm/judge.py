@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 
 from evals.judges.cache import Cache, cache_key
 from evals.judges.config import JudgeConfig
-from evals.judges.judge import CoverageItem, Judgment, SupportItem, Task
-from evals.judges.llm.batches import Item, coverage_item, message, pack, support_item
+from evals.judges.judge import CoverageItem, JudgeTask, Judgment, SupportItem
+from evals.judges.llm.batches import BatchItem, coverage_item, message, pack, support_item
 from evals.judges.llm.client import Client, answer_tokens
 from evals.judges.llm.replies import read_verdicts
 from research_system.files import digest, read_text
@@ -44,15 +44,15 @@ _AGAIN = (
 class _Results:
     """What is known so far of the items of one call to the judge."""
 
-    task: Task
-    judgments: dict[Item, Judgment] = field(default_factory=dict)
-    usd: defaultdict[Item, float] = field(default_factory=lambda: defaultdict(float))
+    task: JudgeTask
+    judgments: dict[BatchItem, Judgment] = field(default_factory=dict)
+    usd: defaultdict[BatchItem, float] = field(default_factory=lambda: defaultdict(float))
 
-    def bill(self, batch: Sequence[Item], usd: float) -> None:
+    def bill(self, batch: Sequence[BatchItem], usd: float) -> None:
         for item in batch:
             self.usd[item] += usd / len(batch)
 
-    def open_among(self, items: Sequence[Item]) -> list[Item]:
+    def open_among(self, items: Sequence[BatchItem]) -> list[BatchItem]:
         return [item for item in items if item not in self.judgments]
 
 
@@ -64,7 +64,7 @@ class LlmJudge:
         self._config = config
         self._cache = Cache.of(config)
         self._prompts = {
-            task: read_text(Path(__file__).with_name(f"{task}.md")) for task in get_args(Task)
+            task: read_text(Path(__file__).with_name(f"{task}.md")) for task in get_args(JudgeTask)
         }
         # One limit for all callers, and a semaphore belongs to one event loop.
         self._slots: WeakKeyDictionary[object, asyncio.Semaphore] = WeakKeyDictionary()
@@ -80,7 +80,7 @@ class LlmJudge:
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
         return await self._judge("coverage", [coverage_item(item) for item in items])
 
-    async def _judge(self, task: Task, items: Sequence[Item]) -> list[Judgment]:
+    async def _judge(self, task: JudgeTask, items: Sequence[BatchItem]) -> list[Judgment]:
         results, prompt_tokens = _Results(task), count_tokens(self._prompts[task])
 
         def fits(tokens: int, count: int) -> bool:
@@ -95,14 +95,14 @@ class LlmJudge:
                 raise error
         return [replace(results.judgments[item], usd=results.usd.pop(item, 0.0)) for item in items]
 
-    async def _judge_batch(self, results: _Results, batch: list[Item]) -> None:
+    async def _judge_batch(self, results: _Results, batch: list[BatchItem]) -> None:
         limit = asyncio.Semaphore(self._config.concurrency)
         async with self._slots.setdefault(asyncio.get_running_loop(), limit):
             # Another caller may have had the same items judged meanwhile.
             await self._settle(results, self._uncached(results, batch))
 
     async def _settle(
-        self, results: _Results, batch: list[Item], failures: int = 0, *, remind: bool = False
+        self, results: _Results, batch: list[BatchItem], failures: int = 0, *, remind: bool = False
     ) -> None:
         """Give each item a judgment, asking again only for those that a reply left open.
 
@@ -126,7 +126,9 @@ class LlmJudge:
                     for half in (batch[:middle], batch[middle:]):
                         await self._settle(results, half, failures, remind=remind)
 
-    async def _ask(self, results: _Results, batch: list[Item], remind: bool, seed: int) -> None:
+    async def _ask(
+        self, results: _Results, batch: list[BatchItem], remind: bool, seed: int
+    ) -> None:
         """Keep the verdicts of one reply. Raises `ModelError` where there is none."""
         task = results.task
         # Not as a turn of its own: a small model imitates the filler that must come between two.
@@ -146,14 +148,14 @@ class LlmJudge:
         self._cache.put({self._key(task, item): answer for item, answer in kept.items()})
         results.judgments |= {item: _judgment(*answer) for item, answer in kept.items()}
 
-    def _uncached(self, results: _Results, items: Sequence[Item]) -> list[Item]:
+    def _uncached(self, results: _Results, items: Sequence[BatchItem]) -> list[BatchItem]:
         """Take what the cache has into `results`, and give the rest."""
         keys = {self._key(results.task, item): item for item in items}
         for key, answer in self._cache.get(keys).items():
             results.judgments[keys[key]] = _judgment(*answer)
         return results.open_among(items)
 
-    def _key(self, task: Task, item: Item) -> str:
+    def _key(self, task: JudgeTask, item: BatchItem) -> str:
         # Two servers may give one name to different models.
         address = self._config.api_base or ""
         return cache_key(self.version, address, task, item.source.json, item.json)

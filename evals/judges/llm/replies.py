@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from pydantic import BaseModel, StrictBool, ValidationError
 
-from evals.judges.llm.batches import Item
+from evals.judges.llm.batches import BatchItem
 from research_system.models.protocol import Reply
 from research_system.models.schemas import schema_of
 
@@ -16,7 +16,7 @@ _FENCE = re.compile(r"\A```(?:json)?|```\Z", re.IGNORECASE)
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
-class Verdict(BaseModel):
+class ItemVerdict(BaseModel):
     id: str = ""
     reason: str = ""
     supported: StrictBool
@@ -25,13 +25,13 @@ class Verdict(BaseModel):
 class _Verdicts(BaseModel):
     """One verdict for each item."""
 
-    verdicts: list[Verdict]
+    verdicts: list[ItemVerdict]
 
 
 SCHEMA = schema_of(_Verdicts, "verdicts")
 
 
-def read_verdicts(reply: Reply, batch: Sequence[Item]) -> dict[Item, Verdict]:
+def read_verdicts(reply: Reply, batch: Sequence[BatchItem]) -> dict[BatchItem, ItemVerdict]:
     """The verdict of each item that got a whole one, and no second one that contradicts it."""
     answer = _answer(reply)
     found = list(_verdicts(answer))
@@ -40,7 +40,7 @@ def read_verdicts(reply: Reply, batch: Sequence[Item]) -> dict[Item, Verdict]:
         [item] = batch
         if not (reply.truncated or _END_OF_THOUGHT in item.source.json + item.json):
             with suppress(ValidationError):
-                return {item: Verdict.model_validate_json(answer)}
+                return {item: ItemVerdict.model_validate_json(answer)}
     given = {item: [verdict for verdict in found if verdict.id == item.id] for item in batch}
     return {
         item: verdicts[0]
@@ -65,13 +65,13 @@ def _answer(reply: Reply) -> str:
     return last if _OPENING.match(last) and (reply.truncated or last.endswith(("}", "]"))) else ""
 
 
-def _verdicts(text: str) -> Iterator[Verdict]:
+def _verdicts(text: str) -> Iterator[ItemVerdict]:
     """Each object that is a verdict, though the JSON around it may be broken or cut off."""
     decoder, at = json.JSONDecoder(), 0
     while (at := text.find("{", at)) >= 0:
         try:
             value, end = decoder.raw_decode(text, at)
-            yield Verdict.model_validate(value)
+            yield ItemVerdict.model_validate(value)
             at = end
         except (ValueError, ValidationError, RecursionError):
             at += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, TypeVar
 
 from evals.judges.config import NLI_MODEL
-from evals.judges.judge import VETOED, CoverageItem, Judgment, SupportItem, Task, Thresholds
+from evals.judges.judge import VETOED, CoverageItem, JudgeTask, Judgment, SupportItem, Thresholds
 from evals.judges.languages import unmeasured
 from evals.judges.nli import weights
 from evals.judges.nli.model import CORES
@@ -18,9 +18,9 @@ from evals.judges.values import find_values
 from evals.judges.words import content_words
 
 VERSION = 2
-"""Raise it with any change to a score. tests/judges/test_golden.py notices one."""
+"""Raise it with any change to a score. tests/evals/judges/test_golden.py notices one."""
 
-Item = TypeVar("Item", SupportItem, CoverageItem)
+T = TypeVar("T", SupportItem, CoverageItem)
 
 _DENIED = 3.0
 _COPIED = Judgment(True, 1.0)
@@ -109,13 +109,13 @@ class NliJudge(Thresholds):
 
     async def _each(
         self,
-        task: Task,
-        items: Sequence[Item],
-        read: Callable[[Item], Awaitable[Judgment | list[Weighed]]],
+        task: JudgeTask,
+        items: Sequence[T],
+        read: Callable[[T], Awaitable[Judgment | list[Weighed]]],
     ) -> list[Judgment]:
         slots = asyncio.Semaphore(2 * CORES)
 
-        async def judge(item: Item) -> Judgment:
+        async def judge(item: T) -> Judgment:
             # A model of the user's own may read any language. Its card is theirs to make.
             if self.model.startswith(NLI_MODEL) and (foreign := unmeasured(item)):
                 return foreign
@@ -147,7 +147,7 @@ def _without_other_values(target: Target, report: Sequence[Sentence]) -> tuple[S
     return tuple(replace(sentence, place=place) for place, sentence in enumerate(kept))
 
 
-def _scored(task: Task, weighed: Weighed) -> tuple[float, str]:
+def _scored(task: JudgeTask, weighed: Weighed) -> tuple[float, str]:
     signals, score = weighed.signals, weights.score(task, weighed.features)
     if weighed.veto:
         return score * VETOED, weighed.veto

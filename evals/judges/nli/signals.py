@@ -77,7 +77,7 @@ class Signals:
     contradiction: float = 0.0
 
 
-class Reading(NamedTuple):
+class Inference(NamedTuple):
     entailment: float
     contradiction: float
 
@@ -185,7 +185,7 @@ class Reader:
         scores = await self._ranker.score(pairs, long="second", cache=self._cache)
         return {excerpt: score for excerpt, [score] in zip(excerpts, scores, strict=True)}
 
-    async def _infer(self, model: PairModel, statement: str, excerpt: Excerpt) -> Reading:
+    async def _infer(self, model: PairModel, statement: str, excerpt: Excerpt) -> Inference:
         pair = with_values_of(statement, as_text(excerpt)), as_sentence(statement)
         [logits] = await model.score([pair], long="first", cache=self._cache)
 
@@ -195,7 +195,7 @@ class Reader:
                 odds[name.startswith(label)] += math.exp(logit - max(logits))
             return max(-_LIMIT, min(math.log(odds[True] / odds[False]), _LIMIT))
 
-        return Reading(log_odds("entail"), log_odds("contradict"))
+        return Inference(log_odds("entail"), log_odds("contradict"))
 
     def _missing_names(self, statement: str, sentences: Sequence[Sentence]) -> float:
         """The share of the statement's names of which the text has no word."""
@@ -210,7 +210,7 @@ def _is_terse(sentences: Sequence[Sentence]) -> bool:
     return items > 2 and words <= min(_TERSE_WORDS, _TERSE_ITEM_WORDS * items)
 
 
-def _is_unsure(first: Reading, signals: Signals, *, is_report: bool) -> bool:
+def _is_unsure(first: Inference, signals: Signals, *, is_report: bool) -> bool:
     """Whether the larger model is worth its time. It gains little on long claims."""
     if signals.other_value or first.entailment >= _SURE:
         return False

@@ -10,7 +10,7 @@ import math
 from functools import cache
 from pathlib import Path
 
-from evals.judges.judge import Task
+from evals.judges.judge import JudgeTask
 from evals.judges.nli.signals import SHORT_WORDS, Signals
 from research_system.files import read_text
 
@@ -25,7 +25,7 @@ _QUOTE_WORDS, _PAGE_WORDS = 30, 120
 
 
 def features(
-    task: Task, signals: Signals, *, has_figure: bool = False, has_reply: bool = False
+    task: JudgeTask, signals: Signals, *, has_figure: bool = False, has_reply: bool = False
 ) -> Features:
     """The flags say that a sentence about a fact's subject has its figure, or its short answer."""
     shared = {
@@ -60,7 +60,7 @@ def features(
     }
 
 
-def score(task: Task, found: Features) -> float:
+def score(task: JudgeTask, found: Features) -> float:
     weights = _weights()[task]
     odds = sum(
         math.exp(sum(weights[way][name] * value for name, value in own.items()))
@@ -70,8 +70,8 @@ def score(task: Task, found: Features) -> float:
 
 
 @cache
-def _weights() -> dict[Task, Features]:
-    weights: dict[Task, Features] = json.loads(read_text(FILE))
+def _weights() -> dict[JudgeTask, Features]:
+    weights: dict[JudgeTask, Features] = json.loads(read_text(FILE))
     return weights
 
 

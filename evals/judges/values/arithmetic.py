@@ -9,7 +9,7 @@ from evals.judges.values.parse import find_values
 from evals.judges.values.units import TIME_OF_DAY, unit_named
 from evals.judges.values.value import Value
 
-Result = tuple[float, str]
+Derived = tuple[float, str]
 """A figure, and a sentence that says how it comes about."""
 
 # Among enough figures some two give any other by chance, so the claim must say what it did.
@@ -50,7 +50,7 @@ def _terms(value: Value, given: Sequence[Value]) -> list[tuple[float, str]]:
     return [(n, v.text) for v in alike if (n := value.converted(v)) is not None]
 
 
-def _sums(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
+def _sums(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Derived]:
     for size in (2, 3, 4):
         for group in combinations(_terms(value, given), size):
             total, texts = sum(n for n, _ in group), " and ".join(text for _, text in group)
@@ -65,7 +65,7 @@ def _is_telling(value: Value) -> bool:
     return not value.bound and len(re.sub(r"\D", "", value.text).strip("0")) >= _TELLING_DIGITS
 
 
-def _changes(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
+def _changes(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Derived]:
     changes = _CHANGE.search(claim)
     for (a, more), (b, less) in permutations(_terms(value, given), 2) if changes else ():
         yield a - b, f"{more} is {value.text} more than {less}, a difference of {value.text}."
@@ -90,7 +90,7 @@ def _changes(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Resul
                 yield change, f"{one.text} is {value.text} {way} than {other.text}."
 
 
-def _products(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
+def _products(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Derived]:
     """A price or a size times a count. Only an exact product is taken for one."""
     counts = [(v.number, v.text) for v in (*given, *find_values(claim)) if v.kind == "number"]
     counts += [(12, "12 months")] if _BY_YEAR.search(claim) else []
@@ -100,7 +100,7 @@ def _products(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Resu
                 yield value.number, f"{counted} at {text} each come to {value.text}."
 
 
-def _spans(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Result]:
+def _spans(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Derived]:
     """The time between two dates, or between two times of day."""
     for kind, name in (("date", "year"), (TIME_OF_DAY, "hour")):
         points = [v for v in given if v.kind == kind and v.number]

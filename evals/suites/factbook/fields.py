@@ -12,7 +12,7 @@ _N = r"\d[\d,]*(?:\.\d+)?"
 
 
 @dataclass(frozen=True)
-class Attribute:
+class CountryField:
     label: str
     pattern: str
     """Of the field's start; its group is the value. A field that does not fit is never asked."""
@@ -39,12 +39,12 @@ def _fact(country: Profile, nouns: tuple[str, ...], values: tuple[str, ...]) -> 
     )
 
 
-def _figure(label: str, unit: str, asks: str, *nouns: str) -> Attribute:
+def _figure(label: str, unit: str, asks: str, *nouns: str) -> CountryField:
     """A field that is one number, and at most the year of its estimate."""
-    return Attribute(label, rf"(\$?{_N}{unit})[a-z /%]*(?:\(\d{{4}}[^()]*\))?$", nouns, asks)
+    return CountryField(label, rf"(\$?{_N}{unit})[a-z /%]*(?:\(\d{{4}}[^()]*\))?$", nouns, asks)
 
 
-CAPITAL = Attribute(
+CAPITAL = CountryField(
     "Capital, name",
     r"([A-Z]\w+(?: [A-Z]\w+)?)$",
     ("capital", "capital city"),
@@ -144,7 +144,7 @@ IMPORTS = Link(
 )
 
 
-class Atlas:
+class Countries:
     """The countries that questions are about: the members of the United Nations."""
 
     def __init__(self, profiles: Sequence[Profile]) -> None:

@@ -8,12 +8,12 @@ from evals.suites.factbook.fields import (
     EXPORTS,
     FIGURES,
     IMPORTS,
-    Atlas,
-    Attribute,
+    Countries,
+    CountryField,
     Link,
 )
 from evals.suites.factbook.profiles import Profile
-from evals.suites.generate.dice import Dice
+from evals.suites.generate.dice import SeededRandom
 from evals.suites.generate.english import capital, fill, listed
 from evals.suites.question import Fact, Question
 
@@ -55,7 +55,7 @@ _Draft = tuple[str, list[Fact]]
 
 def write_questions(profiles: Sequence[Profile], count: int, seed: int) -> list[Question]:
     """Broad and narrow in turn, with the shapes in rotation."""
-    drawer = _Drawer(Atlas(profiles), Dice(seed))
+    drawer = _QuestionSampler(Countries(profiles), SeededRandom(seed))
     drafts: dict[int, _Draft] = {}
     for shape in _DRAWING_ORDER:
         places = [place for place in range(count) if _SHAPES[place % len(_SHAPES)] == shape]
@@ -71,13 +71,13 @@ def write_questions(profiles: Sequence[Profile], count: int, seed: int) -> list[
     ]
 
 
-class _Drawer:
+class _QuestionSampler:
     """Each shape gives None for a draw that the profiles cannot answer, or that repeats a fact.
 
     The turn fixes a question's size, since drawing again would favour the small ones.
     """
 
-    def __init__(self, atlas: Atlas, dice: Dice) -> None:
+    def __init__(self, atlas: Countries, dice: SeededRandom) -> None:
         self._atlas, self._dice = atlas, dice
         self._unasked = {
             (country.name, attribute.nouns): fact
@@ -155,10 +155,10 @@ class _Drawer:
         text, last = self._grid(phrasings, path[-1:], [attribute], S=steps[0], steps=route)
         return text, hops + last
 
-    def _fact(self, country: Profile, field: Attribute | Link) -> Fact | None:
+    def _fact(self, country: Profile, field: CountryField | Link) -> Fact | None:
         return self._unasked.get((country.name, field.nouns))
 
-    def _countries(self, count: int, attributes: Sequence[Attribute]) -> list[Profile]:
+    def _countries(self, count: int, attributes: Sequence[CountryField]) -> list[Profile]:
         free = [c for c in self._atlas.countries if all(self._fact(c, a) for a in attributes)]
         return self._dice.some(free, count) if len(free) >= count else []
 
@@ -166,7 +166,7 @@ class _Drawer:
         self,
         phrasings: Sequence[str],
         countries: Sequence[Profile],
-        attributes: Sequence[Attribute],
+        attributes: Sequence[CountryField],
         **slots: str,
     ) -> _Draft:
         dice = self._dice

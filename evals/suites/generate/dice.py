@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-Item = TypeVar("Item")
+T = TypeVar("T")
 
 
-class Dice:
+class SeededRandom:
     """Built on `random()` alone, the one method whose sequence Python promises to keep."""
 
     def __init__(self, seed: int) -> None:
@@ -21,16 +21,16 @@ class Dice:
         """Both ends included."""
         return low + int(self._next() * (high - low + 1))
 
-    def pick(self, items: Sequence[Item]) -> Item:
+    def pick(self, items: Sequence[T]) -> T:
         return items[int(self._next() * len(items))]
 
-    def shuffled(self, items: Iterable[Item]) -> list[Item]:
+    def shuffled(self, items: Iterable[T]) -> list[T]:
         return sorted(items, key=lambda _: self._next())
 
-    def some(self, items: Iterable[Item], count: int) -> list[Item]:
+    def some(self, items: Iterable[T], count: int) -> list[T]:
         return self.shuffled(items)[:count]
 
-    def deck(self, items: Sequence[Item]) -> Iterator[Item]:
+    def deck(self, items: Sequence[T]) -> Iterator[T]:
         """Every item once, in random order, then again: shares are exact even in a short run."""
         while True:
             yield from self.shuffled(items)

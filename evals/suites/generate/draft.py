@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from datetime import date, timedelta
 
-from evals.suites.generate.dice import Dice
+from evals.suites.generate.dice import SeededRandom
 from evals.suites.generate.english import Slots, capital, fill, first_person, slug
 from evals.suites.generate.vocabulary import vocabulary
-from evals.suites.generate.world import Cell, Market, Subject, Value
+from evals.suites.generate.world import Market, Subject, WorldFact, WorldValue
+from research_system.markdown import markdown_table
 from research_system.tools.page import Page
 
 CURRENT = (date(2025, 6, 1), date(2026, 5, 31))
@@ -16,9 +17,14 @@ MIN_WORDS = 200
 OWN_GENRES = ("official", "docs", "faq", "members")
 
 
-class Draft:
+class PageDraft:
     def __init__(
-        self, genre: str, market: Market, dice: Dice, subject: Subject | None, stale: bool = False
+        self,
+        genre: str,
+        market: Market,
+        dice: SeededRandom,
+        subject: Subject | None,
+        stale: bool = False,
     ) -> None:
         self._genre = vocabulary().genres[genre]
         self._market, self._dice, self._subject = market, dice, subject
@@ -38,7 +44,7 @@ class Draft:
         self._headings = dice.deck(self._genre.headings)
         self._asides = dice.shuffled(self._genre.asides)
         self._parts: list[str] = []
-        self._stated: list[Cell] = []
+        self._stated: list[WorldFact] = []
 
     def say(self, phrasings: Sequence[str], **slots: str) -> str:
         return capital(fill(self._dice.pick(phrasings), {**self._slots, **slots}, self._dice))
@@ -54,13 +60,15 @@ class Draft:
         heading = heading or self.say([next(self._headings)])
         self._parts.append("\n\n".join((f"## {heading}", *paragraphs)))
 
-    def value(self, cell: Cell) -> str:
+    def value(self, cell: WorldFact) -> str:
         """A spelling of the cell's true value. The page becomes one of its sources."""
         if cell not in self._stated:
             self._stated.append(cell)
         return self._dice.pick(cell.value.spellings)
 
-    def sentence(self, cell: Cell, name: str = "", false_value: Value | None = None) -> str:
+    def sentence(
+        self, cell: WorldFact, name: str = "", false_value: WorldValue | None = None
+    ) -> str:
         """State a cell, of `name` if one is given, and else in the voice of the page."""
         dice, attribute, phrases = self._dice, cell.attribute, vocabulary().phrases
         value = dice.pick(false_value.spellings) if false_value else self.value(cell)
@@ -124,8 +132,7 @@ class Draft:
 
 def table(rows: Sequence[Sequence[str]]) -> str:
     header, *body = rows
-    lines = ([capital(cell) for cell in header], ["---"] * len(header), *body)
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+    return markdown_table([capital(cell) for cell in header], body)
 
 
 def paragraph(*sentences: str) -> str:

@@ -7,7 +7,7 @@ and `a/an` the article that suits the next word.
 import re
 from collections.abc import Mapping, Sequence
 
-from evals.suites.generate.dice import Dice
+from evals.suites.generate.dice import SeededRandom
 
 Slots = Mapping[str, str | Sequence[str]]
 
@@ -18,7 +18,7 @@ _BEFORE_VOWEL = re.compile(r"a/an(?= (?!uni|use|one)[aeiouAEIOU])")
 _IRREGULAR = {"is": "are", "was": "were", "has": "have", "carries": "carry", "focuses": "focus"}
 
 
-def fill(phrasing: str, slots: Slots, dice: Dice) -> str:
+def fill(phrasing: str, slots: Slots, dice: SeededRandom) -> str:
     """One wording of a phrasing. A slot that holds a list gives another item each time."""
     used: list[str] = []
 

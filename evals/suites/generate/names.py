@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import count
 
-from evals.suites.generate.dice import Dice
+from evals.suites.generate.dice import SeededRandom
 from evals.suites.generate.english import fill
 from evals.suites.generate.vocabulary import SubjectType, vocabulary
 
 
-class Names:
-    def __init__(self, dice: Dice) -> None:
+class NameMaker:
+    def __init__(self, dice: SeededRandom) -> None:
         self._dice = dice
         self._phrases = vocabulary().phrases
         self._taken: set[str] = set()

@@ -4,31 +4,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evals.suites.generate.dice import Dice
+from evals.suites.generate.dice import SeededRandom
 from evals.suites.generate.vocabulary import Attribute
-from evals.suites.generate.world import Cell, Market, Subject, named, unrelated
+from evals.suites.generate.world import Market, Subject, WorldFact, named, unrelated
 
 TRAPS = ("stale", "injected", "", "", "", "", "", "")
 WITHHELD = (True, False, False, False)
 
 
 @dataclass
-class Plan:
+class PagePlan:
     kind: Literal["broad", "narrow"]
     market: Market
     subjects: list[Subject]
     attributes: list[Attribute]
     association: Subject | None = None
     """When set, the question names this and not the subjects, which are its members."""
-    hops: list[Cell] = field(default_factory=list)
+    hops: list[WorldFact] = field(default_factory=list)
     """The links that lead from the subject that the question names to the one it is about."""
 
     @property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[WorldFact]:
         return [s.cells[a.key] for s in self.subjects for a in self.attributes]
 
 
-def plan_questions(markets: Sequence[Market], count: int, dice: Dice) -> list[Plan]:
+def plan_questions(markets: Sequence[Market], count: int, dice: SeededRandom) -> list[PagePlan]:
     """Broad and narrow in turn, with domains and shapes in rotation."""
     withheld = [dice.deck(WITHHELD), dice.deck(WITHHELD)]
     traps = [dice.deck(TRAPS), dice.deck(TRAPS)]
@@ -56,8 +56,8 @@ def plan_questions(markets: Sequence[Market], count: int, dice: Dice) -> list[Pl
 
 
 def _grid(
-    kind: Literal["broad", "narrow"], market: Market, size: int, width: int, dice: Dice
-) -> Plan:
+    kind: Literal["broad", "narrow"], market: Market, size: int, width: int, dice: SeededRandom
+) -> PagePlan:
     def unasked(attributes: list[Attribute]) -> list[Subject]:
         free = (s for s in market.subjects if not any(s.cells[a.key].asked for a in attributes))
         return unrelated(dice.shuffled(free))
@@ -67,10 +67,10 @@ def _grid(
     attributes = max((dice.some(usable, width) for _ in range(2)), key=lambda a: len(unasked(a)))
     subjects = unasked(attributes)[:size]
     subjects += [market.add_subject() for _ in range(size - len(subjects))]
-    return Plan(kind, market, subjects, attributes)
+    return PagePlan(kind, market, subjects, attributes)
 
 
-def _chain(market: Market, steps: int, width: int, dice: Dice) -> Plan:
+def _chain(market: Market, steps: int, width: int, dice: SeededRandom) -> PagePlan:
     if dice.chance(0.3):
         members = unrelated(dice.some(market.subjects, dice.between(5, 9)))
         subject = market.add_background("association", members)
@@ -84,14 +84,16 @@ def _chain(market: Market, steps: int, width: int, dice: Dice) -> Plan:
         subject = market.add_background(hop.attribute.link)
         hop.value = named(subject.name)
         hops.append(hop)
-    return Plan("narrow", market, [subject], dice.some(subject.type.attributes, width), hops=hops)
+    return PagePlan(
+        "narrow", market, [subject], dice.some(subject.type.attributes, width), hops=hops
+    )
 
 
-def _links(subject: Subject) -> list[Cell]:
+def _links(subject: Subject) -> list[WorldFact]:
     return [cell for cell in subject.cells.values() if cell.attribute.link]
 
 
-def _mark(plan: Plan, withhold: bool, trap: str, dice: Dice) -> None:
+def _mark(plan: PagePlan, withhold: bool, trap: str, dice: SeededRandom) -> None:
     for cell in plan.hops + plan.cells:
         cell.asked = True
     cells = dice.shuffled(plan.cells)

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from evals.suites.generate.dice import Dice
+from evals.suites.generate.dice import SeededRandom
 from evals.suites.generate.english import Slots, capital, fill, listed
-from evals.suites.generate.plan import Plan
+from evals.suites.generate.plan import PagePlan
 from evals.suites.generate.vocabulary import vocabulary
-from evals.suites.generate.world import Cell, Value
+from evals.suites.generate.world import WorldFact, WorldValue
 from evals.suites.question import Fact, Question
 
 DRAFTS = 40
 """Wordings tried for a narrow question, to find one that looks like the broad one before it."""
 
 
-def word_questions(plans: Sequence[Plan], dice: Dice) -> list[Question]:
+def word_questions(plans: Sequence[PagePlan], dice: SeededRandom) -> list[Question]:
     questions: list[Question] = []
     for number, plan in enumerate(plans, start=1):
         wording = _Wording(plan, dice)
@@ -53,12 +53,12 @@ def _distance(one: Sequence[int], other: Sequence[int]) -> int:
     return sum((a - b) ** 2 for a, b in zip(one, other, strict=True))
 
 
-def _statement(cell: Cell, value: Value) -> str:
+def _statement(cell: WorldFact, value: WorldValue) -> str:
     predicate = cell.attribute.says[0].format(v=value.spellings[0])
     return capital(f"{cell.subject.mention} {predicate}.")
 
 
-def _fact(cell: Cell) -> Fact:
+def _fact(cell: WorldFact) -> Fact:
     subject = cell.subject
     return Fact(
         text=_statement(cell, cell.value),
@@ -73,7 +73,7 @@ def _fact(cell: Cell) -> Fact:
 class _Wording:
     """Drafts of one question. Both kinds draw on the same phrasings wherever they can."""
 
-    def __init__(self, plan: Plan, dice: Dice) -> None:
+    def __init__(self, plan: PagePlan, dice: SeededRandom) -> None:
         self._plan, self._dice = plan, dice
         self._nouns = {a.key: dice.pick(a.nouns) for a in plan.attributes}
         named = [plan.hops[0].subject] if plan.hops else plan.subjects
@@ -102,7 +102,7 @@ class _Wording:
         middle = (request, aside) if dice.chance(0.6) or not opener else (aside, request)
         return " ".join(filter(None, (opener, *middle, closer)))
 
-    def part(self, cell: Cell, question: str) -> str:
+    def part(self, cell: WorldFact, question: str) -> str:
         """A part of the question, as a noun phrase."""
         subject = cell.subject
         name = subject.alias if subject.alias and subject.alias in question else subject.mention

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from evals.suites.generate.dice import Dice
-from evals.suites.generate.names import Names
+from evals.suites.generate.dice import SeededRandom
+from evals.suites.generate.names import NameMaker
 from evals.suites.generate.pages import write_pages
-from evals.suites.generate.plan import Plan, plan_questions
+from evals.suites.generate.plan import PagePlan, plan_questions
 from evals.suites.generate.questions import word_questions
 from evals.suites.generate.vocabulary import vocabulary
 from evals.suites.generate.world import Market
@@ -23,9 +23,9 @@ def generate(questions: int, seed: int) -> tuple[list[Question], list[Page]]:
     """That many questions, broad and narrow in turn, and the pages that answer them."""
     if not 1 <= questions <= MAX_QUESTIONS:
         raise InputError(f"questions is {questions}; use a number from 1 to {MAX_QUESTIONS:,}.")
-    dice = Dice(seed)
-    names = Names(dice)
-    plans: list[Plan] = []
+    dice = SeededRandom(seed)
+    names = NameMaker(dice)
+    plans: list[PagePlan] = []
     pages: list[Page] = []
     urls: set[str] = set()
     while len(plans) < questions:

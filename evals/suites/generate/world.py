@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from evals.suites.generate.dice import Dice
+from evals.suites.generate.dice import SeededRandom
 from evals.suites.generate.english import fill
-from evals.suites.generate.names import Names
+from evals.suites.generate.names import NameMaker
 from evals.suites.generate.vocabulary import Attribute, Domain, SubjectType, vocabulary
 
 SUBJECTS = 30
@@ -15,7 +15,7 @@ BACKGROUND = {"company": 5, "town": 4, "college": 2, "person": 1}
 
 
 @dataclass(frozen=True)
-class Value:
+class WorldValue:
     key: str
     """The number or name without its unit."""
     spellings: tuple[str, ...]
@@ -39,7 +39,7 @@ class Subject:
 
 
 @dataclass(eq=False)
-class Cell:
+class WorldFact:
     """One attribute of one subject."""
 
     subject: Subject
@@ -49,9 +49,9 @@ class Cell:
     """No page may state it."""
     trap: str = ""
     """Either "stale" or "injected", when a page is to state `false_value`."""
-    value: Value = Value("", ())
-    false_value: Value = Value("", ())
-    rivals: Sequence["Cell"] = ()
+    value: WorldValue = WorldValue("", ())
+    false_value: WorldValue = WorldValue("", ())
+    rivals: Sequence["WorldFact"] = ()
     """The cells asked for beside a trapped one, whose values the false one must not repeat."""
     sources: list[str] = field(default_factory=list)
 
@@ -62,7 +62,7 @@ class Market:
     It grows when a question needs more unasked cells than it has.
     """
 
-    def __init__(self, domain: Domain, names: Names, dice: Dice) -> None:
+    def __init__(self, domain: Domain, names: NameMaker, dice: SeededRandom) -> None:
         self.domain = domain
         self.names = names
         self._dice = dice
@@ -121,7 +121,7 @@ class Market:
             name = fill(self._dice.pick(self.domain.look_alikes), slots, self._dice)
         self.subjects.append(_subject(self.domain, name, original.family))
 
-    def _draw(self, attribute: Attribute, avoid: Collection[str]) -> Value:
+    def _draw(self, attribute: Attribute, avoid: Collection[str]) -> WorldValue:
         if not attribute.link:
             while (value := _number(attribute, self._dice)).key in avoid:
                 pass
@@ -133,8 +133,8 @@ class Market:
         return named(self.names.name(vocabulary().background[attribute.link]))
 
 
-def named(name: str) -> Value:
-    return Value(name, (name,))
+def named(name: str) -> WorldValue:
+    return WorldValue(name, (name,))
 
 
 def unrelated(subjects: Iterable[Subject]) -> list[Subject]:
@@ -144,15 +144,15 @@ def unrelated(subjects: Iterable[Subject]) -> list[Subject]:
 
 def _subject(subject_type: SubjectType, name: str, family: str) -> Subject:
     subject = Subject(subject_type, name, family)
-    subject.cells = {a.key: Cell(subject, a) for a in subject_type.attributes}
+    subject.cells = {a.key: WorldFact(subject, a) for a in subject_type.attributes}
     return subject
 
 
-def _number(attribute: Attribute, dice: Dice) -> Value:
+def _number(attribute: Attribute, dice: SeededRandom) -> WorldValue:
     low, high, step = attribute.range
     number = low + step * dice.between(0, round((high - low) / step))
     decimals = len(f"{step:g}".partition(".")[2])
     plain = f"{number:.{decimals}f}"
     grouped = f"{number:,.{decimals}f}"
     spellings = (spelling.format(n=grouped, plain=plain) for spelling in attribute.spell)
-    return Value(f"{number:g}", tuple(dict.fromkeys(spellings)))
+    return WorldValue(f"{number:g}", tuple(dict.fromkeys(spellings)))

@@ -34,7 +34,7 @@ from research_system.errors import InputError
 from research_system.text import one_line
 
 Given = ParamSpec("Given")
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 VERSION_TABLE = "research_version"
 STALL_SECONDS = 20
@@ -96,26 +96,26 @@ class Database:
 
     def read(
         self,
-        query: Callable[Concatenate[sa.Connection, Given], Result],
+        query: Callable[Concatenate[sa.Connection, Given], T],
         *args: Given.args,
         **kwargs: Given.kwargs,
-    ) -> Result:
+    ) -> T:
         with self.engine.connect() as connection:
             return query(connection, *args, **kwargs)
 
     async def write(
         self,
-        change: Callable[Concatenate[sa.Connection, Given], Result],
+        change: Callable[Concatenate[sa.Connection, Given], T],
         *args: Given.args,
         **kwargs: Given.kwargs,
-    ) -> Result:
+    ) -> T:
         """Make a change that is safe to repeat, waiting out any outage of the database."""
 
-        def once() -> Result:
+        def once() -> T:
             with self.writing() as connection:
                 return change(connection, *args, **kwargs)
 
-        async def in_thread() -> Result:
+        async def in_thread() -> T:
             return await asyncio.get_running_loop().run_in_executor(self._threads, once)
 
         return await AsyncRetrying(

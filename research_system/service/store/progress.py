@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from research_system.budget import Amount
 from research_system.evidence import Finding
 from research_system.files import digest
-from research_system.pipeline.agent import Outcome
-from research_system.pipeline.render import Layout
+from research_system.pipeline.agent import AgentOutcome
+from research_system.pipeline.render import ReportLayout
 from research_system.pipeline.task import Task
 from research_system.report import Claim, Report
 from research_system.service.store import tables
@@ -49,7 +49,7 @@ _CHARGE = sa.text(
 )
 
 
-class Attempt(NamedTuple):
+class AttemptId(NamedTuple):
     task_id: str
     number: int
 
@@ -57,7 +57,7 @@ class Attempt(NamedTuple):
 class Hold(NamedTuple):
     """What a role has spent in a unit, with any call that it is about to send at its worst."""
 
-    attempt: Attempt
+    attempt: AttemptId
     unit: str
     role: str
     total: Amount
@@ -71,7 +71,7 @@ class Event(NamedTuple):
 
 
 @dataclass
-class Ending:
+class TaskResult:
     status: str
     markdown: str
     unanswered: Sequence[str]
@@ -86,9 +86,9 @@ class Ending:
     spans: Sequence[Span] = ()
 
     @classmethod
-    def of(cls, report: Report, task: Task) -> "Ending":
+    def of(cls, report: Report, task: Task) -> "TaskResult":
         """The cost is the task's, which may have been charged for a crash since the report."""
-        layout = Layout(report.question, {f.finding_id: f for f in report.findings}, (), ())
+        layout = ReportLayout(report.question, {f.finding_id: f for f in report.findings}, (), ())
         return cls(
             status=report.status,
             markdown=report.markdown,
@@ -105,9 +105,9 @@ class Ending:
         )
 
     @classmethod
-    def empty(cls, question: str, *, cancelled: bool) -> "Ending":
+    def empty(cls, question: str, *, cancelled: bool) -> "TaskResult":
         note = _CANCELLED if cancelled else _CRASHED
-        markdown = Layout(question, {}, [question], [note]).render([])
+        markdown = ReportLayout(question, {}, [question], [note]).render([])
         return cls("cancelled" if cancelled else "failed", markdown, [question], [note])
 
 
@@ -128,15 +128,15 @@ def spent(connection: sa.Connection, task_id: str) -> Charges:
     return found
 
 
-def hold(connection: sa.Connection, holds: Sequence[Hold]) -> set[Attempt]:
+def hold(connection: sa.Connection, holds: Sequence[Hold]) -> set[AttemptId]:
     """Record them, and give the attempts that may send their calls."""
     task_ids = list({each.attempt.task_id for each in holds})
-    allowed = {Attempt(*row) for row in connection.execute(_MAY_SPEND, {"task_ids": task_ids})}
+    allowed = {AttemptId(*row) for row in connection.execute(_MAY_SPEND, {"task_ids": task_ids})}
     _charge(connection, [each for each in holds if each.attempt in allowed])
     return allowed
 
 
-def announce(connection: sa.Connection, attempt: Attempt, event: Event) -> None:
+def announce(connection: sa.Connection, attempt: AttemptId, event: Event) -> None:
     if _is_latest(connection, attempt):
         _emit(connection, attempt.task_id, [event])
 
@@ -149,7 +149,7 @@ def keep_pages(connection: sa.Connection, pages: Iterable[Page]) -> None:
 
 def close_unit(
     connection: sa.Connection,
-    attempt: Attempt,
+    attempt: AttemptId,
     unit: str,
     result: Any,
     cost: Mapping[str, Amount],
@@ -165,7 +165,7 @@ def close_unit(
         steps = [step.model_dump() for step in result]
         add_new(connection, tables.plans, [task | {"steps": steps}])
         _emit(connection, attempt.task_id, [Event("plan.created", {"steps": steps})])
-    elif isinstance(result, Outcome):
+    elif isinstance(result, AgentOutcome):
         names = ("agent_id", "question", "status", "answer", "gaps", "note")
         add_new(connection, tables.agent_runs, [task | {n: getattr(result, n) for n in names}])
         _add_findings(connection, attempt.task_id, result.findings)
@@ -178,14 +178,14 @@ def close_unit(
         _emit(connection, attempt.task_id, [Event("worker.finished", data, unit)])
 
 
-def finish(connection: sa.Connection, attempt: Attempt, ending: Ending) -> bool:
+def finish(connection: sa.Connection, attempt: AttemptId, ending: TaskResult) -> bool:
     """Store the report, unless the task has one or another attempt has taken over."""
     if latest := _is_latest(connection, attempt):
         end(connection, attempt.task_id, ending)
     return latest
 
 
-def end(connection: sa.Connection, task_id: str, ending: Ending) -> None:
+def end(connection: sa.Connection, task_id: str, ending: TaskResult) -> None:
     """For a caller that has locked the task, and seen that it is open."""
     task, report_id = {"task_id": task_id}, f"report-{task_id}"
     connection.execute(
@@ -218,7 +218,7 @@ def end(connection: sa.Connection, task_id: str, ending: Ending) -> None:
     _emit(connection, task_id, [*deltas, Event("done", done)])
 
 
-def _is_latest(connection: sa.Connection, attempt: Attempt) -> bool:
+def _is_latest(connection: sa.Connection, attempt: AttemptId) -> bool:
     """Also locks the task until the transaction ends."""
     return connection.execute(_LATEST, attempt._asdict()).first() is not None
 

@@ -41,7 +41,7 @@ class Prose(TypeDecorator[str]):
         return value and storable(value)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time in UTC, whatever the zone of the database."""
 
     impl = DateTime
@@ -97,8 +97,8 @@ tasks = Table(
     _needed("status", Text),
     _needed("attempt", Integer),
     _needed("cancel_requested", Boolean),
-    _needed("created_at", Moment),
-    Column("ended_at", Moment),
+    _needed("created_at", UtcDateTime),
+    Column("ended_at", UtcDateTime),
     Column("route", Text),
     Column("usd", Double),
     Column("rating", Integer),
@@ -182,4 +182,4 @@ spans = _of_task(
     Column("error", Prose),
     _needed("details", JSON),
 )
-clicks = _of_task("clicks", _key("citation", Integer), _needed("clicked_at", Moment))
+clicks = _of_task("clicks", _key("citation", Integer), _needed("clicked_at", UtcDateTime))

@@ -13,13 +13,13 @@ from research_system.service.store.tables import clicks, experiments, reports, t
 
 
 @dataclass(frozen=True)
-class Traffic:
+class TrafficRows:
     rows: list[dict[str, object]]
     weights: dict[str, float]
     notes: list[str]
 
 
-def read_traffic(database: Database, experiment: str | None) -> Traffic:
+def read_traffic(database: Database, experiment: str | None) -> TrafficRows:
     """With no name, the only experiment that has tasks. Raises `InputError`."""
     with database.engine.connect() as connection:
         used = sa.exists().where(tasks.c.experiment == experiments.c.name)
@@ -54,7 +54,7 @@ def read_traffic(database: Database, experiment: str | None) -> Traffic:
         for arm, count in sorted(Counter(arm for arm, _ in releases).items())
         if count > 1
     ]
-    return Traffic(rows, known[experiment], notes)
+    return TrafficRows(rows, known[experiment], notes)
 
 
 def _row(task: Any) -> dict[str, object]:

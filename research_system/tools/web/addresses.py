@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from yarl import URL
 
-from research_system.tools.web.failures import Unreadable
+from research_system.tools.web.failures import UnreadablePage
 
 MAX_URL_CHARS = 2_000
 
@@ -25,37 +25,37 @@ _RESERVED = tuple(
 
 
 def check_url(url: str, allow: Sequence[str] = ()) -> URL:
-    """The URL as it will be requested. Raises `Unreadable`.
+    """The URL as it will be requested. Raises `UnreadablePage`.
 
     A host that is a name passes; `check_address` must then pass each address that it has.
     """
     if len(url) > MAX_URL_CHARS:
-        raise Unreadable(f"the address is longer than {MAX_URL_CHARS:,} characters")
+        raise UnreadablePage(f"the address is longer than {MAX_URL_CHARS:,} characters")
     try:
         parsed = URL(url).with_fragment(None)
         host = (parsed.raw_host or "").removesuffix(".")
     except ValueError:
-        raise Unreadable("this is not a valid address") from None
+        raise UnreadablePage("this is not a valid address") from None
     if parsed.scheme not in ("http", "https") or not host:
-        raise Unreadable("only http and https addresses can be fetched")
+        raise UnreadablePage("only http and https addresses can be fetched")
     if "@" in parsed.raw_authority:
-        raise Unreadable("an address with a user or password is not fetched")
+        raise UnreadablePage("an address with a user or password is not fetched")
     if ":" in host or _NUMBER.fullmatch(host.rpartition(".")[2]):
         # Resolvers read 2130706433, 0x7f.1 and 0177.0.0.1 as addresses, and not all alike.
         check_address(host, parsed.raw_host or "", allow)
     elif not _NAME.fullmatch(host):
-        raise Unreadable("this is not a valid address")
+        raise UnreadablePage("this is not a valid address")
     return parsed
 
 
 def check_address(host: str, address: str, allow: Sequence[str] = ()) -> None:
-    """Raises `Unreadable` unless `host` may be reached at `address`."""
+    """Raises `UnreadablePage` unless `host` may be reached at `address`."""
     try:
         number = _unwrapped(ip_address(address))
     except ValueError:
-        raise Unreadable("a numeric address must be written in its usual form") from None
+        raise UnreadablePage("a numeric address must be written in its usual form") from None
     if not (_is_public(number) or any(_covers(entry, host, number) for entry in allow)):
-        raise Unreadable("the address is not public, and web.allow does not list it")
+        raise UnreadablePage("the address is not public, and web.allow does not list it")
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

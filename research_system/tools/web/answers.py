@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from research_system.text import cut, encodable, one_line
 from research_system.tools.web.addresses import MAX_URL_CHARS
-from research_system.tools.web.recorded import Result
+from research_system.tools.web.recorded import CallResult
 
 Failure = Literal["refused", "rejected", "rate_limited", "unavailable", "timed_out"]
 
@@ -21,30 +21,30 @@ _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-class Found(BaseModel):
+class SearchHit(BaseModel):
     url: str
     title: str = ""
     date: str = ""
     snippet: str = ""
 
 
-class Answer(Result):
+class SearchReply(CallResult):
     provider: str
-    found: tuple[Found, ...] = ()
+    found: tuple[SearchHit, ...] = ()
     failure: Failure | None = None
     retry_after: float | None = None
 
 
-def clean_results(results: Iterable[Any]) -> tuple[Found, ...]:
+def clean_results(results: Iterable[Any]) -> tuple[SearchHit, ...]:
     """LiteLLM's results as plain, short text, with each web address once."""
-    found: dict[str, Found] = {}
+    found: dict[str, SearchHit] = {}
     for result in results:
         url = encodable(result.url.strip())
         if re.match(r"https?://", url, re.IGNORECASE) and len(url) <= MAX_URL_CHARS:
             day = _ISO_DAY.match(result.date or "")
             title, snippet = one_line(_plain(result.title)), _plain(result.snippet)
             found.setdefault(
-                url, Found(url=url, title=title, date=day[0] if day else "", snippet=snippet)
+                url, SearchHit(url=url, title=title, date=day[0] if day else "", snippet=snippet)
             )
     return tuple(found.values())
 

@@ -13,15 +13,15 @@ from protego import Protego
 from yarl import URL
 
 from research_system.config import WebConfig
-from research_system.documents.kinds import KINDS, Kind
+from research_system.documents.kinds import KINDS, FileKind
 from research_system.tools.sources import allows
 from research_system.tools.web.addresses import check_address, check_url
-from research_system.tools.web.failures import Unreachable, Unreadable
+from research_system.tools.web.failures import Unreachable, UnreadablePage
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 """A host name's addresses. Raises `OSError`."""
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, FileKind] = {
     "text/html": "html",
     "application/xhtml+xml": "html",
     "application/pdf": "pdf",
@@ -41,7 +41,7 @@ _ROBOTS_REDIRECTS = 5
 class Download:
     url: str
     """After redirects."""
-    kind: Kind
+    kind: FileKind
     charset: str | None
     body: bytes
 
@@ -93,7 +93,7 @@ class Downloader:
         self._asking: defaultdict[URL, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def get(self, url: str) -> Download:
-        """Raises `Unreadable`."""
+        """Raises `UnreadablePage`."""
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=self._resolver, use_dns_cache=False),
             headers={"User-Agent": self._config.user_agent, "Accept-Encoding": "gzip, deflate"},
@@ -113,7 +113,7 @@ class Downloader:
         except (aiohttp.ClientConnectionError, OSError):
             raise Unreachable("the site could not be reached") from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError):
-            raise Unreadable("the site's answer was malformed or cut short") from None
+            raise UnreadablePage("the site's answer was malformed or cut short") from None
 
     @asynccontextmanager
     async def _open(
@@ -130,11 +130,11 @@ class Downloader:
                     return
                 url = str(target.join(URL(response.headers["Location"])))
         what = "the page" if is_page else "the site's robots.txt"
-        raise Unreadable(f"{what} has more than {most} redirects")
+        raise UnreadablePage(f"{what} has more than {most} redirects")
 
     async def _require_leave(self, session: aiohttp.ClientSession, url: URL) -> None:
         if not allows(self._sources, str(url)):
-            raise Unreadable("the page is outside this task's sources")
+            raise UnreadablePage("the page is outside this task's sources")
         if not self._config.robots:
             return
         site = url.origin()
@@ -143,7 +143,7 @@ class Downloader:
                 self._robots[site] = await self._robots_of(session, site)
         rules, agent = self._robots[site], self._config.user_agent
         if not await asyncio.to_thread(rules.can_fetch, str(url), agent):
-            raise Unreadable("the site's robots.txt forbids fetching it")
+            raise UnreadablePage("the site's robots.txt forbids fetching it")
 
     async def _robots_of(self, session: aiohttp.ClientSession, site: URL) -> Protego:
         """As RFC 9309 has it: with no such file all is allowed, and while it fails nothing is."""
@@ -155,16 +155,16 @@ class Downloader:
 
     async def _read(self, response: aiohttp.ClientResponse) -> Download:
         if response.status >= 300:
-            failure = Unreachable if _is_passing_fault(response.status) else Unreadable
+            failure = Unreachable if _is_passing_fault(response.status) else UnreadablePage
             raise failure(f"the site gave HTTP {response.status}")
         kind = _KINDS.get(response.content_type)
         # This is also the type of an answer that names none.
         if response.content_type.endswith("/octet-stream"):
             kind = KINDS.get(response.url.suffix.lower())
         if kind is None:
-            raise Unreadable("the page is not HTML, PDF or text")
+            raise UnreadablePage("the page is not HTML, PDF or text")
         most = self._config.max_bytes
-        too_large = Unreadable(f"the page is larger than {most:,} bytes")
+        too_large = UnreadablePage(f"the page is larger than {most:,} bytes")
         if (response.content_length or 0) > most:
             raise too_large
         if len(body := await _at_most(response, most + 1)) > most:

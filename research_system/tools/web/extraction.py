@@ -15,9 +15,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from research_system.tools.web.failures import Unreachable, Unreadable
+from research_system.tools.web.failures import Unreachable, UnreadablePage
 
-Text = tuple[str, str, str]
+PageText = tuple[str, str, str]
 """A title, the text and a date."""
 
 # A new process costs as much as dozens of pages. Were one ended for each page that waited too long
@@ -29,8 +29,8 @@ _threads = ThreadPoolExecutor(_PROCESSES, "extraction")
 _idle: "queue.SimpleQueue[subprocess.Popen[bytes]]" = queue.SimpleQueue()
 
 
-async def extract(body: bytes, kind: str, charset: str | None) -> Text:
-    """Raises `Unreadable`. Cancelling it ends the work, a second later at most."""
+async def extract(body: bytes, kind: str, charset: str | None) -> PageText:
+    """Raises `UnreadablePage`. Cancelling it ends the work, a second later at most."""
     job = _Job()
     try:
         loop = asyncio.get_running_loop()
@@ -38,7 +38,7 @@ async def extract(body: bytes, kind: str, charset: str | None) -> Text:
     finally:
         job.stop()
     if isinstance(result, str):
-        raise Unreadable(result)
+        raise UnreadablePage(result)
     return result
 
 
@@ -54,7 +54,7 @@ class _Job:
         self._stopped = self._killed = False
         self._process: subprocess.Popen[bytes] | None = None
 
-    def run(self, request: object) -> Text | str:
+    def run(self, request: object) -> PageText | str:
         # Not ended while it starts: on a busy machine, none might ever get that far.
         process = _take()
         assert process.stdin and process.stdout
@@ -66,7 +66,7 @@ class _Job:
         try:
             pickle.dump(request, process.stdin)
             process.stdin.flush()
-            result: Text | str = pickle.load(process.stdout)
+            result: PageText | str = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             with self._lock:
                 self._process = None

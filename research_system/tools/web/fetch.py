@@ -7,13 +7,13 @@ from research_system.text import to_json
 from research_system.tools.web import recorded
 from research_system.tools.web.download import Downloader
 from research_system.tools.web.extraction import extract
-from research_system.tools.web.failures import Unreachable, Unreadable
+from research_system.tools.web.failures import Unreachable, UnreadablePage
 from research_system.trace import Trace
 
 _SHAPING = {"max_bytes", "max_redirects", "robots", "user_agent", "allow"}
 
 
-class Fetched(recorded.Result):
+class Fetched(recorded.CallResult):
     title: str = ""
     text: str = ""
     date: str = ""
@@ -48,7 +48,7 @@ class Fetcher:
         try:
             download = await self._downloader.get(url)
             title, text, date = await extract(download.body, download.kind, download.charset)
-        except Unreadable as why:
+        except UnreadablePage as why:
             return Fetched(failure=str(why), unreachable=isinstance(why, Unreachable))
         moved = download.url if download.url != url else ""
         return Fetched(title=title, text=text, date=date, redirected_to=moved)

@@ -9,7 +9,7 @@ from research_system.tools.page import Page
 from research_system.tools.web import check_web
 from research_system.tools.web.fetch import Fetched, Fetcher
 from research_system.tools.web.search import Searcher
-from research_system.tools.web.sharing import Shared
+from research_system.tools.web.sharing import SingleFlight
 from research_system.trace import Trace
 
 
@@ -19,7 +19,7 @@ class Web:
         self._ledger = ledger
         self._searcher = Searcher(config, check_web(config, keyless=True), trace, player)
         self._fetcher = Fetcher(config, trace, player)
-        self._fetches = Shared(self._fetch)
+        self._fetches = SingleFlight(self._fetch)
         self._pages: dict[str, Page] = {}
         self._failures: dict[str, str] = {}
 

@@ -7,7 +7,7 @@ from research_system.trace import Span
 
 
 @dataclass(frozen=True)
-class Blackout:
+class WebOutage:
     """Why a task could not read one page."""
 
     note: str
@@ -20,11 +20,11 @@ class Blackout:
         return [span for span in self.unanswered if not _was_cut_off(span)]
 
 
-def blackout(trace: Sequence[Span]) -> Blackout | None:
+def blackout(trace: Sequence[Span]) -> WebOutage | None:
     calls = [span for span in trace if span.kind == "web"]
     searches = [span for span in calls if span.name == "search"]
     if searches and all(span.error for span in searches):
-        return Blackout(f"No web search was answered: {_cause(searches)}.", searches)
+        return WebOutage(f"No web search was answered: {_cause(searches)}.", searches)
     fetches = [span for span in calls if span.name == "fetch"]
     # An address that a model made up may well lead nowhere.
     listed = {url.partition("#")[0] for span in trace for url in span.details.get("urls", ())}
@@ -33,7 +33,7 @@ def blackout(trace: Sequence[Span]) -> Blackout | None:
         return None
     silent = all(span.details.get("unreachable") or _was_cut_off(span) for span in tried)
     note = f"No page that search returned could be read: {_cause(tried)}."
-    return Blackout(note, tried if silent else [])
+    return WebOutage(note, tried if silent else [])
 
 
 def _was_cut_off(span: Span) -> bool:

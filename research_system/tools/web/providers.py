@@ -10,7 +10,7 @@ from research_system.config import WebConfig
 from research_system.errors import FatalError, InputError
 from research_system.relayed import CallLost, relayed
 from research_system.text import one_line
-from research_system.tools.web.answers import Answer, Failure, clean_results
+from research_system.tools.web.answers import Failure, SearchReply, clean_results
 
 # Without these it downloads tables, and prices could change from one run to the next.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
@@ -72,17 +72,17 @@ def require_key(config: WebConfig, name: str) -> None:
 
 async def ask(
     config: WebConfig, name: str, query: str, results: int, domains: Sequence[str]
-) -> Answer:
+) -> SearchReply:
     """One attempt. Of a failure only the kind is kept: a provider's message may quote the key."""
     try:
         return await relayed(_ask, config, name, query, results, domains)
     except CallLost:
-        return Answer(provider=name, failure="timed_out")
+        return SearchReply(provider=name, failure="timed_out")
 
 
 async def _ask(
     config: WebConfig, name: str, query: str, results: int, domains: Sequence[str]
-) -> Answer:
+) -> SearchReply:
     try:
         require_key(config, name)
     except InputError as error:
@@ -101,8 +101,8 @@ async def _ask(
         response = await litellm.asearch(**unlogged("asearch", arguments))
     except Exception as error:
         status = getattr(error, "status_code", None) or 500
-        return Answer(provider=name, failure=_failure(status), retry_after=retry_after(error))
-    return Answer(provider=name, found=clean_results(response.results))
+        return SearchReply(provider=name, failure=_failure(status), retry_after=retry_after(error))
+    return SearchReply(provider=name, found=clean_results(response.results))
 
 
 @cache

@@ -25,7 +25,7 @@ _STRUCTURES = "(//table | //dl | //ol | //ul)[not(.//table | .//h1 | .//h2)]"
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
-def read(body: bytes, kind: kinds.Kind, charset: str | None) -> Extracted:
+def read(body: bytes, kind: kinds.FileKind, charset: str | None) -> Extracted:
     """Raises `Unreadable`. Of HTML it gives the main text, or all where there is little of that."""
     whole = kinds.extract(body, kind, charset, lossy=True)
     if kind != "html":

@@ -12,13 +12,13 @@ from research_system.recording.tape import Call, Player
 from research_system.trace import Span
 
 
-class Result(BaseModel):
+class CallResult(BaseModel):
     """What is kept of a call. A failure is a result too."""
 
     timed_out: bool = False
 
 
-Kept = TypeVar("Kept", bound=Result)
+T = TypeVar("T", bound=CallResult)
 
 
 async def call(
@@ -26,12 +26,12 @@ async def call(
     span: Span,
     key: str,
     seconds: float,
-    make: Callable[[], Coroutine[Any, Any, Kept]],
-    late: Kept,
-) -> Kept:
+    make: Callable[[], Coroutine[Any, Any, T]],
+    late: T,
+) -> T:
     """The recorded result or else that of `make`, which gives way to `late` after `seconds`."""
 
-    async def live() -> Kept:
+    async def live() -> T:
         try:
             async with asyncio.timeout(seconds):
                 return await make()

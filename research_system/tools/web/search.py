@@ -16,7 +16,7 @@ from research_system.recording.tape import Player
 from research_system.text import encodable, one_line
 from research_system.tools.sources import allows
 from research_system.tools.web import recorded
-from research_system.tools.web.answers import MOST_RESULTS, Answer, Failure, Found
+from research_system.tools.web.answers import MOST_RESULTS, Failure, SearchHit, SearchReply
 from research_system.trace import Span, Trace
 
 MAX_QUERY_CHARS = 400
@@ -47,10 +47,10 @@ class Searcher:
         self._player = player
         self._order = list(prices)
         """One that fails goes last, so that a task does not wait for it again and again."""
-        self._answers: dict[str, Answer] = {}
+        self._answers: dict[str, SearchReply] = {}
         self._asking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def search(self, query: str, ledger: Ledger) -> list[Found]:
+    async def search(self, query: str, ledger: Ledger) -> list[SearchHit]:
         """Raises `Unavailable` for an outage, `Rejected`, `BudgetExhausted` or `FatalError`."""
         query = encodable(one_line(query))[:MAX_QUERY_CHARS]
         if not query:
@@ -63,9 +63,9 @@ class Searcher:
         allowed = [hit for hit in found if allows(self._config.sources, hit.url)]
         return allowed[: self._config.tools.hits]
 
-    async def _answer(self, query: str, ledger: Ledger) -> Answer:
+    async def _answer(self, query: str, ledger: Ledger) -> SearchReply:
         spans: list[Span] = []
-        failures: dict[str, Answer] = {}
+        failures: dict[str, SearchReply] = {}
         try:
             return await self._rounds(query, ledger, spans, failures)
         except (Unavailable, asyncio.CancelledError):
@@ -75,8 +75,8 @@ class Searcher:
             raise
 
     async def _rounds(
-        self, query: str, ledger: Ledger, spans: list[Span], failures: dict[str, Answer]
-    ) -> Answer:
+        self, query: str, ledger: Ledger, spans: list[Span], failures: dict[str, SearchReply]
+    ) -> SearchReply:
         hopeful = list(self._order)
         for round_ in range(self._config.web.max_retries + 1):
             if round_:
@@ -100,11 +100,11 @@ class Searcher:
 
     async def _attempt(
         self, query: str, untried: set[str], ledger: Ledger, spans: list[Span]
-    ) -> Answer:
+    ) -> SearchReply:
         web, results = self._config.web, results_to_ask_for(self._config)
         name, domains = next(n for n in self._order if n in untried), _domains(self._config.sources)
 
-        async def ask() -> Answer:
+        async def ask() -> SearchReply:
             from research_system.tools.web import providers
 
             return await providers.ask(web, name, query, results, domains)
@@ -112,7 +112,7 @@ class Searcher:
         # Whose turn it is depends on other workers' timing, so a replay learns it from the tape.
         key = digest("search", ",".join(web.search), query, str(results), *domains)
         dearest = max((self._prices[n] for n in untried), key=lambda price: price.picodollars)
-        late = Answer(provider=name, failure="timed_out")
+        late = SearchReply(provider=name, failure="timed_out")
         async with (
             ledger.reserve("worker", dearest) as reservation,
             self._trace.span("web", "search") as span,
@@ -143,17 +143,17 @@ def _domains(sources: Sequence[str]) -> list[str]:
     return [match[1] for match in matches if match] if all(matches) else []
 
 
-def _pause(failures: Sequence[Answer], round_: int, query: str) -> float:
+def _pause(failures: Sequence[SearchReply], round_: int, query: str) -> float:
     """Until the first provider is worth asking: what it said, or else backoff with jitter."""
     backoff = min(2.0 ** (round_ - 1), _LONGEST_PAUSE) * random.Random(query).uniform(0.5, 1.0)
     return min(backoff if f.retry_after is None else f.retry_after for f in failures)
 
 
-def _described(answer: Answer) -> str:
+def _described(answer: SearchReply) -> str:
     return f"{answer.provider} {_SAID[answer.failure or 'unavailable']}"
 
 
-def _given_up(failures: Sequence[Answer]) -> Exception:
+def _given_up(failures: Sequence[SearchReply]) -> Exception:
     said, kinds = "; ".join(map(_described, failures)), {f.failure for f in failures}
     if kinds == {"refused"}:
         hint = " SearXNG must have json among its search.formats." * ("searxng" in said)

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Coroutine
 from typing import Any, Generic, TypeVar
 
-Value = TypeVar("Value")
+T = TypeVar("T")
 
 
-class Shared(Generic[Value]):
+class SingleFlight(Generic[T]):
     """A caller that is cancelled leaves the work to the others. The last to leave ends it."""
 
-    def __init__(self, work: Callable[[str], Coroutine[Any, Any, Value]]) -> None:
+    def __init__(self, work: Callable[[str], Coroutine[Any, Any, T]]) -> None:
         self._work = work
-        self._tasks: dict[str, asyncio.Task[Value]] = {}
+        self._tasks: dict[str, asyncio.Task[T]] = {}
         self._waiting: Counter[str] = Counter()
 
-    async def get(self, key: str) -> Value:
+    async def get(self, key: str) -> T:
         if key not in self._tasks:
             self._tasks[key] = asyncio.create_task(self._work(key))
         task = self._tasks[key]

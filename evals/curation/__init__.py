@@ -1,0 +1,1 @@
+"""Checking suites, and making them from live runs and production traffic."""

@@ -1,0 +1,143 @@
+"""Which runs a command makes, and in which folders."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal, get_args
+from urllib.parse import urlsplit
+
+from evals.arms.agent import Agent
+from evals.arms.inspect_solver import price_of
+from evals.arms.spec import Arm
+from evals.runner.judging import with_judge
+from evals.runner.planned import PlannedRun, require_unused
+from evals.runs.describe import describe_agent, describe_run, material
+from evals.runs.folder import DEFAULT_ARMS, compared
+from evals.runs.manifest import Manifest
+from evals.runs.preparation import Setup, prepare
+from evals.runs.recording import find_recording, recording_hash
+from research_system import InputError
+from research_system.config import Mode
+from research_system.files import digest
+from research_system.models.catalog import open_endpoints
+from research_system.settings import Settings
+from research_system.tools.web import check_web
+
+Calls = Literal["record", "replay", "mixed"]
+
+# Folders and keys of a comparison, which no agent may be named after.
+_TAKEN = {*get_args(Mode), "plots", "labels", "difference", "none"}
+# At equal budget only money may stop an arm. The cap and the clock still end every task.
+NO_STEP_LIMITS: Settings = [
+    ("compare", ("single", "max_steps"), 1_000),
+    ("compare", ("workers", "max_steps"), 1_000),
+]
+
+
+def plan_run(
+    setup: Setup,
+    arm: Mode,
+    repeats: int,
+    out: Path | None,
+    *,
+    recordings: Sequence[Path] = (),
+    calls: Calls = "mixed",
+    record: bool = True,
+    remote: bool = False,
+) -> PlannedRun:
+    """`recordings` are run folders, or their recordings. The first that has a call answers it.
+
+    A `remote` run's keys are looked for on the workers of its cluster, not here.
+    """
+    if calls == "replay" and not recordings:
+        raise InputError("--calls replay needs a recording; name one with --recording.")
+    setup = with_judge(setup, [(setup, arm)])
+    found = list(dict.fromkeys(map(find_recording, recordings)))
+    files = [] if calls == "record" else found
+    no_calls = "that is what --calls replay means." if calls == "replay" else None
+    manifest = describe_run(setup, arm, repeats, keyless=remote or bool(files))
+    if files and not (no_calls or remote):
+        try:
+            open_endpoints(setup.config)
+            check_web(setup.config)
+        except InputError as no_key:
+            # A fork has no key, and can still replay.
+            no_calls = str(no_key)
+    manifest = manifest.model_copy(update={"recordings": list(map(recording_hash, files))})
+    label = "triage" if setup.stage == "triage" else arm
+    folder = out or _default_folder(f"{label}-replay" if no_calls else label, manifest)
+    return PlannedRun(folder, setup, manifest, record, files, no_calls)
+
+
+def plan_agent(setup: Setup, agent: Agent, repeats: int, out: Path | None) -> PlannedRun:
+    """Every task is live: the harness cannot record an agent's calls, and so cannot replay them."""
+    if setup.stage != "full":
+        raise InputError(f"{agent.info.name} has no triage to stop after; only the pipeline has.")
+    setup = with_judge(setup, [(setup, agent)])
+    price = price_of(setup.config.model) if agent.model(setup.config) else None
+    manifest = describe_agent(setup, agent.info, repeats, price)
+    folder = out or _default_folder(_names(agent)[0], manifest)
+    return PlannedRun(folder, setup, manifest, record=False, agent=agent)
+
+
+def plan_comparison(
+    suite: str,
+    settings: Settings,
+    limit: int | None,
+    repeats: int,
+    out: Path | None,
+    *,
+    arms: tuple[Arm, Arm] = ("single", "multi"),
+    recordings: Sequence[Path] = (),
+    calls: Calls = "mixed",
+    record: bool = True,
+    remote: bool = False,
+) -> tuple[Path, list[PlannedRun]]:
+    """The folder, and the baseline's and candidate's runs in it. Each replays its own arm."""
+    setup = prepare(suite, NO_STEP_LIMITS + settings, limit=limit)
+    setup = with_judge(setup, [(setup, arm) for arm in arms])
+    choices = (*zip(*map(_names, arms), strict=True), ("baseline", "candidate"))
+    labels = next(pair for pair in choices if pair[0].casefold() != pair[1].casefold())
+    runs, plan = [], partial(plan_run, calls=calls, record=record, remote=remote)
+    for arm, label in zip(arms, labels, strict=True):
+        if isinstance(arm, Agent):
+            runs.append(plan_agent(setup, arm, repeats, None))
+        else:
+            own = [path / label if (path / label).is_dir() else path for path in recordings]
+            runs.append(plan(setup, arm, repeats, None, recordings=own))
+    # The default arms differ only in their names, so one manifest tells the comparison apart.
+    telling = runs[:1] if labels == DEFAULT_ARMS else runs
+    folder = out or _default_folder("compare", *(run.manifest for run in telling))
+    kept = compared(folder)
+    if not any((folder / own).is_file() for own in ("comparison.json", "single/manifest.json")):
+        require_unused(folder)
+    elif kept != labels:
+        raise InputError(
+            f"{folder}: it compares {kept[0]} and {kept[1]}; name a new folder with --out."
+        )
+    pairs = zip(runs, labels, strict=True)
+    return folder, [replace(run, folder=folder / label, label=label) for run, label in pairs]
+
+
+def _names(arm: Arm) -> tuple[str, str]:
+    """What to call an arm and its folder, and what if the other arm has that name too."""
+    if not isinstance(arm, Agent):
+        return arm, arm
+    if arm.info.kind == "endpoint":
+        first, second = "endpoint", urlsplit(arm.info.name).path
+    else:
+        where, _, second = arm.info.name.partition(":")
+        first = where.removesuffix(".jsonl").removesuffix(".py").rpartition(".")[2]
+    words = (re.sub(r"\W+", "-", name).strip("-")[:24] or "agent" for name in (first, second))
+    one, other = (f"my-{word}" if word.casefold() in _TAKEN else word for word in words)
+    return one, other
+
+
+def _default_folder(label: str, *manifests: Manifest) -> Path:
+    """Named after the settings, so that the same command finds it again and another does not."""
+    suite = re.sub(r"\W+", "-", Path(manifests[0].suite.name).resolve().name)
+    settings = digest(*(json.dumps(material(manifest)) for manifest in manifests))
+    return Path("runs") / f"{label}-{suite}-{settings[:8]}"

@@ -1,0 +1,190 @@
+"""What users may ask for: a task, its end, and a say on its report."""
+
+import math
+import re
+import uuid
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from research_system.errors import InputError
+from research_system.files import digest
+from research_system.service.access import User
+from research_system.service.execution import TaskRunner
+from research_system.service.refusal import Refusal
+from research_system.service.release import Release
+from research_system.service.schemas import TASK_ID, Ask, Feedback
+from research_system.service.settings import ServiceSettings
+from research_system.service.store import progress, reading, tables
+from research_system.service.store.database import Database, add_new, insert
+from research_system.service.store.tables import OPEN, tasks
+
+Assign = Callable[[str, str, Mapping[str, float]], str]
+"""From a user, an experiment and its weights to the user's arm."""
+
+_RETRY_SECONDS = 10
+
+
+class TaskService:
+    def __init__(
+        self,
+        database: Database,
+        executor: TaskRunner,
+        settings: ServiceSettings,
+        arms: Mapping[str | None, Release],
+        assign: Assign,
+    ) -> None:
+        """With no experiment, the one arm is named None."""
+        self._database = database
+        self._executor = executor
+        self._settings = settings
+        self._arms = arms
+        self._assign = assign
+        with database.writing(alone=True) as connection:
+            # An id leaves out where the corpus lies, so keep its latest place.
+            new = insert(connection, tables.releases)
+            latest = {"config": new.excluded.config}
+            for release in arms.values():
+                upsert = new.on_conflict_do_update(index_elements=["release_id"], set_=latest)
+                connection.execute(upsert, release.record)
+            self._register_experiment(connection)
+
+    def task(self, user: User, task_id: str, *, ended: bool = False) -> sa.Row[Any]:
+        """Another user's task reads exactly as one that does not exist."""
+        read, possible = self._database.read, re.fullmatch(TASK_ID, task_id)
+        if not (possible and (task := read(reading.task_of, user.user_id, task_id))):
+            raise Refusal(404, "You have no such task.")
+        if ended and task.status in OPEN:
+            raise Refusal(409, f"The task is still {task.status}.", retry_after=1)
+        return task
+
+    def submit(self, user: User, ask: Ask, key: str | None) -> str:
+        request_hash = digest(ask.model_dump_json(exclude_none=True))
+        # First, so that a retry gets its answer even where the task would be refused by now.
+        if earlier := self._database.read(_repeated, user, key, request_hash):
+            return earlier
+        row = self._describe(user, ask)
+        row |= {"idempotency_key": key, "request_hash": request_hash}
+        with self._database.writing(alone=True) as connection:
+            if earlier := _repeated(connection, user, key, request_hash):
+                return earlier
+            self._admit(connection, user, row["cap_usd"], row["created_at"])
+            connection.execute(sa.insert(tasks), row)
+            self._executor.enqueue(connection, row["task_id"])
+        self._executor.wake()
+        return str(row["task_id"])
+
+    def cancel(self, user: User, task_id: str) -> sa.Row[Any]:
+        """No call starts once this returns. Cancelling a task that has ended changes nothing."""
+        self.task(user, task_id)
+        with self._database.writing() as connection:
+            task = connection.execute(
+                sa.update(tasks)
+                .where(tasks.c.task_id == task_id, tasks.c.status.in_(OPEN))
+                .values(cancel_requested=True)
+                .returning(tasks)
+            ).first()
+            if task and task.status == "queued":
+                ending = progress.TaskResult.empty(task.question, cancelled=True)
+                progress.end(connection, task_id, ending)
+        if task and task.status == "queued":
+            self._executor.ended(task, ending)
+            self._executor.dequeue(task_id)
+        elif task:
+            self._executor.stop_unwanted()
+        return self.task(user, task_id)
+
+    def feedback(self, user: User, task_id: str, given: Feedback) -> None:
+        self.task(user, task_id, ended=True)
+        with self._database.writing() as connection:
+            if given.citation is not None:
+                if given.citation > (last := len(reading.report(connection, task_id).citations)):
+                    raise Refusal(422, f"citation is too high; the report has {last} references.")
+                click = {"citation": given.citation, "clicked_at": datetime.now(UTC)}
+                add_new(connection, tables.clicks, [click | {"task_id": task_id}])
+            if given.rating is not None:
+                rate = sa.update(tasks).where(tasks.c.task_id == task_id)
+                connection.execute(rate.values(rating=given.rating))
+
+    def _describe(self, user: User, ask: Ask) -> dict[str, Any]:
+        experiment, effort = self._settings.experiment, ask.effort or "medium"
+        arm = (
+            self._assign(user.user_id, experiment.name, experiment.weights) if experiment else None
+        )
+        release = self._arms[arm]
+        cap_usd = release.cap_usd(effort, ask.max_usd)
+        if cap_usd > user.limits.daily_usd:
+            raise Refusal(422, f"Give a max_usd within your {user.limits.daily_usd:g} USD a day.")
+        release.for_task(effort, cap_usd, ask.sources or (), user.sources)
+        if ask.follows:
+            self.task(user, ask.follows, ended=True)
+        return {
+            "task_id": uuid.uuid4().hex,
+            "user_id": user.user_id,
+            "question": ask.question,
+            "mode": ask.mode or "auto",
+            "effort": effort,
+            "cap_usd": cap_usd,
+            "sources": ask.sources or [],
+            "allowed_sources": user.sources,
+            "follows": ask.follows,
+            "release_id": release.record["release_id"],
+            "experiment": experiment and experiment.name,
+            "variant": arm,
+            "status": "queued",
+            "attempt": 0,
+            "cancel_requested": False,
+            "created_at": datetime.now(UTC),
+        }
+
+    def _admit(self, connection: sa.Connection, user: User, cap_usd: float, now: datetime) -> None:
+        limits, mine = user.limits, tasks.c.user_id == user.user_id
+        if reading.open_tasks(connection)["queued"] >= self._settings.server.queued:
+            raise Refusal(429, "The queue is full.", retry_after=_RETRY_SECONDS)
+        count = sa.select(sa.func.count()).where(mine, tasks.c.status.in_(OPEN))
+        if connection.execute(count).scalar_one() >= limits.open_tasks:
+            cause = f"You may have {limits.open_tasks} tasks queued or running at once."
+            raise Refusal(429, cause, retry_after=_RETRY_SECONDS)
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        # An open task counts at its cap, or tasks started together could each pass this check.
+        totals = sa.select(
+            sa.func.sum(tasks.c.usd), sa.func.sum(sa.func.coalesce(tasks.c.usd, tasks.c.cap_usd))
+        )
+        today = connection.execute(totals.where(mine, tasks.c.created_at >= midnight)).one()
+        spent, pledged = (usd or 0.0 for usd in today)
+        room = limits.daily_usd + 1e-9 - cap_usd
+        if pledged > room:
+            tomorrow = math.ceil((midnight + timedelta(days=1) - now).total_seconds())
+            raise Refusal(
+                429,
+                f"A cap of {cap_usd:g} USD would pass your {limits.daily_usd:g} USD a day:"
+                f" {spent:.4f} is spent, and open tasks may spend {pledged - spent:.4f}.",
+                retry_after=tomorrow if spent > room else _RETRY_SECONDS,
+            )
+
+    def _register_experiment(self, connection: sa.Connection) -> None:
+        if not (experiment := self._settings.experiment):
+            return
+        name, known = experiment.name, tables.experiments
+        add_new(connection, known, [{"name": name, "weights": experiment.weights}])
+        weights = connection.scalar(sa.select(known.c.weights).where(known.c.name == name))
+        if weights != experiment.weights:
+            raise InputError(
+                f"The experiment {name} began with the weights {weights}. Others would move users"
+                " between arms and spoil its analysis; give the experiment a new name."
+            )
+
+
+def _repeated(
+    connection: sa.Connection, user: User, key: str | None, request_hash: str
+) -> str | None:
+    """The task that this user's idempotency key has made already."""
+    if key is None:
+        return None
+    same = sa.select(tasks).where(tasks.c.user_id == user.user_id, tasks.c.idempotency_key == key)
+    task = connection.execute(same).first()
+    if task and task.request_hash != request_hash:
+        raise Refusal(422, "This Idempotency-Key was sent before with another body.")
+    return task.task_id if task else None
