@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any, ParamSpec
 
 from inspect_ai import Task, task
-from inspect_ai.model import Config, ModelAPI, modelapi
+from inspect_ai.model import ModelAPI, modelapi
 from inspect_ai.scorer import Metric, Scorer, metric, scorer
 from inspect_ai.solver import Solver, solver
 
-from research_system.config import Mode
+from research_system.config import Config, Mode
 
 P = ParamSpec("P")
 JudgeArgument = str | dict[str, Any]

@@ -117,7 +117,7 @@ def compare(
     load_env()
     given = given_settings(config, settings, model=model, max_usd=max_usd, judge=judge)
     key_of = dict(zip(endpoints, keys, strict=False))
-    first, second = (_open(name, key_of.get(name)) for name in names)
+    first, second = (_open(name, key_of.get(str(name))) for name in names)
     recorded = _paths(recordings)
     _check_arms([first, second], model, recorded, calls)
     scheduler = None if scheduler is None else scheduler_address(scheduler)

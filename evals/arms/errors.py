@@ -1,4 +1,6 @@
-"""The one thing that an agent may want to import."""
+"""Errors for a service that is down. An agent raises `Down`; the harness raises `Outage`."""
+
+from research_system import FatalError
 
 
 class Down(Exception):
@@ -10,3 +12,7 @@ class Down(Exception):
     def __init__(self, message: str, retry_after: float = 0.0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class Outage(FatalError):
+    """The provider is down, so the run has no result yet."""

@@ -22,8 +22,8 @@ from tenacity import RetryError
 
 from evals.arms.agent import Agent, AgentRequest
 from evals.arms.code import Code
+from evals.arms.errors import Outage
 from evals.arms.tools import Tools
-from evals.runner.outages import Outage
 from evals.runs.answer import AgentAnswer
 from research_system import Config, FatalError, InputError
 from research_system.budget import Price

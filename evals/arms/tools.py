@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Iterable
 
 from pydantic import ValidationError
 
-from evals.runner.outages import Outage
+from evals.arms.errors import Outage
 from research_system import Config, FatalError
 from research_system.budget import Amount, BudgetExhausted, Ledger
 from research_system.errors import describe

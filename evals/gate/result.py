@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evals.arms.errors import Outage
 from evals.diagnosis import StageDifference
 from evals.gate import agents, evidence, release
 from evals.gate.candidate import CandidatePlan
@@ -21,7 +22,6 @@ from evals.gate.rule import LABELS_ALPHA
 from evals.gate.untested_changes import unexercised
 from evals.labels.tasks import SUPPORT, TASKS
 from evals.runner.evaluation import Unfinished
-from evals.runner.outages import Outage
 from evals.runs import Run, recording
 from evals.runs.external import spend_known
 from evals.runs.overview import origin

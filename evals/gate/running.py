@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from evals.arms.errors import Outage
 from evals.gate.candidate import CandidatePlan
 from evals.gate.early import LossMonitor
 from evals.gate.pairs import pair_tables
@@ -20,7 +21,6 @@ from evals.gate.result import GateResult, judge_runs, judge_unfinished
 from evals.gate.stages import with_stages
 from evals.runner.evaluation import Unfinished
 from evals.runner.execution import execute_runs
-from evals.runner.outages import Outage
 from evals.runner.stopping import Look
 from research_system import InputError
 from research_system.terminal import tell

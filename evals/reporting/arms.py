@@ -37,7 +37,7 @@ class ArmTables:
     def items(self) -> list[tuple[str, pd.DataFrame]]:
         return list(zip(self.names, (self.baseline, self.candidate), strict=True))
 
-    def slices(self) -> dict[str, "Arms"]:
+    def slices(self) -> dict[str, "ArmTables"]:
         """`overall`, and each kind that some question has."""
         found = {"overall": self}
         for kind in KINDS:
@@ -46,7 +46,7 @@ class ArmTables:
                 found[kind] = ArmTables(old, new, self.names)
         return found
 
-    def distinct_slices(self) -> dict[str, "Arms"]:
+    def distinct_slices(self) -> dict[str, "ArmTables"]:
         """The slices, less a kind that only repeats `overall`."""
         return {
             name: arms

@@ -13,6 +13,7 @@ from typing import Any
 import inspect_ai
 from inspect_ai.solver import Solver, TaskState, solver
 
+from evals.arms.errors import Outage
 from evals.judges.spending import SpendCap, judging_under
 from evals.runner import logs
 from evals.runner.executors.agent import AgentExecutor
@@ -20,7 +21,6 @@ from evals.runner.executors.base import Executor
 from evals.runner.executors.live import LiveExecutor
 from evals.runner.executors.replay import ReplayExecutor
 from evals.runner.inspect_models import inspect_name
-from evals.runner.outages import Outage
 from evals.runner.planned import PlannedRun
 from evals.runner.scorers.context import ScoringContext, scoring_in
 from evals.runner.solver import Research, ResearchSolver

@@ -3,17 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from evals.arms.errors import Outage
 from evals.runner.journal import Journal, SampleResult
 from evals.runs.recording import TaskKey
-from research_system import FatalError, Report
+from research_system import Report
 from research_system.models.protocol import RateLimited, TimedOut, Unavailable
 
 _TRANSPORT = tuple(f"{error.__name__}:" for error in (RateLimited, TimedOut, Unavailable))
 _FAILURES = 10
-
-
-class Outage(FatalError):
-    """The provider is down, so the run has no result yet."""
 
 
 def provider_fault(report: Report) -> str | None:
@@ -45,7 +42,7 @@ class OutageDetector:
         self._by_worker[""].has_succeeded = bool(journal and journal.count())
 
     def record(self, key: TaskKey, result: SampleResult, worker: str = "") -> None:
-        fault = result.report and provider_fault(result.report)
+        fault = provider_fault(result.report) if result.report else None
         failed = bool(fault and result.report and result.report.status == "failed")
         if self._journal:
             self._journal.write(*key, result, failed=failed)

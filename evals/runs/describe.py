@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import evals
 import research_system
 from evals import grading
 from evals.judges import load_judge
@@ -123,5 +122,5 @@ def differences(old: Manifest, new: Manifest) -> list[str]:
 
 @cache
 def code_hash() -> str:
-    roots = (Path(research_system.__file__).parent, Path(evals.__file__).parent)
+    roots = (Path(research_system.__file__).parent, Path(__file__).parents[1])
     return digest(*(read_text(path) for root in roots for path in sorted(root.rglob("*.py"))))

@@ -103,7 +103,8 @@ def correct(
 ) -> Corrected:
     """The metric of one table or, given two, of the second minus the first. Keys are names."""
     if metric not in get_args(CorrectedMetric):
-        raise StatsError(f"metric is {metric!r}; labels correct {' and '.join(get_args(Metric))}.")
+        known = " and ".join(get_args(CorrectedMetric))
+        raise StatsError(f"metric is {metric!r}; labels correct {known}.")
     rng = bootstrap.generator(seed)
     cells = [Cells.of(name, table) for name, table in tables.items()]
     arms = [_rows(arm, metric) for arm in cells]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from tests.support.paths import ROOT
 from evals.suites import load_suite
+from tests.support.paths import ROOT
 
 PAGE = ROOT / "docs" / "getting-started.md"
 COMMANDS = [

@@ -1,14 +1,13 @@
 import json
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
 
-from tests.support.paths import ROOT
 from research_system import Config, InputError, load_config
 from research_system.prompts import Prompts
 from research_system.settings import build_config, flatten, parse_setting, read_settings
+from tests.support.paths import ROOT
 
 MANUAL = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
 LOCAL = """

@@ -70,8 +70,8 @@ def _changes(value: Value, claim: str, given: Sequence[Value]) -> Iterator[Deriv
     for (a, more), (b, less) in permutations(_terms(value, given), 2) if changes else ():
         yield a - b, f"{more} is {value.text} more than {less}, a difference of {value.text}."
     if changes and f"from {value.text.lower()}" in claim:
-        for (a, one), (b, other) in combinations(_terms(value, given), 2):
-            yield a + b, f"It was {value.text} before, which is {one} and {other}."
+        for (a, part), (b, rest) in combinations(_terms(value, given), 2):
+            yield a + b, f"It was {value.text} before, which is {part} and {rest}."
     for share, text in _terms(value, given) if value.kind == "percent" and changes else ():
         yield 100 - share, f"{text} is {value.text} less than the whole."
     # "60% less" is not "60% of".

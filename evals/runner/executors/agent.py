@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from inspect_ai.log import transcript
 
 from evals.arms.agent import Agent, AgentRequest
-from evals.arms.errors import Down
+from evals.arms.errors import Down, Outage
 from evals.arms.inspect_solver import measured
 from evals.arms.tools import Tools
 from evals.grading.addresses import Addresses
@@ -16,7 +16,6 @@ from evals.reading import read_report
 from evals.runner.attempt import for_repeat
 from evals.runner.executors.base import ActiveSample, Executor
 from evals.runner.journal import SampleResult
-from evals.runner.outages import Outage
 from evals.runs.answer import AgentAnswer, BadReply
 from evals.runs.preparation import Setup
 from research_system import FatalError, InputError

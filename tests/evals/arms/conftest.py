@@ -2,14 +2,13 @@ import asyncio
 import re
 import threading
 from contextlib import contextmanager
-from pathlib import Path
 from textwrap import dedent
 
 import pytest
 from aiohttp import web
 
-from tests.support.paths import ROOT
 from evals.judges.cards import CardStatus
+from tests.support.paths import ROOT
 from tests.support.synthetic import card
 
 DOCS = ROOT / "docs"

@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.paths import ROOT
 from evals.experiments.spec import read_experiment
 from evals.experiments.summary import choose_verdict
 from evals.stats import holm
+from tests.support.paths import ROOT
 
 FILE = """format_version = 1
 title = "<b>Caps</b>"

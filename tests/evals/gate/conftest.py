@@ -1,12 +1,7 @@
-import json
-import sys
-from contextlib import redirect_stderr, redirect_stdout
-from io import StringIO
 from unittest.mock import patch
 
 import pytest
 
-from evals.cli import main
 from evals.judges.cards import CardStatus
 from evals.runs.table import write_scores
 from research_system.files import write_jsonl

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from tests.support.paths import ROOT
 from evals.gate.changes import changes
 from evals.reporting.summary import summarize
 from evals.runs import load_run
@@ -10,6 +9,7 @@ from evals.runs.folder import load_manifest
 from research_system import Config
 from tests.evals.gate.test_pipeline import write_suite
 from tests.support.openai_server import OpenAIServer, error
+from tests.support.paths import ROOT
 from tests.support.policy import serve
 from tests.support.synthetic import synthetic_run
 

@@ -2,12 +2,10 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
-from evals.cli import main
 from evals.labels.calibration import LabelledSet, first_use
 from evals.labels.calibration.labels import LabelledPair
 from evals.runs import load_run

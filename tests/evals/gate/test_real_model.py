@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support.paths import ROOT
 from evals.runs import load_run
 from evals.runs.traces import read_traces
+from tests.support.paths import ROOT
 
 KEPT = ROOT / "reports/smollm2"
 DAMAGED = ("--set", f"prompts={KEPT / 'damaged-prompt'}")

@@ -61,19 +61,19 @@ def no_extra(monkeypatch):
     monkeypatch.delenv("RESEARCH_RUN_SCRIPT", raising=False)
 
 
-def test_without_the_extra_nothing_is_run(cli, suite, agent, no_extra):  # noqa: F811
+def test_without_the_extra_nothing_is_run(cli, suite, agent, no_extra):
     done = cli("compare", "--suite", suite, "--arm", "single", "--arm", agent, "--out", "both")
     assert done.code == 2 and 'pip install ".[local]"' in done.err
     assert not Path("ran").exists() and not Path("both").exists()
 
 
-def test_the_embedded_model_needs_no_extra_nor_does_scoring_its_run(cli, suite, no_extra):  # noqa: F811
+def test_the_embedded_model_needs_no_extra_nor_does_scoring_its_run(cli, suite, no_extra):
     done = cli("run", "--suite", suite, "--repeats", 1, "--out", "run")
     assert done.code == 0 and "The judge is lexical" in done.err
     assert cli("score", "run", "--suite", suite, "--out", "again").code == 0
 
 
-def test_all_arms_share_the_judge_and_the_gate_keeps_it(cli, suite, agent, nli):  # noqa: F811
+def test_all_arms_share_the_judge_and_the_gate_keeps_it(cli, suite, agent, nli):
     arms = ("--arm", "single", "--arm", agent)
     done = cli("compare", "--suite", suite, "--repeats", 1, *arms, "--out", "both")
     assert done.code == 0 and "The judge is nli" in done.err

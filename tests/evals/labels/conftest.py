@@ -1,10 +1,8 @@
 import csv
 import json
-import sys
 
 import pytest
 
-from evals.cli import main
 from tests.evals.labels.folders import is_right, write_answers, write_run
 
 

@@ -166,9 +166,7 @@ def test_scored_reports_are_labelled_whole_and_can_be_graded_again(cli, label, d
     write_jsonl(suite / "questions.jsonl", [{"id": id} | question for id in ("a", "missing")])
     write_jsonl(suite / "corpus.jsonl", [{"url": "https://t.example", "title": "T", "text": "Tea"}])
     write_jsonl(tmp_path / "r.jsonl", [{"id": "a", "markdown": report}])
-    code, _, error = cli(
-        "score", tmp_path / "r.jsonl", "--suite", suite, *LEXICAL, "--out", run
-    )
+    code, _, error = cli("score", tmp_path / "r.jsonl", "--suite", suite, *LEXICAL, "--out", run)
     assert code == 0, error
     rows = draw(run, *FACTS)
     assert [(row["fact"], row["report"]) for row in rows] == [("Tea costs 4 EUR.", report)]

@@ -1,9 +1,7 @@
 import json
-import sys
 
 import pytest
 
-from evals.cli import main
 from evals.online import analyze, simulate
 
 ROWS = """User ID,arm,score,usd,clicks,shown

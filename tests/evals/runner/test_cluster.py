@@ -25,10 +25,10 @@ from tests.support.openai_server import error
 distributed = pytest.importorskip("distributed", reason='needs the extra "dask"')
 
 import dask  # noqa: E402
-from evals.runner.outages import OutageDetector  # noqa: E402
 
 from evals.runner.cluster import address, pool, worker  # noqa: E402
 from evals.runner.cluster.job import WorkerLost  # noqa: E402
+from evals.runner.outages import OutageDetector  # noqa: E402
 
 # Dask's profiler and monitors would take a good share of these tests' processor time.
 QUIET = {
@@ -180,8 +180,8 @@ def test_a_killed_worker_loses_no_task_and_a_later_one_takes_over(
         shutil.rmtree(suite)
         begin(*arguments)
 
-    def kill_after_the_second_task(run, worker, key, entry):
-        record(run, worker, key, entry)
+    def kill_after_the_second_task(detector, key, result, worker):
+        record(detector, key, result, worker)
         finished.append((worker, key))
         if len(finished) == 2:
             victim.kill()

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.paths import ROOT
 from evals.runner import evaluation
 from evals.runs import load_run
 from evals.runs.columns import NUMBER_COLUMNS, TEXT_COLUMNS
 from tests.support.openai_server import error
+from tests.support.paths import ROOT
 
 
 def test_one_command_gives_two_runs_and_a_report_with_the_true_scores(cli, suite, server, paid):

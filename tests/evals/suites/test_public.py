@@ -6,11 +6,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from typer.testing import CliRunner
 
-from tests.support.cli import research
 from evals.suites import load_suite, public
 from research_system.errors import InputError
+from tests.support.cli import research
 
 FILE, CONTENT = "wice/dev.jsonl", b'{"claim": "made up"}\n'
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.support.paths import ROOT
 from evals.reading import read_report
 from research_system import Config, InputError, research
 from research_system.documents import limits
 from research_system.tools.corpus import load_corpus
 from tests.research_system.documents.pdfs import pdf
+from tests.support.paths import ROOT
 
 FILES = {
     "vendors/Paylane (old) [价格] #1.md": "# Paylane\n\nPaylane charges a fee of 2.9%.",

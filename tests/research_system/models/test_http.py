@@ -7,12 +7,10 @@ import subprocess
 import sys
 from email.utils import formatdate
 from itertools import pairwise
-from pathlib import Path
 from time import time
 
 import pytest
 
-from tests.support.paths import ROOT
 from research_system import Config, FatalError, InputError, research
 from research_system.budget import Price
 from research_system.config import ModelConfig
@@ -20,6 +18,7 @@ from research_system.models.catalog import open_endpoint
 from research_system.models.protocol import ContextOverflow, Message, RateLimited, Request
 from tests.support import policy, world
 from tests.support.openai_server import OpenAIServer, Response, completion, error
+from tests.support.paths import ROOT
 from tests.support.scripted import spans
 
 KEY = "test-0123456789abcdefghij"

@@ -5,7 +5,6 @@ import pytest
 import sqlalchemy as sa
 
 
-
 @pytest.fixture
 def postgres():
     """The address of a new, empty database."""

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.paths import ROOT
 from evals.gate.serving import require_accepted
 from evals.online import assign
 from research_system import Config, InputError
@@ -19,6 +18,7 @@ from research_system.service.settings import ServiceSettings, load_service
 from research_system.service.store.database import Database
 from research_system.service.task_service import TaskService
 from tests.support import world
+from tests.support.paths import ROOT
 
 BASELINE = ROOT / "reports" / "baseline"
 KEY = f'[[keys]]\nuser = "ana"\nsha256 = "{"a" * 64}"\n'

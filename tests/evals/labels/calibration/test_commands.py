@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from evals.cli import main
 from evals.judges import JudgeConfig, LexicalJudge, load_judge
 from evals.judges.cards import card_status, find_card
 from evals.judges.split import in_fit_split
