@@ -179,9 +179,10 @@ def export(folder: FolderArgument, task: TaskOption = None) -> None:
 def _open(
     folder: Path, task: TaskName, seed: int | None = None, size: int | None = None
 ) -> tuple["Sample", "Labels"]:
-    from evals.labels.sample import load_runs, open_sample
+    from evals.labels.sample import open_sample
     from evals.labels.store import read_labels
     from evals.labels.tasks import TASKS
+    from evals.runs import load_runs
     from evals.runs.folder import compared
     from research_system.errors import InputError
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from evals.labels.sample import Sample, has_draw, load_runs, open_sample
+from evals.labels.sample import Sample, has_draw, open_sample
 from evals.labels.store import LabellerKind, Labels, consensus, read_labels
 from evals.labels.tasks import LabelTask
+from evals.runs import load_runs
 from evals.runs.folder import compared
 from evals.stats import Corrected, UndefinedMetricError, arm_mean, paired_difference
 from evals.stats.agreement import agreement

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from evals.labels.items import Judged
 from evals.labels.order import chances, draw_order
 from evals.labels.tasks import SUPPORT, LabelTask
-from evals.runs.folder import Run, compared, load_run
+from evals.runs.folder import Run
 from research_system.errors import InputError, describe
 from research_system.files import digest, read_text, write_text
 
@@ -116,16 +116,6 @@ class Sample:
         if kept is None or kept.size < self.draw.size:
             self.home.mkdir(parents=True, exist_ok=True)
             write_text(self.home / _DRAW, self.draw.model_dump_json(indent=2) + "\n")
-
-
-def load_runs(folder: Path) -> dict[str, Run]:
-    """The arms of a comparison, or the one of a run."""
-    if (folder / "manifest.json").is_file():
-        run = load_run(folder)
-        return {run.manifest.arm: run}
-    if arms := compared(folder):
-        return {arm: load_run(folder / arm) for arm in arms}
-    raise InputError(f"{folder}: not a folder that `research run` or `research compare` made.")
 
 
 def has_draw(folder: Path, task: LabelTask) -> bool:

@@ -1,5 +1,6 @@
-"""Run folders: making, resuming and reading them."""
+"""The run folder, as data."""
 
-from evals.runs.folder import Run, load_run
+from evals.runs.facts import read_facts
+from evals.runs.folder import Run, load_run, load_runs, run_folders
 
-__all__ = ["Run", "load_run"]
+__all__ = ["Run", "load_run", "load_runs", "read_facts", "run_folders"]

@@ -124,5 +124,20 @@ def load_run(folder: str | Path) -> Run:
     )
 
 
+def run_folders(folder: str | Path) -> dict[str, Path]:
+    """The folders of a comparison's arms, baseline first, or that of one run. Keys are arms."""
+    folder = Path(folder)
+    if (folder / "manifest.json").is_file():
+        return {load_manifest(folder).arm: folder}
+    if arms := compared(folder):
+        return {arm: folder / arm for arm in arms}
+    raise InputError(f"{folder}: not a folder that `research run` or `research compare` made.")
+
+
+def load_runs(folder: str | Path) -> dict[str, Run]:
+    """Read each run in `run_folders`."""
+    return {arm: load_run(own) for arm, own in run_folders(folder).items()}
+
+
 def _rows(path: Path, model: type[T]) -> list[T]:
     return [record for _, record in read_jsonl(path, model)]

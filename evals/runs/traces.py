@@ -28,12 +28,10 @@ def has_traces(folder: Path) -> bool:
 
 def read_traces(folder: str | Path) -> Iterator[TraceRow]:
     if not has_traces(Path(folder)):
-        if (Path(folder) / "manifest.json").is_file() and (
-            own := load_manifest(Path(folder)).agent
-        ):
+        if (Path(folder) / "manifest.json").is_file() and load_manifest(Path(folder)).agent:
             raise InputError(
-                f"{folder}: this needs traces, which only the pipeline keeps, and the run is of"
-                f" {own.name}."
+                f"{folder} has no traces: it is a run of your own agent or reports, and only the"
+                " built-in pipeline keeps them."
             )
         raise InputError(
             f"{folder}: it has no {NAME}. Name a finished run's folder; an accepted baseline keeps"

@@ -10,9 +10,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from evals.gate import assert_passes
-from evals.labels.sample import load_runs, open_sample
+from evals.labels.sample import open_sample
 from evals.labels.store import Labeller, add_labels
 from evals.labels.tasks import COVERAGE
+from evals.runs import load_runs
 from research_system.config import ROLES
 from research_system.files import write_jsonl
 from tests.evals.labels.folders import write_facts

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from evals.labels.sample import load_runs, open_sample
+from evals.labels.sample import open_sample
 from evals.labels.store import read_labels
 from evals.labels.tasks import SUPPORT
+from evals.runs import load_runs
 from evals.runs.facts import FactRow
 from evals.runs.folder import ClaimRow
 from evals.runs.table import read_scores, write_scores

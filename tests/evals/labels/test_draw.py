@@ -4,7 +4,8 @@ from itertools import islice
 import pytest
 
 from evals.labels.order import chances, draw_order
-from evals.labels.sample import load_runs, open_sample
+from evals.labels.sample import open_sample
+from evals.runs import load_runs
 from tests.evals.labels.folders import write_run
 
 

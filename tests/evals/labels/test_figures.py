@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from evals.labels.sample import load_runs
 from evals.reporting.comparison import write_comparison
+from evals.runs import load_runs
 from tests.evals.labels.folders import is_right, write_run
 
 
