@@ -1,7 +1,13 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from inspect_ai.log import read_eval_log
+
 """The gate on recordings of a simulated model, which reads its prompts."""
 
 import lzma
-from pathlib import Path
 
 import pytest
 
@@ -168,3 +174,21 @@ def test_a_damaged_recording_is_named(today):
     Path("later.xz").write_bytes(lzma.compress(b'{"format_version": 2}\n'))
     assert "cut.xz: the file is cut short" in today("--recording", "cut.xz").err
     assert "upgrade" in today("--recording", "later.xz").err
+
+
+def test_a_replayed_gate_leaves_a_log_that_inspect_scores_alike(cli, suite):
+    cli("run", "--suite", suite, "--repeats", 1, "--out", "old")
+    got = cli("gate", "--baseline", "old", "--calls", "replay", "--out", "new", "--json")
+    [path] = Path(got.json["candidate"], "logs").glob("*.eval")
+    command = [Path(sys.executable).with_name("inspect"), "score", path, "--action", "overwrite"]
+    done = subprocess.run([*command, "--output-file", "again.eval"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    first, again = (
+        {
+            (s.id, name): json.dumps(score.value)
+            for s in log.samples
+            for name, score in s.scores.items()
+        }
+        for log in map(read_eval_log, (path, "again.eval"))
+    )
+    assert first == again and len(first) == 3 * 5
