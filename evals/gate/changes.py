@@ -10,6 +10,8 @@ from research_system.errors import InputError
 
 # The config says most of these again. Where replies came from is no change to the pipeline.
 _COPIES = ("models", "max_usd", "format_version", "code_version", "recordings")
+# A run of triage alone grades no report.
+_OF_GRADING = ("judge", "grading_version")
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,12 @@ class Change:
 
 def changes(baseline: Manifest, candidate: Manifest) -> list[Change]:
     old, new = material(baseline), material(candidate)
+    ignored = _COPIES + (_OF_GRADING if candidate.stage == "triage" else ())
     found = []
     for key in old | new:
         section, _, name = key.partition(".")
         before, now = old.get(key), new.get(key)
-        if before == now or section in _COPIES:
+        if before == now or section in ignored:
             continue
         if section == "prompts":
             found.append(Change("prompt", name, before, now))

@@ -62,25 +62,29 @@ class DaskExecutor(Executor):
 
         async def attempts() -> T:
             for _ in range(_MOST_LOSSES):
-                try:
-                    async with self._pool.place(each=self._each, total=self.at_once) as member:
+                async with self._pool.place(each=self._each, total=self.at_once) as member:
+                    try:
                         return await work(member)
-                except WorkerLost:
-                    continue
+                    except WorkerLost:
+                        continue
+                    except Unrecorded:
+                        raise
+                    except Exception:
+                        # Before its place is free, so that no waiting task begins.
+                        await self._stop()
+                        raise
+            await self._stop()
             raise FatalError(
                 f"{_MOST_LOSSES} Dask workers died while they had {what}. See their logs; they may"
                 " need more memory."
             )
 
-        try:
-            return await asyncio.wrap_future(in_background(attempts()))
-        except Unrecorded:
-            raise
-        except Exception:
-            # The first error ends the run. Inspect would take a second to draw each of the rest.
-            await self._halt_if_stopping()
-            self._stopping = True
-            raise
+        return await asyncio.wrap_future(in_background(attempts()))
+
+    async def _stop(self) -> None:
+        """Let only the first error through. Inspect would take a second to draw each other one."""
+        await self._halt_if_stopping()
+        self._stopping = True
 
     async def _halt_if_stopping(self) -> None:
         """Wait to be cancelled, once an error has ended the run."""

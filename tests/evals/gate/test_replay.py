@@ -1,15 +1,13 @@
+"""The gate on recordings of a simulated model, which reads its prompts."""
+
 import json
+import lzma
 import subprocess
 import sys
 from pathlib import Path
 
-from inspect_ai.log import read_eval_log
-
-"""The gate on recordings of a simulated model, which reads its prompts."""
-
-import lzma
-
 import pytest
+from inspect_ai.log import read_eval_log
 
 from evals.runs import load_run
 from research_system.prompts import Prompts

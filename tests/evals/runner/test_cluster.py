@@ -101,8 +101,8 @@ def worker_process(cluster):
 @pytest.fixture
 def no_reports(monkeypatch):
     """They are drawn from the run folders alone, and slowly."""
-    summary = {"answer": [], "warnings": [], "notes": []}
-    monkeypatch.setattr("evals.reporting.write_comparison", lambda *runs: summary)
+    summary = {"answer": [], "warnings": [], "notes": [], "differences": {"overall": {}}}
+    monkeypatch.setattr("evals.reporting.comparison.write_comparison", lambda *runs: summary)
     monkeypatch.setattr("evals.experiments.report.write_experiment", lambda *runs: summary)
 
 
