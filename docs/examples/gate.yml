@@ -1,4 +1,4 @@
-# Copy to .github/workflows/gate.yml. docs/gate.md says how to make reports/baseline.
+# Copy to .github/workflows/gate.yml. docs/guides/gate-a-change.md shows how to make a baseline.
 name: Gate
 
 # Not pull_request_target: that would give a fork's code your secrets.
