@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
 from typing import TypeVar
 
 from evals.judges import CoverageItem, Judgment, SupportItem
@@ -62,9 +63,10 @@ class DaskExecutor(Executor):
 
         async def attempts() -> T:
             for _ in range(_MOST_LOSSES):
-                async with self._pool.place(each=self._each, total=self.at_once) as member:
+                async with AsyncExitStack() as held:
                     try:
-                        return await work(member)
+                        place = self._pool.place(each=self._each, total=self.at_once)
+                        return await work(await held.enter_async_context(place))
                     except WorkerLost:
                         continue
                     except Unrecorded:
