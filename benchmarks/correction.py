@@ -1,6 +1,6 @@
 """How often the raw and the corrected interval cover the truth, by simulation.
 
-`python -m benchmarks.correction [--task coverage]` prints a table of docs/labels.md.
+`python -m benchmarks.correction [--task coverage]` prints a table of docs/reference/labels.md.
 """
 
 import argparse

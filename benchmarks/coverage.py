@@ -1,6 +1,6 @@
 """How often the 95% interval covers a known truth, on simulated score tables.
 
-Run `python -m benchmarks.coverage`. It prints the figures of docs/statistics.md.
+Run `python -m benchmarks.coverage`. It prints the figures of docs/reference/statistics.md.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python -m benchmarks.fit_nli
 
 Only fit splits are read. Afterwards raise the judge's `VERSION`, and remake its card and the
-golden scores: see docs/judges.md.
+golden scores: see docs/reference/judges.md.
 """
 
 import asyncio

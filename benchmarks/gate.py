@@ -1,6 +1,6 @@
 """The gate's error rates, on simulated score tables with a known truth.
 
-Run `python -m benchmarks.gate`. It prints the table of docs/gate.md.
+Run `python -m benchmarks.gate`. It prints the table of docs/reference/gate.md.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """False alarms and power of `research ab` under daily peeking, on simulated traffic.
 
-Run `python -m benchmarks.online`. It prints the figures of docs/online.md.
+Run `python -m benchmarks.online`. It prints the figures of docs/reference/online.md.
 """
 
 import argparse

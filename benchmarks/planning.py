@@ -1,5 +1,5 @@
 """Whether `research plan` keeps its promises. `python -m benchmarks.planning` prints the figures
-of docs/planning.md, and exits 1 when a run's tokens are missed by more than 15%.
+of docs/reference/experiments.md, and exits 1 when a run's tokens are missed by more than 15%.
 """
 
 import asyncio

@@ -1,6 +1,6 @@
 """What a gate costs in live calls and in time, against this project's own baseline.
 
-Run `python -m benchmarks.replay`. It prints the table of docs/replay.md, and exits 1 if a target is
+Run `python -m benchmarks.replay`. It prints a table, and exits 1 if a target is
 missed. The model is the embedded one, whose calls are counted like any other's.
 """
 

@@ -199,7 +199,7 @@ class ReportConfig(_Section):
 
 
 class Config(_Section):
-    """The pipeline's settings. docs/configuration.md explains each."""
+    """The pipeline's settings. docs/reference/configuration.md explains each."""
 
     corpus: Path | None = None
     sources: NameList = ()

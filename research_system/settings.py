@@ -92,7 +92,11 @@ def build_config(settings: Settings) -> Config:
             raise InputError(f"{where}: {name} is set for each provider, as {name}.searxng.")
         if key not in known and key[:-1] not in _BY_PROVIDER:
             close = difflib.get_close_matches(".".join(key), [".".join(k) for k in known], n=1)
-            hint = f"did you mean {close[0]}?" if close else "docs/configuration.md lists them."
+            hint = (
+                f"did you mean {close[0]}?"
+                if close
+                else "docs/reference/configuration.md lists them."
+            )
             raise InputError(f"{where}: {'.'.join(key)} is not a setting; {hint}")
         section = tree
         for name in key[:-1]:

@@ -1,4 +1,4 @@
-"""Agents other than the pipeline, as arms. docs/agents.md has the contract."""
+"""Agents other than the pipeline, as arms. docs/reference/agents.md has the contract."""
 
 from evals.arms.errors import Down
 

@@ -25,7 +25,8 @@ def diagnose(
     from evals.judges.spending import SpendCap, judging_under
     from evals.reporting.losses import advice_blocks, funnel_blocks
     from evals.reporting.plain import plain_text
-    from evals.runs.folder import compared
+    from evals.runs.folder import compared, load_manifest
+    from evals.runs.overview import origin
 
     folders = {"baseline": run, "candidate": candidate} if candidate else {"run": run}
     if not candidate and (arms := compared(run)):
@@ -36,6 +37,9 @@ def diagnose(
         tell(f"The judge cost {spend.spent:.4f} USD.")
     *first, last = runs.values()
     difference = difference_of(first[0], last) if first else None
+    notes = (note for folder in folders.values() for note in origin(load_manifest(folder)))
+    for note in dict.fromkeys(notes):
+        tell(f"Note: {note}")
     if as_json:
         both = {
             "baseline": first[0].to_dict() if first else None,

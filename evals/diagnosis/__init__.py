@@ -1,4 +1,4 @@
-"""Which stage of the pipeline lost each fact that a run missed; see docs/diagnosis.md."""
+"""Which stage of the pipeline lost each fact that a run missed; see docs/reference/diagnosis.md."""
 
 from evals.diagnosis.difference import StageDifference, stage_difference
 from evals.diagnosis.folders import diagnose

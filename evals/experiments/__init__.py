@@ -1,1 +1,1 @@
-"""Named arms on the same questions, compared; see docs/experiments.md."""
+"""Named arms on the same questions, compared; see docs/reference/experiments.md."""

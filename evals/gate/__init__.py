@@ -1,4 +1,4 @@
-"""Whether a change may ship; see docs/gate.md."""
+"""Whether a change may ship; see docs/reference/gate.md."""
 
 from evals.gate.assertion import assert_passes
 from evals.gate.decision import Decision, decide

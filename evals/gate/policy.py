@@ -67,7 +67,7 @@ class EvidenceLimits(BaseModel):
 
 
 class Policy(BaseModel):
-    """docs/gate.md explains each table. `load_policy` fills in the defaults; this does not."""
+    """The tables of docs/reference/gate.md. `load_policy` fills in the defaults; this does not."""
 
     model_config = _STRICT
 

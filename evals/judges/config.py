@@ -23,7 +23,7 @@ _MODELS = ("nli_model", "large_nli_model", "ranker_model")
 
 
 class JudgeConfig(BaseModel):
-    """docs/judges.md explains each setting. None of them holds a secret."""
+    """docs/reference/judges.md explains each setting. None of them holds a secret."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -69,7 +69,11 @@ def judge_config(settings: Settings) -> JudgeConfig:
         key = ".".join(rest) or "name"
         if key not in JudgeConfig.model_fields:
             close = difflib.get_close_matches(key, JudgeConfig.model_fields, n=1)
-            hint = f"did you mean judge.{close[0]}?" if close else "docs/judges.md lists them."
+            hint = (
+                f"did you mean judge.{close[0]}?"
+                if close
+                else "docs/reference/judges.md lists them."
+            )
             raise InputError(f"{where}: judge.{key} is not a setting; {hint}")
         values[key], places[key] = _located(key, value, where), where
     try:

@@ -105,7 +105,7 @@ def _coverage(item: CoverageItem) -> tuple[float, str]:
         if target.has_answers(clause)
     ]
     if all(faults):
-        return (VETOED / 2, faults[0]) if faults else (0.0, "the value is not in the report")
+        return (VETOED / 2, faults[0]) if faults else (0.0, "the value is not in the text")
     if target.is_one_of_many(sentences):
         return VETOED / 2, "the report gives several different values"
     return 1.0, ""

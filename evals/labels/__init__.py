@@ -1,1 +1,1 @@
-"""Labels on a random sample of a run's claims or facts, to correct its judge (docs/labels.md)."""
+"""Labels on a random sample of a run's claims or facts, to correct its judge."""

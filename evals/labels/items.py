@@ -85,7 +85,7 @@ def judged_facts(folder: Path, run: Run) -> list[Judged]:
                 repeat,
                 digest(id, row.fact, shown),
                 row.fact,
-                (report.question,),
+                (report.question, *_other_names(row)),
                 text,
                 row.recalled,
                 details={"question": report.question}
@@ -95,3 +95,10 @@ def judged_facts(folder: Path, run: Run) -> list[Judged]:
         ]
     weights = fact_weights([row.question_id for row in found], [row.repeat for row in found])
     return [replace(row, weight=w) for row, w in zip(found, weights.tolist(), strict=True)]
+
+
+def _other_names(row: facts.FactRow) -> list[str]:
+    """The judge is told a subject's aliases, so the labeller must be too."""
+    if not (row.subject and row.aliases):
+        return []
+    return [f"{row.subject} is also called {' or '.join(row.aliases)}."]

@@ -1,4 +1,4 @@
-"""Online A/B tests: stable assignment, and analysis by user. See docs/online.md."""
+"""Online A/B tests: stable assignment, and analysis by user. See docs/reference/online.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""What a comparison and a day's traffic would cost, from a pilot run; see docs/planning.md."""
+"""What a comparison and a day's traffic would cost, from a pilot run."""
 
 from evals.planning.loops import loop_tokens
 from evals.planning.plans import Plan, plan

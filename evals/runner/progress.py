@@ -68,7 +68,7 @@ def _pipeline_spend(runs: Sequence[PlannedRun], subject: str) -> Iterator[str]:
 
 
 def _name(run: PlannedRun) -> str:
-    return run.agent.info.kind if run.agent else run.manifest.arm
+    return run.agent.info.name if run.agent else run.manifest.arm
 
 
 class _Line:

@@ -1,4 +1,4 @@
-"""The columns of `scores.csv`, which docs/running.md explains."""
+"""The columns of `scores.csv`, which docs/reference/runs.md explains."""
 
 from research_system.config import ROLES
 

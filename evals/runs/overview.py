@@ -87,7 +87,10 @@ def origin(manifest: Manifest) -> Iterator[str]:
                 f" {manifest.suite.questions * manifest.repeats:,} tasks. They score 0, and no gate"
                 " passes on this run."
             )
-        yield f"Budgets were not equal: {agent.name} was not held to the cap as the pipeline is."
+        yield (
+            f"The harness cannot cap the spending of {agent.name}, so a comparison with it is not"
+            " at equal budget."
+        )
     if EMBEDDED_MODEL in manifest.models.values():
         yield EMBEDDED_NOTE
     for name in sorted({name for name in manifest.models.values() if "simulated" in name}):

@@ -1,4 +1,4 @@
-"""Paired statistics on score tables. The question is the unit; see docs/statistics.md."""
+"""Paired statistics on score tables. The question is the unit; see docs/reference/statistics.md."""
 
 from evals.stats.binary import McNemar, mcnemar
 from evals.stats.correction import (

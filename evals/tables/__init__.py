@@ -1,4 +1,4 @@
-"""The one reader of the tables that users bring; see docs/tables.md."""
+"""The one reader of the tables that users bring; see docs/reference/suites.md."""
 
 from evals.tables.header import column_name
 from evals.tables.lists import split_cell

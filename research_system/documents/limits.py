@@ -1,4 +1,4 @@
-"""How large a corpus and its parts may be. docs/documents.md gives the same figures."""
+"""How large a corpus and its parts may be. docs/reference/documents.md gives the same figures."""
 
 MB = 1_000_000
 

@@ -1,1 +1,1 @@
-"""Recording a task's calls to the outside, and replaying them; see docs/replay.md."""
+"""Recording a task's calls to the outside, and replaying them; see docs/reference/gate.md."""

@@ -1,1 +1,1 @@
-"""The pipeline as an HTTP service. Its interface is `research serve`; see docs/service.md."""
+"""The pipeline as an HTTP service: `research serve`. See docs/reference/service.md."""

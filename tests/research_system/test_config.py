@@ -9,7 +9,7 @@ from research_system.prompts import Prompts
 from research_system.settings import build_config, flatten, parse_setting, read_settings
 from tests.support.paths import ROOT
 
-MANUAL = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/reference/configuration.md").read_text(encoding="utf-8")
 LOCAL = """
 [model]
 name = "openai/local"

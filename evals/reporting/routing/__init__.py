@@ -1,4 +1,4 @@
-"""How well triage routes questions; see docs/routing.md."""
+"""How well triage routes questions; see docs/reference/metrics.md."""
 
 from evals.reporting.routing.report import write_routing_report
 from evals.reporting.routing.tuning import tune_threshold

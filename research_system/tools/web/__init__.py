@@ -1,4 +1,4 @@
-"""Search and fetch over the live web; see docs/web.md."""
+"""Search and fetch over the live web; see docs/reference/documents.md."""
 
 from research_system.config import Config
 from research_system.errors import InputError

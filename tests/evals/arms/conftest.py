@@ -32,8 +32,10 @@ def write(tmp_path):
 
 @pytest.fixture
 def documented(write):
-    """Writes the example of docs/agents.md that has this file name."""
-    blocks = re.findall(r"```python\n(# (\S+)\n.*?)```", (DOCS / "agents.md").read_text(), re.S)
+    """Writes the example of docs/reference/agents.md that has this file name."""
+    blocks = re.findall(
+        r"```python\n(# (\S+)\n.*?)```", (DOCS / "reference/agents.md").read_text(), re.S
+    )
     return lambda name: write(name, {own: text for text, own in blocks}[name])
 
 

@@ -15,7 +15,7 @@ def test_the_documented_function_is_scored_and_its_spend_is_unknown_not_zero(run
     assert scores.fact_recall.tolist() == [1, 0.5, 1] and scores.searches.tolist() == [1, 1, 1]
     assert scores.claims_supported.sum() > 0
     assert scores[["usd", "tokens", "cap_usd", "route_correct", "quotes"]].isna().all().all()
-    assert "usd" not in summary["metrics"] and "Budgets were not equal" in str(summary["notes"])
+    assert "usd" not in summary["metrics"] and "not at equal budget" in str(summary["notes"])
 
     assert "only the pipeline keeps" in cli("diagnose", "run").err
     plan = cli("plan", "run", "--json").json

@@ -114,5 +114,5 @@ def test_an_agent_is_an_arm_of_an_experiment(cli, suite, documented, write):
     summary = cli("experiment", "x/both.toml", "--out", "e", "--json").json
     [row] = summary["comparisons"]
     assert row["difference"]["baseline_mean"] == 0.75 and row["cost_ratio"] is None
-    assert "Budgets were not equal" in str(summary["notes"])
+    assert "not at equal budget" in str(summary["notes"])
     assert not Path("e/plots/score-against-cost.png").exists()

@@ -1,4 +1,4 @@
-"""The gate on the recordings of SmolLM2-1.7B-Instruct that docs/small-models.md describes."""
+"""The gate on the recordings of SmolLM2-1.7B-Instruct that docs/reference/models.md describes."""
 
 from pathlib import Path
 

@@ -4,7 +4,7 @@ from evals.judges import JudgeConfig, lexical, load_judge
 from evals.judges.cards import card_status, find_card
 from research_system.errors import InputError
 
-REMAKE = "Remake it: see docs/judges.md."
+REMAKE = "Remake it: see docs/reference/judges.md."
 
 
 def status(**settings):

@@ -28,7 +28,9 @@ def hold(name, version, scores, tolerance=0.0):
         assert os.environ.get("UPDATE_GOLDEN"), f"{name} has a new version: set UPDATE_GOLDEN=1."
         path.write_text(json.dumps({"version": version, "scores": scores}) + "\n")
         return
-    changed = f"The scores of {name} have changed: raise its VERSION, and see docs/judges.md."
+    changed = (
+        f"The scores of {name} have changed: raise its VERSION, and see docs/reference/judges.md."
+    )
     assert scores == pytest.approx(kept["scores"], abs=tolerance), changed
 
 

@@ -29,7 +29,7 @@ def verdicts(evidence, *claims, judge="nli"):
 def test_the_card_is_current_and_valid():
     config = JudgeConfig(name="nli")
     status = card_status(config, load_judge(config))
-    assert status.state == "current", "Remake it: see docs/judges.md."
+    assert status.state == "current", "Remake it: see docs/reference/judges.md."
     assert status.valid
 
 

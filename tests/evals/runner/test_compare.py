@@ -131,7 +131,7 @@ def test_musique_runs_and_every_quote_is_in_its_source(cli, public_data):
 
 
 def test_the_docs_explain_every_column():
-    docs = (ROOT / "docs/running.md").read_text()
+    docs = (ROOT / "docs/reference/runs.md").read_text()
     names = {re.sub("_(triage|lead|worker|verifier)$", "_ROLE", name) for name in NUMBER_COLUMNS}
     assert [name for name in (*TEXT_COLUMNS, *names) if f"| `{name}` |" not in docs] == []
 

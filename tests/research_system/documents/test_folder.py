@@ -110,7 +110,7 @@ def test_a_row_over_the_limit_is_refused_by_its_number(write, length):
 
 
 def test_the_docs_give_the_limits_that_hold():
-    page = (ROOT / "docs" / "documents.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/documents.md").read_text(encoding="utf-8")
     sizes = limits.PAGE_BYTES, limits.HTML_BYTES, limits.PDF_BYTES, limits.CORPUS_BYTES
     assert all(f"| {size // limits.MB:,} MB" in page for size in sizes)
     assert f"{limits.PDF_PAGES:,} pages" in page
