@@ -23,8 +23,8 @@ from evals.reading import read_report
 from evals.runs.preparation import given_settings
 from evals.suites.public import public_file
 from evals.suites.question import Fact, Question
+from evals.terminal import JudgingProgress
 from research_system.files import read_text
-from research_system.terminal import JudgingProgress
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from evals.cli.options import AsJson
-from research_system.terminal import show, show_json
+from evals.terminal import show, show_json
 
 
 def ab(

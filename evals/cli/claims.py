@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from research_system.terminal import show_json, tell
+from evals.terminal import show_json, tell
 
 
 def claims(reports: Annotated[Path, Argument(metavar="REPORTS.jsonl")]) -> None:

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 _LINES_SHOWN = {"Problem": 200, "Note": 10}
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from evals.cli.options import AsJson
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 
 def diagnose(

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from evals.cli.options import AsJson, ConfigFile, JudgeName, ModelName, Sets
 from evals.cli.run import Concurrency, Limit, Out, Scheduler
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 
 def experiment(

@@ -7,7 +7,7 @@ from typer import BadParameter, Exit, Option
 
 from evals.cli.options import AsJson, ConfigFile, KeyEnv, MaxUsd, ModelName, Sets
 from evals.cli.run import CallsChoice, CallsFlag, Concurrency, Out, Recordings
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 if TYPE_CHECKING:
     from evals.gate.policy import Policy

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from evals.cli.options import AsJson
-from research_system.terminal import show, show_json
+from evals.terminal import show, show_json
 
 _STEPS = {
     "Check the questions against the documents": "data check {suite}",

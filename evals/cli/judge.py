@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
-from research_system.terminal import JudgingProgress, show, show_json, tell
+from evals.terminal import JudgingProgress, show, show_json, tell
 
 if TYPE_CHECKING:
     from evals.judges import JudgeConfig, Judgment

@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 
 from evals.cli.judge import TaskName
 from evals.cli.options import AsJson
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 if TYPE_CHECKING:
     from evals.labels.sample import Sample

@@ -15,7 +15,7 @@ from evals.cli.options import (
     ModelName,
     Sets,
 )
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 SuiteName = Annotated[
     str, Option("--suite", metavar="NAME", help="A folder, or a name from `research data list`.")

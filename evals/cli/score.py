@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
 from evals.cli.run import Concurrency, Limit, Out
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 _NAMED = 5
 

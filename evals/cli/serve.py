@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from evals.cli.options import ConfigFile, MaxUsd, ModelName, Sets
-from research_system.terminal import show, show_json, tell
+from evals.terminal import show, show_json, tell
 
 DatabaseUrl = Annotated[
     str,

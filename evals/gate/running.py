@@ -22,8 +22,8 @@ from evals.gate.stages import with_stages
 from evals.runner.evaluation import Unfinished
 from evals.runner.execution import execute_runs
 from evals.runner.stopping import Look
+from evals.terminal import tell
 from research_system import InputError
-from research_system.terminal import tell
 
 
 def run_candidate(

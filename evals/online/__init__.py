@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
     # A service that only assigns should not have to load pandas and SciPy.
     def __getattr__(name):
-        modules = {"Analysis": "result", "analyze": "analysis", "simulate": "simulation"}
+        modules = {"OnlineAnalysis": "result", "analyze": "analysis", "simulate": "simulation"}
         if name not in modules:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{modules[name]}"), name)

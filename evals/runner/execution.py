@@ -12,7 +12,7 @@ from evals.runner.planned import PlannedRun, locked
 from evals.runner.progress import announcement, progress_bars
 from evals.runner.second_process import in_subprocess
 from evals.runs.folder import Run, write_compared
-from research_system.terminal import tell
+from evals.terminal import tell
 
 if TYPE_CHECKING:
     from evals.runner.cluster.pool import Pool

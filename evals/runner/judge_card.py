@@ -9,9 +9,9 @@ from evals.judges.config import LOCAL
 from evals.judges.spending import CapReached, SpendCap
 from evals.runner.planned import PlannedRun
 from evals.runs.folder import load_manifest
+from evals.terminal import JudgingProgress, tell
 from research_system import FatalError, InputError
 from research_system.background import run_blocking
-from research_system.terminal import JudgingProgress, tell
 
 
 def ensure_card(runs: Sequence[PlannedRun]) -> None:

@@ -13,8 +13,8 @@ from evals.judges.config import LOCAL
 from evals.runner.evaluation import OnTask
 from evals.runner.planned import PlannedRun
 from evals.runs.external import uncapped
+from evals.terminal import tell
 from research_system.config import EMBEDDED_MODEL
-from research_system.terminal import tell
 
 _LINES = 10
 

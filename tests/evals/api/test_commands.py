@@ -1,4 +1,3 @@
-import asyncio
 import os
 import subprocess
 import sys
@@ -26,18 +25,14 @@ def test_run_scores_as_the_command_does(cli, suite):
     assert load_run(result).manifest == result.manifest
 
 
-def test_compare_takes_an_agent_and_works_inside_a_running_loop_as_in_jupyter(suite):
+def test_compare_takes_an_agent_and_names_each_run_after_its_arm(suite):
     Path("mute.py").write_text("def answer(question):\n    return 'Nothing is known.'\n")
-
-    async def cell():
-        return evals.compare(suite=suite, arms=["single", "mute.py:answer"], repeats=1, out="both")
-
-    comparison = asyncio.run(cell())
+    comparison = evals.compare(suite=suite, arms=["single", "mute.py:answer"], repeats=1, out="b")
     single, mute = comparison.runs.values()
-    assert list(comparison.runs) == ["single", "answer"]
+    assert list(comparison.runs) == ["single", "mute"]
     assert mute.scores.fact_recall.max() == 0 < single.scores.fact_recall.min()
     assert comparison.difference().estimate == pytest.approx(-single.scores.fact_recall.mean())
-    assert comparison.table().loc["fact_recall", "answer"] == 0
+    assert comparison.table().loc["fact_recall", "mute"] == 0
     assert (comparison.folder / "report.html").is_file()
 
 

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from evals.online import assign
+from tests.support.paths import ROOT
 
 USERS = range(20_000)
 
@@ -16,7 +17,7 @@ def test_users_keep_their_arm_in_every_release_and_need_no_other_package():
         "print(''.join(assign(user, 'triage-4', ['a', 'b', 'c']) for user in range(24)))"
     )
     # -S hides every installed package.
-    printed = subprocess.check_output([sys.executable, "-S", "-c", code], text=True)
+    printed = subprocess.check_output([sys.executable, "-S", "-c", code], text=True, cwd=ROOT)
     assert printed.strip() == "caaaacbbbabbbbaccacacbac"
 
 

@@ -31,13 +31,13 @@ def test_a_run_opens_with_its_scores_reports_claims_and_traces(cli):
     assert len(run.claims) == run.scores.claims_cited.sum() == 7
     assert [fact.recalled for fact in read_facts(Path("run"))] == [True] * 7
     assert diagnose("run", suite="s").counts.facts.sum() == 7
-    assert cli("analyze", "baseline", "run", "--out", "report").code == 0
+    assert cli("analyze", "baseline", "run").code == 0
 
 
 def test_a_suite_is_still_the_one_that_was_run():
     suite, ran = load_suite("s"), load_run("run").manifest.suite
     assert suite.corpus.hash == ran.corpus_hash
-    assert suite.questions[:4] == [row.question for row in read_traces("run")]
+    assert list(suite.questions[:4]) == [row.question for row in read_traces("run")]
 
 
 def test_a_baseline_and_a_policy_gate_a_run(cli):
@@ -45,7 +45,7 @@ def test_a_baseline_and_a_policy_gate_a_run(cli):
         "gate", "--baseline", "baseline", "--candidate", "run", "--policy", "s/gate.toml", "--json"
     )
     recall = got.check("fact_recall")
-    assert (recall["margin"], recall["difference"]) == (0.1, 0)
+    assert (recall["margin"], recall["estimate"]) == (0.1, 0)
 
 
 def test_a_recording_has_every_call_and_replays(cli):
@@ -67,4 +67,4 @@ def test_a_card_keeps_its_figures():
 def test_labels_still_belong_to_their_claims(cli):
     rows = map(json.loads, cli("label", "export", "run").out.splitlines())
     labelled = {row["claim"]: row["label"] for row in rows}
-    assert labelled == {claim.claim: "yes" for claim in load_run("run").claims}
+    assert labelled == {claim.claim: True for claim in load_run("run").claims}

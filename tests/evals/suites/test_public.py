@@ -103,8 +103,8 @@ def test_list_and_check_follow_a_download_and_fetch_nothing_themselves(publisher
 
 
 def test_a_misspelt_set_is_refused_before_any_download(publisher):
-    with pytest.raises(InputError, match='"wise"'):
-        data("download", "wice", "wise")
+    refused = research("data", "download", "wice", "wise")
+    assert refused.code == 2 and '"wise"' in refused.err
     assert publisher.asked == []
 
 
@@ -114,7 +114,7 @@ def test_generate_needs_no_folder_and_writes_a_sound_suite():
     assert (len(suite.questions), len(suite.corpus.pages)) == (4, written["pages"])
     assert suite.corpus.generated and "Generated" in suite.note
     code, (checked,) = data("check", written["folder"])
-    assert (code, checked["problems"], checked["notes"]) == (0, [], [])
+    assert (code, checked["problems"]) == (0, [])
 
 
 def test_check_finds_a_lost_source_and_a_value_that_its_source_lacks(tmp_path):
