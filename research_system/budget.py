@@ -38,6 +38,9 @@ class Amount:
     def covers(self, other: "Amount") -> bool:
         return self.picodollars >= other.picodollars and self.tokens >= other.tokens
 
+    def most(self, other: "Amount") -> "Amount":
+        return Amount(max(self.picodollars, other.picodollars), max(self.tokens, other.tokens))
+
     def least(self, other: "Amount") -> "Amount":
         return Amount(min(self.picodollars, other.picodollars), min(self.tokens, other.tokens))
 
@@ -47,7 +50,11 @@ class Usage:
     input_tokens: int
     """Cached tokens included."""
     output_tokens: int
+    """Thinking included."""
     cached_tokens: int = 0
+    """Read from the provider's cache."""
+    cache_write_tokens: int = 0
+    thinking_tokens: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,15 +64,37 @@ class Price:
     input: float
     output: float
     cached_input: float
+    cache_write: float | None = None
+    """None where writing to the cache costs nothing extra."""
+    above: tuple[tuple[int, "Price"], ...] = ()
+    """In rising order, what a whole request costs once its input is longer than so many tokens."""
 
     def of(self, usage: Usage) -> Amount:
+        price = self.at(usage.input_tokens)
         cached = min(usage.cached_tokens, usage.input_tokens)
+        written = min(usage.cache_write_tokens, usage.input_tokens - cached)
         per_million = (
-            (usage.input_tokens - cached) * self.input
-            + cached * min(self.cached_input, self.input)
-            + usage.output_tokens * self.output
+            (usage.input_tokens - cached - written) * price.input
+            + cached * min(price.cached_input, price.input)
+            + written * max(price.cache_write or 0, price.input)
+            + usage.output_tokens * price.output
         )
         return Amount(round(per_million * 10**6), usage.input_tokens + usage.output_tokens)
+
+    def at(self, input_tokens: int) -> "Price":
+        return next((price for n, price in reversed(self.above) if input_tokens > n), self)
+
+    def worst(self, input_tokens: int, output_tokens: int) -> Amount:
+        """The cost where the cache has none of the input, and all of it is written there."""
+        return self.of(Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens))
+
+    def to_dict(self) -> dict[str, float]:
+        """As a manifest keeps it."""
+        own = {"input": self.input, "output": self.output, "cached_input": self.cached_input}
+        own |= {"cache_write": self.cache_write} if self.cache_write else {}
+        for tokens, price in self.above:
+            own |= {f"{key}_above_{tokens}": usd for key, usd in price.to_dict().items()}
+        return own
 
 
 class BudgetExhausted(Exception):
@@ -121,10 +150,13 @@ class Ledger:
         return (self.left + self._headroom).least(self._task.left - self._task.owed)
 
     def share(self, cap: Amount) -> "Ledger":
-        cap = cap.least(self.left)
-        share = Ledger(Amount(max(cap.picodollars, 0), max(cap.tokens, 0)), self)
+        share = Ledger(cap.least(self.left).most(Amount()), self)
         share._headroom = self._headroom if self._parent else self.left - share.cap
         return share
+
+    def regrant(self, left: Amount, headroom: Amount) -> None:
+        """Give a share another amount to spend from now on. See `reservable` for `headroom`."""
+        self.cap, self._headroom = self.spent + left, headroom
 
     @asynccontextmanager
     async def reserve(self, role: str, worst_case: Amount) -> AsyncIterator[Reservation]:

@@ -83,12 +83,13 @@ class ModelConfig(_Section):
     input_price: UsdPerMillion | None = None
     output_price: UsdPerMillion | None = None
     cached_input_price: UsdPerMillion | None = None
+    cache_write_price: UsdPerMillion | None = None
     context_tokens: Annotated[int, Field(ge=2_000)] | None = None
     actions: Literal["tools", "json"] = "tools"
     temperature: Annotated[float, Field(ge=0, le=2, strict=True)] | None = None
     reasoning_effort: str | None = None
     reasoning_tokens: Annotated[int, Field(ge=0, strict=True)] | None = None
-    timeout_seconds: Positive = 60.0
+    timeout_seconds: Positive = 180.0
     max_retries: Tries = 3
     max_repairs: Tries = 2
     fallback: "ModelConfig | None" = None
@@ -124,7 +125,7 @@ class BudgetConfig(_Section):
     max_usd: Positive = 1.0
     ceiling_usd: Positive = 5.0
     max_tokens: Count = 5_000_000
-    max_seconds: Positive = 600.0
+    max_seconds: Positive = 2_400.0
     lead_share: Share = 0.2
 
     @model_validator(mode="after")
@@ -166,8 +167,8 @@ class SingleConfig(_Section):
 
 class WorkersConfig(_Section):
     max_steps: Count = 10
-    max_seconds: Positive = 90.0
-    phase_seconds: Positive = 240.0
+    max_seconds: Positive = 600.0
+    phase_seconds: Positive = 1_800.0
     max_workers: Count = 16
     max_rounds: Annotated[int, Field(ge=1, le=2, strict=True)] = 2
     return_tokens: Count = 1_500

@@ -19,7 +19,13 @@ Settings = list[tuple[str, tuple[str, ...], Any]]
 
 _PATH_KEYS = {("corpus",), ("prompts",)}
 _BY_PROVIDER = {("web", "api_base"), ("web", "search_usd")}
-_OF_ONE_MODEL = ("input_price", "output_price", "cached_input_price", "context_tokens")
+_OF_ONE_MODEL = (
+    "input_price",
+    "output_price",
+    "cached_input_price",
+    "cache_write_price",
+    "context_tokens",
+)
 
 
 def load_env() -> None:

@@ -114,7 +114,7 @@ class SolverAgent(Agent):
             cost = ModelCost(
                 input=price.input,
                 output=price.output,
-                input_cache_write=price.input,
+                input_cache_write=price.cache_write or price.input,
                 input_cache_read=price.cached_input,
             )
         set_model_info(str(model), ModelInfo(context_length=own.context_tokens, cost=cost))

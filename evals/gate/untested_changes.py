@@ -60,6 +60,9 @@ def _idle(key: str, baseline: Run, run: Run, folder: Path) -> str | None:
         used = {name for role, name in manifest.models.items() if match[1] in (None, role)}
         if used == {EMBEDDED_MODEL}:
             return f"{EMBEDDED_MODEL} does not read it"
+        roles = [role for role in manifest.models if match[1] in (None, role)]
+        if all(match[2] in manifest.unsent.get(role, ()) for role in roles):
+            return "the model does not take it, so it was not sent"
     if (
         (match := _ADDRESS.fullmatch(key))
         and manifest.recordings

@@ -28,8 +28,10 @@ class Conditions:
 
     def usd(self, role: str, call: Tokens) -> float:
         price = self.prices[role]
-        saved = call.cached * max(price.input - price.cached_input, 0)
-        return (call.input * price.input - saved + call.output * price.output) / 1e6
+        # Where a cache is in use, what is not read from it is written to it.
+        fresh = (self.cache_hits and price.cache_write) or price.input
+        read = call.cached * min(price.cached_input, price.input)
+        return ((call.input - call.cached) * fresh + read + call.output * price.output) / 1e6
 
 
 @dataclass

@@ -20,7 +20,14 @@ from research_system.models.extractive import ExtractiveModel
 from research_system.settings import Settings, build_config, flatten
 
 _LIMITS = ("single.max_steps", "workers.max_steps", "agent.context_share", "budget.max_usd")
-_OF_A_MODEL = ("name", "input_price", "output_price", "cached_input_price", "context_tokens")
+_OF_A_MODEL = (
+    "name",
+    "input_price",
+    "output_price",
+    "cached_input_price",
+    "cache_write_price",
+    "context_tokens",
+)
 _COMMON = 0.05
 
 
@@ -81,7 +88,11 @@ class Pilot:
                 model, section if role in config.roles else "model", ExtractiveModel()
             )
             same = model == old.model_for(role)
-            prices[str(role)] = Price(**self.manifest.prices[role]) if same else endpoint.price
+            paid = self.manifest.prices[role]
+            was = Price(
+                paid["input"], paid["output"], paid["cached_input"], paid.get("cache_write")
+            )
+            prices[str(role)] = was if same else endpoint.price
             contexts[role] = endpoint.context_tokens
             if model.name == self.manifest.models[role] and role in self.workload.speeds:
                 speeds[str(role)] = self.workload.speeds[role]

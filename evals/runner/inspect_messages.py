@@ -22,7 +22,6 @@ from inspect_ai.util import JSONSchema
 from pydantic import TypeAdapter, ValidationError
 
 from research_system.budget import Usage
-from research_system.config import ModelConfig
 from research_system.files import Json
 from research_system.models.protocol import Message, Reply, Request, Schema, ToolCall
 from research_system.text import to_json
@@ -70,9 +69,8 @@ def _response_schema(output: Schema) -> ResponseSchema:
     return ResponseSchema(name=output.name, json_schema=schema, strict=True)
 
 
-def generate_config(request: Request, model: ModelConfig) -> GenerateConfig:
+def generate_config(request: Request, sampling: Json) -> GenerateConfig:
     """Inspect's retries and cache are off, since the ledger must see every attempt."""
-    sampling = model.model_dump(include={"temperature"}, exclude_none=True)
     return GenerateConfig(
         max_tokens=request.max_tokens,
         seed=request.seed,
@@ -89,16 +87,17 @@ def model_output(name: str, reply: Reply) -> ModelOutput:
     message, usage = chat_message(reply.message), reply.usage
     assert isinstance(message, ChatMessageAssistant)
     stop: StopReason = "tool_calls" if message.tool_calls else "stop"
-    choice = ChatCompletionChoice(
-        message=message, stop_reason="max_tokens" if reply.truncated else stop
-    )
+    stop = "content_filter" if reply.refusal else "max_tokens" if reply.truncated else stop
+    choice = ChatCompletionChoice(message=message, stop_reason=stop)
     counted = usage and ModelUsage(
-        input_tokens=usage.input_tokens - usage.cached_tokens,
+        input_tokens=usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens,
+        input_tokens_cache_write=usage.cache_write_tokens or None,
+        reasoning_tokens=usage.thinking_tokens or None,
         input_tokens_cache_read=usage.cached_tokens or None,
         output_tokens=usage.output_tokens,
         total_tokens=usage.input_tokens + usage.output_tokens,
     )
-    return ModelOutput(model=name, choices=[choice], usage=counted or None)
+    return ModelOutput(model=reply.served_by or name, choices=[choice], usage=counted or None)
 
 
 def reply_of(output: ModelOutput) -> Reply:
@@ -107,12 +106,15 @@ def reply_of(output: ModelOutput) -> Reply:
         ToolCall(call.id, call.function, "{" if call.parse_error else to_json(call.arguments))
         for call in output.message.tool_calls or ()
     )
-    message = Message("assistant", output.message.text, calls)
-    # The provider's own message goes back to it, with any reasoning blocks that it requires.
-    _CONVERTED[message] = output.message
     usage = None
     if (counted := output.usage) and counted.total_tokens:
-        cached = counted.input_tokens_cache_read or 0
-        given = counted.input_tokens + cached + (counted.input_tokens_cache_write or 0)
-        usage = Usage(given, max(counted.output_tokens, counted.total_tokens - given), cached)
-    return Reply(message, usage, truncated=output.stop_reason == "max_tokens")
+        read, written = counted.input_tokens_cache_read or 0, counted.input_tokens_cache_write or 0
+        given = counted.input_tokens + read + written
+        out = max(counted.output_tokens, counted.total_tokens - given)
+        usage = Usage(given, out, read, written, counted.reasoning_tokens or 0)
+    thought = usage.thinking_tokens if usage else 0
+    message = Message("assistant", output.message.text, calls, thinking_tokens=thought)
+    # The provider's own message goes back to it, with any reasoning blocks that it requires.
+    _CONVERTED[message] = output.message
+    refusal = (output.completion or "blocked") if output.stop_reason == "content_filter" else ""
+    return Reply(message, usage, output.stop_reason == "max_tokens", refusal, output.model)

@@ -27,11 +27,25 @@ from evals.runner.inspect_messages import (
 )
 from research_system.config import EMBEDDED_MODEL, Config, ModelConfig, Role
 from research_system.errors import FatalError, InputError
+from research_system.files import Json
 from research_system.models import protocol
 from research_system.models.catalog import Endpoint, open_endpoint, open_fallback
+from research_system.models.failures import failure_of, status_of
 
 _PREFIX = "litellm/"
 _NO_MODEL = "none/none"
+_SAMPLING = {"temperature", "reasoning_effort"}
+_NEVER_SENT = {
+    "top_p",
+    "top_k",
+    "frequency_penalty",
+    "presence_penalty",
+    "stop_seqs",
+    "logit_bias",
+    "reasoning_tokens",
+    "effort",
+    "verbosity",
+}
 
 
 class InspectLimit(FatalError):
@@ -46,6 +60,7 @@ class InspectLimit(FatalError):
 class _Call:
     transport: protocol.Model
     request: protocol.Request
+    sampling: Json
     reply: protocol.Reply | None = None
 
 
@@ -75,6 +90,12 @@ class PipelineAPI(ModelAPI):
         call = _call.get(None)
         if call is None:
             raise InputError(f"{self.model_name} serves only the research_system/pipeline solver.")
+        logged = config.model_dump(include=_SAMPLING | _NEVER_SENT, exclude_none=True)
+        if unsent := [key for key, value in logged.items() if call.sampling.get(key) != value]:
+            raise FatalError(
+                f"Inspect would log {unsent[0]}={logged[unsent[0]]}, which {self.model_name} is not"
+                " sent; leave it out."
+            )
         call.reply = await call.transport.complete(call.request)
         return model_output(self.model_name, call.reply)
 
@@ -82,19 +103,20 @@ class PipelineAPI(ModelAPI):
 @dataclass(frozen=True)
 class ThroughInspect:
     model: Model
-    config: ModelConfig
+    sampling: Json
+    """The temperature and reasoning effort that are sent."""
     transport: protocol.Model | None
     """None for one of Inspect's own providers."""
 
     async def complete(self, request: protocol.Request) -> protocol.Reply:
-        call = self.transport and _Call(self.transport, request)
+        call = self.transport and _Call(self.transport, request, self.sampling)
         if call:
             _call.set(call)
         try:
             output = await self.model.generate(
                 [chat_message(message) for message in request.messages],
                 tools=[tool_info(tool) for tool in request.tools],
-                config=generate_config(request, self.config),
+                config=generate_config(request, self.sampling),
             )
         except LimitExceededError as limit:
             raise InspectLimit(limit) from limit
@@ -111,13 +133,9 @@ class ThroughInspect:
     def _translate(self, error: Exception) -> Exception:
         # Inspect wraps an error that it would have retried.
         cause = error.__cause__ if isinstance(error.__cause__, Exception) else error
-        text = f"{self.model}: {cause}"[:400]
-        if self.model.api.is_auth_failure(cause):
-            return FatalError(text)
-        if getattr(cause, "status_code", None) == 429:
-            return protocol.RateLimited(text)
-        refused = 400 <= (getattr(cause, "status_code", None) or 0) < 500
-        return protocol.Rejected(text) if refused else protocol.TimedOut(text)
+        if self.model.api.is_auth_failure(cause) and status_of(cause) >= 500:
+            return FatalError(f"{self.model}: {cause}"[:400])
+        return failure_of(cause, str(self.model), self.model.api.api_key)
 
 
 def inspect_name(name: str) -> str:
@@ -139,20 +157,29 @@ def role_endpoint(config: Config, role: Role) -> Endpoint:
         own = ModelConfig()
     elif own.name != name and str(model) != str(usual):
         own = own.model_copy(update={"fallback": None})
-    own = own.model_copy(update={"name": name})
+    asked = model.config.model_dump(include=_SAMPLING, exclude_none=True)
+    own = own.model_copy(update={"name": name, **asked})
     if isinstance(model.api, PipelineAPI):
         own = own.model_copy(update={"api_base": model.api.base_url or own.api_base})
-        endpoint = open_endpoint(own, section)
-        endpoint = replace(endpoint, model=ThroughInspect(model, own, endpoint.model))
+        endpoint = _through(model, open_endpoint(own, section))
     else:
-        endpoint = open_endpoint(_priced(own), section, ThroughInspect(model, own, None))
+        # The provider's SDK would retry where the ledger cannot see it.
+        if hasattr(client := getattr(model.api, "client", None), "max_retries"):
+            setattr(client, "max_retries", 0)  # noqa: B010
+        sampling = own.model_dump(include=_SAMPLING, exclude_none=True)
+        endpoint = open_endpoint(_priced(own), section, ThroughInspect(model, sampling, None))
     if fallback := open_fallback(endpoint, role, section):
         other = get_model(inspect_name(fallback.config.name))
-        fallback = replace(fallback, model=ThroughInspect(other, fallback.config, fallback.model))
+        fallback = _through(other, fallback)
         share_price(str(other), fallback)
     # Last, since Inspect knows one price a name, and the two may share theirs.
     share_price(str(model), endpoint)
     return replace(endpoint, fallback=fallback)
+
+
+def _through(model: Model, endpoint: Endpoint) -> Endpoint:
+    sent = endpoint.config.model_dump(include=_SAMPLING - {*endpoint.unsent}, exclude_none=True)
+    return replace(endpoint, model=ThroughInspect(model, sent, endpoint.model))
 
 
 def _priced(config: ModelConfig) -> ModelConfig:
@@ -160,7 +187,12 @@ def _priced(config: ModelConfig) -> ModelConfig:
     info = get_model_info(config.name)
     if config.input_price is not None or not info or not info.cost:
         return config
-    prices = {"input_price": info.cost.input, "output_price": info.cost.output}
+    prices = {
+        "input_price": info.cost.input,
+        "output_price": info.cost.output,
+        "cached_input_price": info.cost.input_cache_read,
+        "cache_write_price": info.cost.input_cache_write,
+    }
     return config.model_copy(update=prices)
 
 
@@ -169,7 +201,7 @@ def share_price(name: str, endpoint: Endpoint) -> None:
     cost = ModelCost(
         input=price.input,
         output=price.output,
-        input_cache_write=price.input,
+        input_cache_write=price.cache_write or price.input,
         input_cache_read=price.cached_input,
     )
     set_model_info(name, ModelInfo(context_length=endpoint.context_tokens, cost=cost))

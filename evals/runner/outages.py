@@ -7,9 +7,10 @@ from evals.arms.errors import Outage
 from evals.runner.journal import Journal, SampleResult
 from evals.runs.recording import TaskKey
 from research_system import Report
-from research_system.models.protocol import RateLimited, TimedOut, Unavailable
+from research_system.models.protocol import RateLimited, Rejected, TimedOut, Unavailable
 
-_TRANSPORT = tuple(f"{error.__name__}:" for error in (RateLimited, TimedOut, Unavailable))
+# A provider that rejects every call may be telling of the account, in words that we do not know.
+_TRANSPORT = tuple(f"{kind.__name__}:" for kind in (RateLimited, TimedOut, Unavailable, Rejected))
 _FAILURES = 10
 
 
@@ -67,4 +68,4 @@ class OutageDetector:
 
 def _outage(worker: str, cause: str) -> Outage:
     place = f"Dask worker {worker}: " if worker else ""
-    return Outage(f"{place}The provider is down: {cause}")
+    return Outage(f"{place}The provider is down, or refuses every call: {cause}")

@@ -1,7 +1,6 @@
 """Working out a run's manifest, and holding it against the one in a folder."""
 
 import json
-from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -28,16 +27,17 @@ _IMMATERIAL = {
     "config": {"corpus", "prompts"},
     "agent": {"source", "files"},
     "prices_hash": True,
+    "unsent": True,
 }
 
 
 def describe_run(setup: Setup, arm: Mode, repeats: int, *, keyless: bool = False) -> Manifest:
     """Raises `InputError` for a model or judge with no key or no price."""
     endpoints = open_endpoints(setup.config, keyless=keyless)
-    prices = {str(role): asdict(endpoint.price) for role, endpoint in endpoints.items()}
+    prices = {str(role): endpoint.price.to_dict() for role, endpoint in endpoints.items()}
     for role, endpoint in endpoints.items():
         if endpoint.fallback:
-            prices[f"{role}.fallback"] = asdict(endpoint.fallback.price)
+            prices[f"{role}.fallback"] = endpoint.fallback.price.to_dict()
     return _describe(
         setup,
         repeats,
@@ -45,6 +45,7 @@ def describe_run(setup: Setup, arm: Mode, repeats: int, *, keyless: bool = False
         keyless,
         arm=arm,
         models={role: endpoint.config.name for role, endpoint in endpoints.items()},
+        unsent={role: list(own.unsent) for role, own in endpoints.items() if own.unsent},
         prompts=Prompts(setup.config.prompts).hashes,
     )
 
@@ -53,7 +54,7 @@ def describe_agent(setup: Setup, agent: AgentInfo, repeats: int, price: Price | 
     """Of the pipeline's models only `model` is offered, and only to a solver. It has `price`."""
     name = setup.config.model.name
     models = {"solver": name} if agent.kind == "solver" and name != EMBEDDED_MODEL else {}
-    prices = {"solver": asdict(price)} if price else {}
+    prices = {"solver": price.to_dict()} if price else {}
     keyless = agent.kind == "reports"
     return _describe(
         setup, repeats, prices, keyless, arm="external", agent=agent, models=models, prompts={}

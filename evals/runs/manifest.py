@@ -64,6 +64,8 @@ class Manifest(_Frozen):
     max_usd: float
     models: dict[str, str]
     """The model of each role."""
+    unsent: dict[str, list[str]] = {}
+    """By role, the settings that its model does not take, and so was not sent."""
     prices: dict[str, dict[str, float]]
     """USD per million tokens, by role."""
     prices_hash: str

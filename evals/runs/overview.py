@@ -95,5 +95,8 @@ def origin(manifest: Manifest) -> Iterator[str]:
         yield EMBEDDED_NOTE
     for name in sorted({name for name in manifest.models.values() if "simulated" in name}):
         yield f"{name} is simulated, so this is no evidence about LLMs."
+    unsent = {(manifest.models[r], key) for r, keys in manifest.unsent.items() for key in keys}
+    for name, key in sorted(unsent):
+        yield f"{name} does not take this {key}, so it was not sent."
     if manifest.judge.card and manifest.stage == "full":
         yield from manifest.judge.card.flags

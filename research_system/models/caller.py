@@ -3,21 +3,24 @@
 import asyncio
 import random
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from pydantic import BaseModel
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 
-from research_system.budget import Amount, BudgetExhausted, Ledger, Price, Usage
+from research_system.budget import BudgetExhausted, Ledger, Usage
 from research_system.config import Role
 from research_system.deadlines import nearest_deadline, until
 from research_system.errors import FatalError
 from research_system.files import digest
 from research_system.models import recorded
 from research_system.models.catalog import Endpoint
+from research_system.models.estimates import Cost, Estimator, Input, Measured
 from research_system.models.protocol import (
     InvalidOutput,
     Message,
     RateLimited,
+    Refused,
     Rejected,
     Reply,
     Request,
@@ -31,26 +34,7 @@ from research_system.recording.tape import Player
 from research_system.text import BYTES_PER_TOKEN, cut, encodable, to_json
 from research_system.trace import Span, Trace
 
-_SMALLEST_REPLY = 200
-# Providers put text of their own around tools and schemas.
-_PROVIDER_PREAMBLE = 600
 CUT_OFF = "the reply was cut off at the token limit; write less"
-
-
-@dataclass(frozen=True)
-class Measured:
-    """An earlier request of the same conversation, as its provider counted it."""
-
-    request: Request
-    input_tokens: int
-    by_fallback: bool = False
-
-
-def likely_tokens(request: Request, earlier: Measured | None) -> int:
-    """A request's input tokens, at the rate at which its conversation has been counted so far."""
-    if not earlier:
-        return request.estimated_tokens
-    return earlier.input_tokens * request.size // earlier.request.size
 
 
 class Caller:
@@ -67,38 +51,62 @@ class Caller:
         self._trace = trace
         self._seed = seed
         self._player = player
+        self._estimator = Estimator()
         self._down: set[object] = set()
         """The first models that this task has given up on."""
         self._thoughts: set[str] = set()
         """The signed thinking that fallbacks wrote."""
 
-    def request(self, role: Role, step: str, payload: object, max_tokens: int) -> Request:
-        """A step's prompt, then its data as JSON, so that text from pages stays data."""
+    def request(
+        self,
+        role: Role,
+        step: str,
+        payload: object,
+        max_tokens: int,
+        output: type[BaseModel] | None = None,
+    ) -> Request:
+        """A step's prompt, then its data as JSON, so that text from pages stays data.
+
+        `output` is the type that `structured` will be given. Its schema adds to the cost.
+        """
         data = encodable(to_json(payload))
         messages = (Message("system", self._prompts[step]), Message("user", data))
         seed = int(digest(str(self._seed), step, data), 16) % 2**31
         max_tokens = min(max_tokens, self.endpoints[role].context_tokens // 4)
-        thinking = self.endpoints[role].reasoning_tokens
-        return Request(role, step, messages, max_tokens + thinking, seed)
+        schema = schema_of(output, step) if output else None
+        return Request(role, step, messages, max_tokens, seed, output=schema)
 
     def _serving(self, role: Role) -> Endpoint:
         """The model that the role's next call goes to."""
         first = self.endpoints[role]
         return first.fallback if first.fallback and _provider(first) in self._down else first
 
-    def affordable_output(
-        self, request: Request, ledger: Ledger, earlier: Measured | None = None
-    ) -> int:
-        """The longest reply that fits both the share, as is likely, and the cap, at worst."""
-        return _affordable(self._serving(request.role), request, ledger, earlier)
+    def affordable_output(self, request: Request, ledger: Ledger) -> int:
+        """The longest answer that can be paid for, besides the thinking before it."""
+        endpoint = self._serving(request.role)
+        return self._estimator.longest_answer(endpoint, Input.of(endpoint, request), ledger)
 
     def affords(self, request: Request, ledger: Ledger, earlier: Measured | None = None) -> bool:
-        """Whether the request would be sent, if only with a shorter reply."""
-        room = self.affordable_output(request, ledger, earlier)
-        return room >= min(request.max_tokens, _SMALLEST_REPLY)
+        """Whether the request would be sent."""
+        endpoint = self._serving(request.role)
+        sent = Input.of(endpoint, request, earlier)
+        try:
+            self._estimator.reply_limit(endpoint, sent, request.max_tokens, ledger)
+        except BudgetExhausted:
+            return False
+        return True
 
-    def cost(self, role: Role, input_tokens: int, output_tokens: int) -> Amount:
-        return self._serving(role).price.of(Usage(input_tokens, output_tokens))
+    def cost(
+        self, request: Request, answer: int, earlier: Measured | None = None, added: int = 0
+    ) -> Cost:
+        """Of a request with a likely `answer` of so many tokens.
+
+        With `added`, of the next call of its conversation, which is longer by so many bytes.
+        """
+        endpoint = self._serving(request.role)
+        sent = Input.of(endpoint, request, earlier)
+        sent = sent.grown(endpoint, added) if added else sent
+        return self._estimator.cost(endpoint, sent, answer, request.max_tokens)
 
     async def structured(
         self,
@@ -174,13 +182,15 @@ class Caller:
         )
         sent = self._fitted(endpoint, request) if self.endpoints[request.role].fallback else request
         reply: Reply = await retrying(self._attempt, endpoint, sent, ledger, earlier)
+        if reply.refusal:
+            raise Refused(f"{endpoint.config.name} would not answer: {cut(reply.refusal, 50)}")
         if not endpoint.fallback_for:
             return reply
         self._thoughts.add(reply.message.thinking)
         return replace(reply, by_fallback=True)
 
     def _fitted(self, endpoint: Endpoint, request: Request) -> Request:
-        """With this model's room for thinking, and none of the thinking that the other signed."""
+        """Without the thinking that the other model signed."""
         is_fallback = bool(endpoint.fallback_for)
         messages = tuple(
             replace(message, thinking="")
@@ -188,22 +198,17 @@ class Caller:
             else message
             for message in request.messages
         )
-        more = endpoint.reasoning_tokens - self.endpoints[request.role].reasoning_tokens
-        return replace(request, messages=messages, max_tokens=request.max_tokens + more)
+        return replace(request, messages=messages)
 
     async def _attempt(
         self, endpoint: Endpoint, request: Request, ledger: Ledger, earlier: Measured | None
     ) -> Reply:
         # A model that never waits would otherwise keep time limits and other workers out.
         await asyncio.sleep(0)
-        role = request.role
-        if (room := _affordable(endpoint, request, ledger, earlier)) < request.max_tokens:
-            if room < _SMALLEST_REPLY:
-                raise BudgetExhausted
-            request = replace(request, max_tokens=room)
-        bound = _input_bound(endpoint, request, earlier)
-        estimate = min(likely_tokens(request, earlier), bound)
-        worst_case = endpoint.price.of(Usage(bound, request.max_tokens))
+        role, answer, sent = request.role, request.max_tokens, Input.of(endpoint, request, earlier)
+        limit = self._estimator.reply_limit(endpoint, sent, answer, ledger)
+        request, estimate = replace(request, max_tokens=limit), sent.likely
+        worst_case = endpoint.price.worst(sent.most, limit)
         # Reserve first: parallel workers can each pass a check that is made afterwards.
         async with (
             ledger.reserve(role, worst_case) as reservation,
@@ -221,8 +226,12 @@ class Caller:
                 reply = await self._complete(endpoint, request, span)
                 measured = reply.usage is not None
                 # Thinking that is not shown may have used all the room that it was given.
-                written = reply.message.size // BYTES_PER_TOKEN + endpoint.reasoning_tokens
-                usage = reply.usage or Usage(estimate, min(written, request.max_tokens))
+                written = reply.message.size // BYTES_PER_TOKEN + max(limit - answer, 0)
+                usage = reply.usage or Usage(estimate, min(written, limit))
+                if reply.usage:
+                    self._estimator.observe(endpoint, reply.usage)
+                if reply.served_by:
+                    span.details["served_by"] = reply.served_by
                 return reply
             except (RateLimited, Rejected, FatalError):
                 usage, measured = Usage(0, 0), True
@@ -237,8 +246,9 @@ class Caller:
                 reservation.settle(charge)
                 span.input_tokens, span.output_tokens = usage.input_tokens, usage.output_tokens
                 span.usd = reservation.charge.usd
-                if usage.cached_tokens:
-                    span.details["cached_tokens"] = usage.cached_tokens
+                for name in ("cached_tokens", "cache_write_tokens", "thinking_tokens"):
+                    if count := getattr(usage, name):
+                        span.details[name] = count
                 if not measured:
                     span.details["estimated"] = True
 
@@ -265,35 +275,6 @@ class Caller:
         ]
 
 
-def _input_bound(endpoint: Endpoint, request: Request, earlier: Measured | None) -> int:
-    """The most input tokens that the request can be billed: no token is less than a byte."""
-    if endpoint.embedded:
-        return request.estimated_tokens
-    bound = request.size
-    # Another model's count bounds nothing.
-    if earlier and earlier.by_fallback == bool(endpoint.fallback_for):
-        counted = set(earlier.request.parts)
-        new = sum(part.size for part in request.parts if part not in counted)
-        bound = min(bound, earlier.input_tokens + new)
-    return bound + _PROVIDER_PREAMBLE
-
-
-def _affordable(
-    endpoint: Endpoint, request: Request, ledger: Ledger, earlier: Measured | None
-) -> int:
-    likely = _output_for(endpoint.price, ledger.left, likely_tokens(request, earlier))
-    bound = _input_bound(endpoint, request, earlier)
-    return min(likely, _output_for(endpoint.price, ledger.reservable, bound))
-
-
-def _output_for(price: Price, left: Amount, input_tokens: int) -> int:
-    left -= price.of(Usage(input_tokens, 0))
-    if left.picodollars < 0:
-        return 0
-    each = price.of(Usage(0, 1)).picodollars
-    return min(left.tokens, left.picodollars // each if each else left.tokens)
-
-
 def _provider(endpoint: Endpoint) -> object:
     """What one role finds out holds for each that calls the same model with the same patience."""
     own = endpoint.config
@@ -310,6 +291,6 @@ def _too_slow(state: RetryCallState, endpoint: Endpoint) -> bool:
 def _pause(state: RetryCallState, seed: int) -> float:
     """What the provider asked for, or else exponential backoff with jitter."""
     error = state.outcome and state.outcome.exception()
-    if isinstance(error, RateLimited) and error.retry_after is not None:
+    if isinstance(error, Transient) and error.retry_after is not None:
         return error.retry_after
     return 2.0 ** (state.attempt_number - 1) * random.Random(seed).uniform(0.25, 0.75)

@@ -1,6 +1,5 @@
 """From a model's settings to something that can be called and charged."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,15 +10,17 @@ from research_system.models.extractive import ExtractiveModel
 from research_system.models.protocol import Model, Reply, Request
 
 if TYPE_CHECKING:
-    from research_system.models.litellm_model import Listing
+    from research_system.models.listing import Listing
 
-_EMBEDDED_PRICE = Price(input=1.0, output=5.0, cached_input=1.0)
+EMBEDDED_PRICE = Price(input=1.0, output=5.0, cached_input=1.0)
 _EMBEDDED_CONTEXT = 16_000
 _UNKNOWN_CONTEXT = 32_000
-# Several providers charge more past this length, and the ledger knows one price a model.
-_FLAT_PRICE_CONTEXT = 128_000
+# An agent pays for its whole context at every step, so it compacts long before a million tokens.
+_LONGEST_CONTEXT = 128_000
 # Thinking counts against a reply's limit: with no room for it, such a model writes nothing.
-_REASONING_TOKENS = 4_096
+THINKING_TOKENS = 4_096
+_THINKING_TOKENS_BY_EFFORT = {"high": 8_192, "xhigh": 16_384, "max": 32_768}
+_CLAUDE_CACHE_WRITE = 1.25
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Endpoint:
     price: Price
     context_tokens: int
     reasoning_tokens: int = 0
+    """The room to think that it starts with. 0 for a model that is not known to think."""
+    longest_reply: int | None = None
+    unsent: tuple[str, ...] = ()
+    """Those of its settings that the model does not take."""
     fallback: "Endpoint | None" = None
     fallback_for: str | None = None
     """On a fallback, the name of the model that it stands in for."""
@@ -92,7 +97,7 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
     `section` names the settings in errors. `model` replaces the transport, and its key.
     """
     if config.name == EMBEDDED_MODEL:
-        price = _price(config, section, _EMBEDDED_PRICE)
+        price = _price(config, section, EMBEDDED_PRICE)
         context = config.context_tokens or _EMBEDDED_CONTEXT
         return Endpoint(model or ExtractiveModel(), config, price, context)
     if config.name.startswith("builtin/"):
@@ -101,39 +106,59 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
     from research_system.models.litellm_model import LiteLLMModel
 
     model = model or LiteLLMModel(config, section)
-    context = config.context_tokens or min(listed.context or _UNKNOWN_CONTEXT, _FLAT_PRICE_CONTEXT)
-    thinking = config.reasoning_tokens
+    unsent = _unsent(config)
+    context = config.context_tokens or min(listed.context or _UNKNOWN_CONTEXT, _LONGEST_CONTEXT)
+    thinking, effort = config.reasoning_tokens, config.reasoning_effort
     if thinking is None:
-        thinks = config.reasoning_effort != "none" and (listed.reasons or config.reasoning_effort)
-        thinking = _REASONING_TOKENS if thinks else 0
-    return Endpoint(model, config, _price(config, section, listed.price), context, thinking)
+        asked = effort not in (None, "none") and "reasoning_effort" not in unsent
+        is_off = effort == "none" and "reasoning_effort" not in unsent
+        thinks = asked or (listed.reasons and not is_off)
+        thinking = _THINKING_TOKENS_BY_EFFORT.get(effort or "", THINKING_TOKENS) if thinks else 0
+    price = _price(config, section, listed.price)
+    return Endpoint(model, config, price, context, thinking, listed.output, unsent)
 
 
 def listing_of(name: str) -> "Listing":
     """What LiteLLM's own table says of a model."""
     # Importing LiteLLM takes seconds, so only those who use it wait.
-    # Without these it downloads tables, and prices could change from one run to the next.
-    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
-    # Call 501 to one host would wait for a connection, on its own time limit. 0 would mean 100.
-    os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT", "10000")
-    os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT_PER_HOST", "10000")
-    from research_system.models import litellm_model
+    from research_system.models.listing import listing
 
-    return litellm_model.listing(name)
+    return listing(name)
+
+
+def _unsent(config: ModelConfig) -> tuple[str, ...]:
+    from research_system.models.litellm_requests import sampling_of
+
+    given = config.model_dump(include={"temperature", "reasoning_effort"}, exclude_none=True)
+    sent = sampling_of(config.name, config.temperature, config.reasoning_effort)
+    return tuple(setting for setting in given if setting not in sent)
 
 
 def _price(config: ModelConfig, section: str, listed: Price | None) -> Price:
-    cached = config.cached_input_price
-    if config.input_price is not None and config.output_price is not None:
-        given = config.input_price
-        return Price(given, config.output_price, given if cached is None else cached)
-    if config.input_price is not None or config.output_price is not None:
+    given, output = config.input_price, config.output_price
+    if (given is None) != (output is None):
         raise InputError(f"Give both {section}.input_price and {section}.output_price, or neither.")
+    if given is not None and output is not None:
+        if not (listed and listed.input and listed.output):
+            listed = Price(1, 1, 1, _CLAUDE_CACHE_WRITE if "claude" in config.name else None)
+        listed = _scaled(listed, given / listed.input, output / listed.output)
     if listed is None:
         raise InputError(
             f"{config.name} has no known price, so its spending cannot be capped. Give it in USD"
             f" per million tokens: --set {section}.input_price=1 --set {section}.output_price=5"
             " (0 for a model that you host)."
         )
-    return listed if cached is None else Price(listed.input, listed.output, cached)
+    if config.cached_input_price is not None:
+        listed = replace(listed, cached_input=config.cached_input_price)
+    return replace(listed, cache_write=config.cache_write_price or listed.cache_write)
+
+
+def _scaled(price: Price, for_input: float, for_output: float) -> Price:
+    """Under a price of your own, the cache and long requests keep their listed ratio to it."""
+    return Price(
+        round(price.input * for_input, 9),
+        round(price.output * for_output, 9),
+        round(price.cached_input * for_input, 9),
+        price.cache_write and round(price.cache_write * for_input, 9),
+        tuple((tokens, _scaled(own, for_input, for_output)) for tokens, own in price.above),
+    )

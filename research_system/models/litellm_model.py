@@ -1,81 +1,34 @@
 """Any model that LiteLLM can reach."""
 
-import email.utils
-import json
-import logging
 import os
 import re
-import time
-import warnings
-from typing import Any, NamedTuple
+from typing import Any, get_args
 
-import litellm
-import openai
-from litellm import exceptions
-
-from research_system.budget import Price, Usage
+from research_system.budget import Usage
 from research_system.config import ModelConfig
-from research_system.errors import FatalError, InputError
-from research_system.models.litellm_calls import unlogged
+from research_system.errors import InputError
+from research_system.models.failures import failure_of
+from research_system.models.litellm_calls import litellm, unlogged
+from research_system.models.litellm_requests import OutputForm, RequestWriter
 from research_system.models.protocol import (
-    ContextOverflow,
     Dropped,
     Message,
-    RateLimited,
+    ModelError,
     Rejected,
     Reply,
     Request,
-    TimedOut,
     ToolCall,
     Unavailable,
 )
+from research_system.models.schemas import thinking_in
 from research_system.relayed import CallLost, relayed
-from research_system.text import encodable, one_line
+from research_system.text import count_tokens, encodable, one_line
 
-# It would print help to stdout, where --json promises one JSON value.
-litellm.suppress_debug_info = True
-# Its housekeeping speaks up after a second asyncio.run(), and when a call is cancelled early.
-logging.getLogger("LiteLLM").addFilter(lambda r: "event loop changed" not in str(r.msg))
-warnings.filterwarnings("ignore", r"coroutine '.*(acompletion|async_completion)\w*' was never")
-
-_PREFIX = re.compile(r"litellm\.\w+: (?:\w+Error: )?")
-# Wordings that LiteLLM passes on as a plain bad request.
-_TOO_LONG = re.compile(
-    r"exceeds the context window|longer than the maximum model length"
-    r"|context length is only|maximum context length",
-    re.IGNORECASE,
-)
-# These come as a 429 or a 400, and no retry or other worker can get past them.
-# Gemini has OpenAI's words for a limit that passes in a minute.
-_NO_ACCOUNT = re.compile(
-    r"OpenAIException - You exceeded your current quota|credit balance is too low"
-)
-# Shorter ones are stand-ins for local servers, and would be found in ordinary words.
-_SHORTEST_SECRET = 8
-
-
-class Listing(NamedTuple):
-    price: Price | None
-    context: int | None
-    reasons: bool
-    output: int | None
-    """The most tokens that a reply may have."""
-
-
-def listing(name: str) -> Listing:
-    """What the table that ships with LiteLLM says of a model."""
-    provider, _, bare = name.partition("/")
-    entry = litellm.model_cost.get(name, {})
-    # Not get_model_info(): it guesses from similar names, asks servers, and calls the unknown free.
-    if not entry and provider == litellm.model_cost.get(bare, {}).get("litellm_provider"):
-        entry = litellm.model_cost[bare]
-    keys = ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost")
-    given, output, cached = (entry.get(key) for key in keys)
-    price = None
-    if given is not None and output is not None:
-        price = Price(*(round(usd * 1e6, 6) for usd in (given, output, cached or given)))
-    reasons = bool(entry.get("supports_reasoning"))
-    return Listing(price, entry.get("max_input_tokens"), reasons, entry.get("max_output_tokens"))
+_FORMS: tuple[OutputForm, ...] = get_args(OutputForm)
+_ABOUT_FORMAT = re.compile(r"response.?format|json.?(schema|object)|structured output", re.I)
+_ABOUT_SETTINGS = re.compile(r"max_(\w+_)?tokens|temperature|reasoning", re.I)
+_accepted: dict[tuple[str, str | None], OutputForm] = {}
+"""By model and address, the form in which its server has given JSON."""
 
 
 class LiteLLMModel:
@@ -83,14 +36,13 @@ class LiteLLMModel:
         self._config = config
         try:
             litellm.get_llm_provider(config.name, api_base=config.api_base)
-        except exceptions.BadRequestError as error:
+        except litellm.exceptions.BadRequestError as error:
             raise InputError(
                 f"LiteLLM does not know the provider of {config.name!r}. Write it as"
-                " provider/model, such as openai/gpt-4o-mini."
+                " provider/model, such as openai/gpt-6-luna."
             ) from error
         self._key = _find_key(config, section)
-        keys = [self._key or "", *(v for name, v in os.environ.items() if name.endswith("_KEY"))]
-        self._secrets = [key.strip() for key in keys if len(key.strip()) >= _SHORTEST_SECRET]
+        self._writer = RequestWriter(config)
 
     async def complete(self, request: Request) -> Reply:
         try:
@@ -99,79 +51,77 @@ class LiteLLMModel:
             raise Dropped(f"the process that called {self._config.name} ended") from None
 
     async def _complete(self, request: Request) -> Reply:
+        """Where the server refuses a schema, ask for JSON in a plainer way, and keep to that."""
+        if not request.output:
+            return await self._send(request, "text")
+        server = self._config.name, self._config.api_base
+        forms = list(_FORMS[_FORMS.index(_accepted.get(server, _FORMS[0])) :])
+        while True:
+            try:
+                reply = await self._send(request, form := forms.pop(0))
+            except ModelError as error:
+                if not (forms and _may_be_about_format(error, proven=server in _accepted)):
+                    raise
+            else:
+                _accepted[server] = form
+                return reply
+
+    async def _send(self, request: Request, form: OutputForm) -> Reply:
+        name, arguments = self._config.name, self._writer.arguments(request, form)
+        address = {"api_base": self._config.api_base, "api_key": self._key}
+        arguments |= {key: value for key, value in address.items() if value}
         try:
-            response = await litellm.acompletion(
-                **unlogged("acompletion", self._arguments(request))
-            )
+            response = await litellm.acompletion(**unlogged("acompletion", arguments))
         except Exception as error:
             # Not chained: the cause may quote the key.
-            raise self._translate(error) from None
+            raise failure_of(error, name, self._key) from None
         if not response.choices:
-            raise Unavailable(f"{self._config.name} sent a reply with no message")
+            raise Unavailable(f"{name} sent a reply with no message")
         choice = response.choices[0]
+        said, truncated = choice.message, choice.finish_reason == "length"
         calls = tuple(
             ToolCall(*(encodable(t or "") for t in (c.id, c.function.name, c.function.arguments)))
-            for c in choice.message.tool_calls or ()
+            for c in said.tool_calls or ()
         )
-        blocks = getattr(choice.message, "thinking_blocks", None)
-        thinking = json.dumps(blocks) if blocks and calls else ""
-        content = encodable(choice.message.content or "")
-        message = Message("assistant", content, calls, thinking=thinking)
-        return Reply(message, _usage(response), truncated=choice.finish_reason == "length")
+        content = encodable(said.content or "")
+        shown = getattr(said, "reasoning_content", None) or thinking_in(content, truncated)
+        usage = _usage(response, count_tokens(encodable(shown)))
+        message = Message(
+            "assistant",
+            content,
+            calls,
+            thinking=self._writer.thinking_of(said) if calls else "",
+            thinking_tokens=usage.thinking_tokens if usage else 0,
+        )
+        return Reply(message, usage, truncated, _refusal(choice), encodable(response.model or ""))
 
-    def _arguments(self, request: Request) -> dict[str, Any]:
-        config = self._config
-        arguments: dict[str, Any] = {
-            "model": config.name,
-            "messages": _conversation(request.messages),
-            "max_tokens": request.max_tokens,
-            "seed": request.seed,
-            "temperature": config.temperature,
-            "reasoning_effort": config.reasoning_effort,
-            "api_base": config.api_base,
-            "api_key": self._key,
-            "timeout": config.timeout_seconds,
-            "drop_params": True,
-            # Retries happen where the ledger sees them.
-            "num_retries": 0,
-            "max_retries": 0,
-        }
-        if request.tools:
-            arguments["tools"] = [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": tool.name,
-                        "description": tool.description,
-                        "parameters": tool.json_schema,
-                    },
-                }
-                for tool in request.tools
-            ]
-        if output := request.output:
-            arguments["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": output.name, "schema": output.json_schema, "strict": True},
-            }
-        elif request.json_mode:
-            arguments["response_format"] = {"type": "json_object"}
-        return {key: value for key, value in arguments.items() if value is not None}
 
-    def _translate(self, error: Exception) -> Exception:
-        said = encodable(one_line(str(error)))
-        for secret in self._secrets:
-            said = said.replace(secret, "[key]")
-        text = f"{self._config.name}: {_PREFIX.sub('', said)}"[:400]
-        status = getattr(error, "status_code", None) or 500
-        if isinstance(error, exceptions.ContextWindowExceededError) or _TOO_LONG.search(said):
-            return ContextOverflow(text)
-        if isinstance(error, openai.APITimeoutError):
-            return TimedOut(text)
-        if status in (401, 402, 403, 404) or _NO_ACCOUNT.search(said):
-            return FatalError(f"{text.rstrip('.')}. Check the model's name, key and account.")
-        if status == 429:
-            return RateLimited(text, retry_after(error))
-        return Unavailable(text) if status >= 500 else Rejected(text)
+def _may_be_about_format(error: ModelError, *, proven: bool) -> bool:
+    """Servers refuse a format in many wordings, so until one has worked any refusal may be that."""
+    if type(error) in (Rejected, Unavailable) and _ABOUT_FORMAT.search(str(error)):
+        return True
+    return type(error) is Rejected and not (proven or _ABOUT_SETTINGS.search(str(error)))
+
+
+def _refusal(choice: Any) -> str:
+    fields = getattr(choice.message, "provider_specific_fields", None) or {}
+    if said := getattr(choice.message, "refusal", None) or fields.get("refusal"):
+        return encodable(one_line(str(said)))
+    return "a safety filter blocked it" if choice.finish_reason == "content_filter" else ""
+
+
+def _usage(response: Any, shown_thinking: int) -> Usage | None:
+    usage = getattr(response, "usage", None)
+    # LiteLLM fills in zeros where the provider sent nothing.
+    if not usage or not usage.prompt_tokens or usage.prompt_tokens < 0:
+        return None
+    output = max(usage.completion_tokens or 0, 0)
+    read, written = (
+        getattr(usage.prompt_tokens_details, name, None) or 0
+        for name in ("cached_tokens", "cache_write_tokens")
+    )
+    thinking = getattr(usage.completion_tokens_details, "reasoning_tokens", None) or shown_thinking
+    return Usage(usage.prompt_tokens, output, read, written, min(thinking, output))
 
 
 def _find_key(config: ModelConfig, section: str) -> str | None:
@@ -195,49 +145,3 @@ def _find_key(config: ModelConfig, section: str) -> str | None:
             f" own, give its address: --set {section}.api_base=URL."
         )
     return None
-
-
-def _conversation(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
-    wire: list[dict[str, Any]] = []
-    for message in messages:
-        # Mistral, and the chat templates of many local models, insist that roles alternate.
-        if message.role == "user" and wire and wire[-1]["role"] in ("user", "tool"):
-            wire.append({"role": "assistant", "content": "Understood."})
-        wire.append(_wire(message))
-    return wire
-
-
-def _wire(message: Message) -> dict[str, Any]:
-    wire: dict[str, Any] = {"role": message.role, "content": message.content}
-    if message.tool_call_id:
-        wire["tool_call_id"] = message.tool_call_id
-    if message.thinking:
-        wire["thinking_blocks"] = json.loads(message.thinking)
-    if message.tool_calls:
-        wire["content"] = message.content or None
-        wire["tool_calls"] = [
-            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for c in message.tool_calls
-        ]
-    return wire
-
-
-def _usage(response: Any) -> Usage | None:
-    usage = getattr(response, "usage", None)
-    # LiteLLM fills in zeros where the provider sent nothing.
-    if not usage or not usage.prompt_tokens or usage.prompt_tokens < 0:
-        return None
-    cached = getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0
-    return Usage(usage.prompt_tokens, max(usage.completion_tokens or 0, 0), cached)
-
-
-def retry_after(error: Exception) -> float | None:
-    """Seconds to wait. The header holds either seconds or a date."""
-    headers = getattr(error, "litellm_response_headers", None) or getattr(
-        getattr(error, "response", None), "headers", {}
-    )
-    value = str(headers.get("retry-after", ""))
-    if value.replace(".", "", 1).isdecimal():
-        return float(value)
-    date = email.utils.parsedate_tz(value)
-    return max(email.utils.mktime_tz(date) - time.time(), 0.0) if date else None

@@ -27,14 +27,17 @@ class Message:
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     thinking: str = ""
-    """Signed reasoning, as JSON, that the provider wants back with the message's tool calls."""
+    """Reasoning, as JSON, that the provider wants back with the message's tool calls."""
+    thinking_tokens: int = 0
+    """How long the model thought before it wrote this, whether or not it showed that."""
 
     @cached_property
     def size(self) -> int:
         """Bytes, with an allowance for the framing around the message and each call."""
         calls = sum(size(c.id + c.name + c.arguments) + _FRAME_BYTES for c in self.tool_calls)
-        rest = size(self.thinking) + size(self.tool_call_id or "")
-        return size(self.content) + calls + rest + _FRAME_BYTES
+        # Thinking that goes back is billed at its own length, not at that of its signature.
+        thinking = self.thinking_tokens * BYTES_PER_TOKEN or size(self.thinking)
+        return size(self.content) + calls + thinking + size(self.tool_call_id or "") + _FRAME_BYTES
 
     @cached_property
     def hash(self) -> str:
@@ -66,11 +69,10 @@ class Request:
     """The name of the prompt."""
     messages: tuple[Message, ...]
     max_tokens: int
+    """For the answer. `Caller` adds room to think before it sends the request."""
     seed: int
     tools: tuple[Schema, ...] = ()
     output: Schema | None = None
-    json_mode: bool = False
-    """Ask for any JSON object, from a server that takes no schema."""
 
     @property
     def parts(self) -> tuple[Message | Schema, ...]:
@@ -91,6 +93,10 @@ class Reply:
     usage: Usage | None
     """None when the provider did not say."""
     truncated: bool = False
+    refusal: str = ""
+    """Why the model, or a filter, would not answer."""
+    served_by: str = ""
+    """The model that the provider says answered."""
     by_fallback: bool = False
 
 
@@ -104,13 +110,15 @@ class ModelError(Exception):
 
 
 class Transient(ModelError):
-    """Another attempt may work."""
+    """Another attempt may work. `retry_after` is the pause that the provider asked for."""
 
-
-class RateLimited(Transient):
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class RateLimited(Transient):
+    """The provider takes no more calls for now."""
 
 
 class Unavailable(Transient):
@@ -131,6 +139,10 @@ class Rejected(ModelError):
 
 class ContextOverflow(Rejected):
     """The request is longer than the model's context."""
+
+
+class Refused(Rejected):
+    """The model, or the provider's safety filter, would not answer this request."""
 
 
 class InvalidOutput(ModelError):

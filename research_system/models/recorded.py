@@ -3,9 +3,9 @@
 from dataclasses import astuple
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from research_system import languages, text
 from research_system.budget import Usage
@@ -22,6 +22,7 @@ _FAILURES: dict[str, type[protocol.ModelError]] = {
     "unavailable": protocol.Unavailable,
     "timed_out": protocol.TimedOut,
     "context_overflow": protocol.ContextOverflow,
+    "refused": protocol.Refused,
     "rejected": protocol.Rejected,
 }
 
@@ -30,8 +31,10 @@ class _Result(BaseModel):
     content: str = ""
     tool_calls: list[tuple[str, str, str]] = []
     thinking: str = ""
-    usage: tuple[int, int, int] | None = None
+    usage: Annotated[tuple[int, ...], Field(min_length=3, max_length=5)] | None = None
     truncated: bool = False
+    refusal: str = ""
+    served_by: str = ""
     failure: str | None = None
     """Only its kind. A provider's message may quote a key, a header or an account."""
     retry_after: float | None = None
@@ -68,6 +71,8 @@ async def complete(player: Player, endpoint: Endpoint, request: Request, span: S
             thinking=reply.message.thinking,
             usage=reply.usage and astuple(reply.usage),
             truncated=reply.truncated,
+            refusal=reply.refusal,
+            served_by=reply.served_by,
         )
     return reply
 
@@ -102,12 +107,14 @@ def _read(kept: dict[str, Any]) -> _Result:
 def _reply(result: _Result, endpoint: Endpoint) -> Reply:
     if result.failure:
         failure = _FAILURES[result.failure](f"{endpoint.config.name} failed when it was recorded")
-        if isinstance(failure, protocol.RateLimited):
+        if isinstance(failure, protocol.Transient):
             failure.retry_after = result.retry_after
         raise failure
     calls = tuple(ToolCall(*call) for call in result.tool_calls)
-    message = Message("assistant", result.content, calls, thinking=result.thinking)
-    return Reply(message, Usage(*result.usage) if result.usage else None, result.truncated)
+    usage = Usage(*result.usage) if result.usage else None
+    thought = usage.thinking_tokens if usage else 0
+    message = Message("assistant", result.content, calls, None, result.thinking, thought)
+    return Reply(message, usage, result.truncated, result.refusal, result.served_by)
 
 
 @cache

@@ -52,7 +52,7 @@ Action = Search | Fetch | Note | Finish
 
 class Dialect(Protocol):
     def offer(self, request: Request, *, last: bool) -> Request:
-        """Add the actions to a request. On the last step there is no more looking."""
+        """Add the actions to a request."""
 
     def read(self, reply: Reply) -> list[Action]:
         """The actions in a reply. Raises `InvalidOutput`."""
@@ -69,8 +69,15 @@ class ToolCalls:
         ("finish", Finish),
     )
 
+    def __init__(self, *, narrow_at_last: bool = False) -> None:
+        """Other tools on the last step would void a provider's cache and its signed thinking.
+
+        `narrow_at_last` is for a model that reads no instructions, and can be told no other way.
+        """
+        self._narrow_at_last = narrow_at_last
+
     def offer(self, request: Request, *, last: bool) -> Request:
-        offered = self._TOOLS[2:] if last else self._TOOLS
+        offered = self._TOOLS[2:] if last and self._narrow_at_last else self._TOOLS
         return replace(request, tools=tuple(schema_of(tool, name) for name, tool in offered))
 
     def read(self, reply: Reply) -> list[Action]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from research_system.budget import Amount, Ledger
 from research_system.evidence import Finding
+from research_system.models.estimates import Cost
 from research_system.models.protocol import ContextOverflow, InvalidOutput, Message, Request
 from research_system.pipeline.actions import (
     Action,
@@ -20,8 +21,9 @@ from research_system.pipeline.actions import (
 from research_system.pipeline.conversation import Conversation
 from research_system.pipeline.json_actions import JsonActions
 from research_system.pipeline.plan import notes
+from research_system.pipeline.pool import BudgetPool, Need
 from research_system.pipeline.task import Task, contained, why_stopped
-from research_system.text import count_tokens, cut, one_line, take
+from research_system.text import BYTES_PER_TOKEN, cut, one_line, take
 
 ALREADY_NOTED = "already_noted"
 """In the brief of a follow-up: findings that will reach the report without being noted again."""
@@ -29,7 +31,6 @@ ALREADY_NOTED = "already_noted"
 _LOOKS_PER_STEP = 4
 _IDLE_STEPS = 3
 _ENTRY_TOKENS = 80
-_SCHEMA_TOKENS = 400
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Assignment:
     brief: dict[str, Any]
     """All that the agent is told. It has at least `question`."""
     ledger: Ledger
+    pool: BudgetPool
     max_steps: int
     deadline: float
     hand_off: bool = False
@@ -61,7 +63,10 @@ class AgentOutcome:
 async def run_agent(task: Task, assignment: Assignment) -> AgentOutcome:
     """Research a brief. Whatever goes wrong, the findings made so far come back."""
     work = partial(_research, task, assignment)
-    return await task.unit(assignment.agent_id, assignment.ledger, AgentOutcome, work)
+    try:
+        return await task.unit(assignment.agent_id, assignment.ledger, AgentOutcome, work)
+    finally:
+        assignment.pool.leave(assignment.agent_id)
 
 
 async def _research(task: Task, assignment: Assignment) -> AgentOutcome:
@@ -90,9 +95,17 @@ async def _research(task: Task, assignment: Assignment) -> AgentOutcome:
 
 def least_useful_share(task: Task) -> Amount:
     """About what it costs to look once and note the result."""
-    opening = _SCHEMA_TOKENS + count_tokens(task.prompts["agent"])
-    read = 2 * opening + task.config.tools.result_tokens
-    return task.caller.cost("worker", read, task.config.agent.max_output_tokens // 2)
+    opening = task.caller.request("worker", "agent", {}, task.config.agent.max_output_tokens)
+    return _two_steps(task, ToolCalls(), Conversation(opening)).likely
+
+
+def _two_steps(task: Task, dialect: Dialect, conversation: Conversation) -> Cost:
+    """The cost of a look, and then of a turn in which to note what it showed."""
+    request, measured = dialect.offer(conversation.request(), last=False), conversation.measured
+    added = max(conversation.longest_turn, task.config.tools.result_tokens * BYTES_PER_TOKEN)
+    answer = request.max_tokens // 4
+    look = task.caller.cost(request, answer, measured)
+    return look.then(task.caller.cost(request, answer, measured, added))
 
 
 def _entries(texts: list[str]) -> list[str]:
@@ -105,7 +118,7 @@ class _Agent:
         self._task = task
         self._assignment = assignment
         self._endpoint = task.caller.endpoints["worker"]
-        self._dialect: Dialect = ToolCalls()
+        self._dialect: Dialect = ToolCalls(narrow_at_last=self._endpoint.embedded)
         opening = task.caller.request(
             "worker", "agent", assignment.brief, task.config.agent.max_output_tokens
         )
@@ -172,31 +185,41 @@ class _Agent:
         limit = None
         if step > 1 and step == self._assignment.max_steps:
             limit = "steps"
-        elif step > 1 and not self._affords_two_steps(self._conversation):
-            # A long context can cost more than is left, where a compacted one still buys steps.
-            # But an agent that has noted nothing yet would lose all that it has read.
-            if self._findings and self._affords_two_steps(self._compacted()):
-                await self._compact()
-            else:
-                limit = "budget"
+        elif not await self._can_go_on() and step > 1:
+            limit = "budget"
         if not limit:
             return self._dialect.offer(self._conversation.request(), last=False), None
-        warning = Message("user", self._task.prompts["last_step"])
         while True:
-            request = self._dialect.offer(self._conversation.request(warning), last=True)
+            request = self._last_request()
             ledger, measured = self._assignment.ledger, self._conversation.measured
             if self._task.caller.affords(request, ledger, measured) or not await self._shrink():
                 return request, limit
 
-    def _affords_two_steps(self, conversation: Conversation) -> bool:
-        """Whether the budget covers a look, and then a turn in which to note what it showed."""
-        caller = self._task.caller
-        request = self._dialect.offer(conversation.request(), last=False)
-        now = conversation.tokens(request)
-        then = now * (request.size + conversation.longest_turn) // request.size
-        both = caller.cost("worker", now + then, self._task.config.agent.max_output_tokens // 2)
-        ledger = self._assignment.ledger
-        return ledger.left.covers(both) and caller.affords(request, ledger, conversation.measured)
+    def _last_request(self) -> Request:
+        warning = Message("user", self._task.prompts["last_step"])
+        return self._dialect.offer(self._conversation.request(warning), last=True)
+
+    async def _can_go_on(self) -> bool:
+        """Whether there is money for two more steps, if need be by compacting or from the pool."""
+        task, own, conversation = self._task, self._assignment, self._conversation
+        cost = as_it_is = _two_steps(task, self._dialect, conversation)
+        if cost.fits(own.ledger):
+            return True
+        # A long context can cost more than is left, where a compacted one still buys steps.
+        # But an agent that has noted nothing yet would lose all that it has read.
+        if self._findings and len(conversation.turns) > 1:
+            compacted = _two_steps(task, self._dialect, self._compacted())
+            if compacted.fits(own.ledger) or as_it_is.peak.covers(compacted.peak):
+                cost = compacted
+        if not cost.fits(own.ledger):
+            last = self._last_request()
+            finish = task.caller.cost(last, last.max_tokens // 4, conversation.measured)
+            need = Need(cost, finish if conversation.turns else None)
+            if not await own.pool.top_up(own.agent_id, need, own.deadline):
+                return False
+        if cost is not as_it_is and not as_it_is.fits(own.ledger):
+            await self._compact()
+        return True
 
     @property
     def _findings(self) -> list[Finding]:

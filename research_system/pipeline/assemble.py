@@ -17,6 +17,10 @@ _NO_ANSWER = {
     "insufficient_evidence": "No evidence was found, so there is no answer.",
     "failed": "The research failed, so there is no answer.",
 }
+_RAN_OUT = {
+    "budget": "The money ran out before an answer was found.",
+    "time": "The time ran out before an answer was found.",
+}
 
 
 def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> Report:
@@ -38,6 +42,10 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
     if status == "insufficient_evidence" and (outage or (dark and dark.unanswered)):
         status = "failed"
     origin += [_NO_ANSWER[status]] if status in _NO_ANSWER else []
+    stops = {span.details.get("stop") for span in task.trace.spans}
+    if status == "insufficient_evidence" and (ran_out := [s for s in _RAN_OUT if s in stops]):
+        # The sources may well have the answer.
+        status, origin[-1] = "partial", _RAN_OUT[ran_out[0]]
     limit = task.config.report.max_tokens
     layout = ReportLayout(task.question, findings, unanswered, [*origin, *notes])
     if len(layout.fit(claims, limit)) < len(claims):

@@ -8,10 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from research_system.budget import Amount, Ledger
 from research_system.errors import FatalError
 from research_system.evidence import Finding
 from research_system.pipeline.agent import AgentOutcome, Assignment, least_useful_share, run_agent
 from research_system.pipeline.plan import SubQuestion, notes
+from research_system.pipeline.pool import BudgetPool
+from research_system.pipeline.reserve import lead_reserve
 from research_system.pipeline.steps import StepText, count, dependency_waves
 from research_system.pipeline.task import Task
 from research_system.text import count_tokens, take, to_json
@@ -56,7 +59,6 @@ class _Team:
         self.unstaffed: list[AgentOutcome] = []
         self._task = task
         self._limits = task.config.workers
-        self._ledger = task.research_ledger()
         latest = task.deadline(lead_shares=1) - task.trace.began
         self._seconds = min(task.reached + self._limits.phase_seconds, latest)
         self._jobs: dict[str, _Job] = {}
@@ -73,10 +75,9 @@ class _Team:
         in_time = self._task.reached + _ROUNDING < self._seconds
         return self._limits.max_workers - len(self._jobs) if in_time else 0
 
-    @property
-    def _affordable(self) -> int:
-        """How many more workers may start, each with a share that buys something."""
-        least, left = least_useful_share(self._task), self._ledger.left
+    def _affordable(self, left: Amount) -> int:
+        """How many more workers may start on `left`, each with a share that buys something."""
+        least = least_useful_share(self._task)
         return sum(left.covers(least * workers) for workers in range(1, self._places + 1))
 
     async def first_round(self, steps: Sequence[SubQuestion]) -> None:
@@ -102,7 +103,8 @@ class _Team:
                 self._waiting += filter(self._blocked, wave)
                 wave = [step for step in wave if step not in self._waiting]
                 later += self._waiting
-            spare = max(min(widest, self._affordable - len(later)) - len(wave), 0)
+            affordable = self._affordable(self._task.research_ledger().left)
+            spare = max(min(widest, affordable - len(later)) - len(wave), 0)
             fans = sum(_fans_out(step) for step in wave)
             jobs = [job for step in wave for job in self._expand(step, 1 + spare // max(fans, 1))]
             await self._run(jobs, later)
@@ -120,11 +122,14 @@ class _Team:
     async def _retry(self) -> None:
         task = self._task
         unsettled = {outcome.agent_id: outcome for outcome in self.outcomes if outcome.gaps}
-        if not unsettled or not self._affordable:
+        if not unsettled:
             return
-        check = partial(self._check_gaps, unsettled)
-        follow_ups = await task.unit("gap check", self._ledger, dict[str, str], check)
-        retried = [unsettled[agent_id] for agent_id in follow_ups][: self._affordable]
+        ledger = task.ledger.share(task.ledger.left - lead_reserve(task, agents=1))
+        if not self._affordable(ledger.left):
+            return
+        check = partial(self._check_gaps, unsettled, ledger)
+        follow_ups = await task.unit("gap check", ledger, dict[str, str], check)
+        retried = [unsettled[agent_id] for agent_id in follow_ups][: self._affordable(ledger.left)]
         if not retried:
             return
         await task.trace.decision("second round", retry_of=[first.agent_id for first in retried])
@@ -144,13 +149,15 @@ class _Team:
             else:
                 second.gaps = []
 
-    async def _check_gaps(self, unsettled: dict[str, AgentOutcome]) -> dict[str, str]:
+    async def _check_gaps(
+        self, unsettled: dict[str, AgentOutcome], ledger: Ledger
+    ) -> dict[str, str]:
         """A narrower question for each worker that is worth a retry."""
         task = self._task
         async with task.step("gap check", self._deadline, essential=False):
             payload = {**task.asked, "open": list(map(_show, unsettled.values()))}
             request = task.caller.request("lead", "gaps", payload, _GAP_CHECK_TOKENS)
-            check = await task.caller.structured(request, GapCheck, self._ledger)
+            check = await task.caller.structured(request, GapCheck, ledger)
             return {f.retry_of: f.text for f in check.follow_ups if f.retry_of in unsettled}
         return {}
 
@@ -180,21 +187,22 @@ class _Team:
         return [_Job(step.id, brief, min(step.fan_out, self._limits.max_workers))]
 
     async def _run(self, jobs: Sequence[_Job], later: Sequence[SubQuestion]) -> list[AgentOutcome]:
-        """Run jobs side by side, each on a share fixed beforehand, so none can starve another."""
+        """Run jobs side by side, each on a share of its own, so none can starve another."""
         places = self._places
         for job in jobs[places:]:
             self._skip(job.brief["question"], "The limit on workers or their time was reached.")
         jobs = jobs[:places]
-        left = self._ledger.left
+        team = self._task.research_ledger()
         total = sum(job.weight for job in jobs) + min(count(later), self._limits.max_workers)
         deadline = min(asyncio.get_running_loop().time() + self._limits.max_seconds, self._deadline)
-        assignments = []
-        for job in jobs:
-            agent_id = f"w{len(self._jobs) + 1}"
-            self._jobs[agent_id] = job
-            ledger = self._ledger.share(left * (job.weight / total))
+        staffed = {f"w{number}": job for number, job in enumerate(jobs, len(self._jobs) + 1)}
+        self._jobs |= staffed
+        shares = {name: team.share(team.left * (j.weight / total)) for name, j in staffed.items()}
+        pool, assignments = BudgetPool(self._task, shares, is_last=not later), []
+        for agent_id, job in staffed.items():
+            ledger = shares[agent_id]
             assignments.append(
-                Assignment(agent_id, job.brief, ledger, self._limits.max_steps, deadline)
+                Assignment(agent_id, job.brief, ledger, pool, self._limits.max_steps, deadline)
             )
             await self._task.trace.decision(
                 "spawn",

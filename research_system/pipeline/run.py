@@ -16,6 +16,7 @@ from research_system.pipeline.assemble import assemble
 from research_system.pipeline.follow_up import reuse
 from research_system.pipeline.orchestrate import orchestrate
 from research_system.pipeline.plan import SubQuestion, notes, plan
+from research_system.pipeline.pool import BudgetPool
 from research_system.pipeline.steps import count
 from research_system.pipeline.synthesize import synthesize
 from research_system.pipeline.task import Resources, Task
@@ -112,10 +113,12 @@ async def _plan(task: Task, known: Sequence[Finding]) -> list[SubQuestion]:
 async def _single_agent(task: Task, known: Sequence[Finding], *, hand_off: bool) -> AgentOutcome:
     task.route = "single"
     noted = notes(known, task.config.workers.return_tokens)
+    ledger = task.research_ledger()
     assignment = Assignment(
         agent_id="a",
         brief=task.asked | ({ALREADY_NOTED: noted} if noted else {}),
-        ledger=task.research_ledger(),
+        ledger=ledger,
+        pool=BudgetPool(task, {"a": ledger}, is_last=True),
         max_steps=task.config.single.max_steps,
         deadline=task.deadline(lead_shares=1),
         hand_off=hand_off,

@@ -1,7 +1,6 @@
 """Step 8: the lead writes the claims, from findings alone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -11,15 +10,11 @@ from research_system.budget import BudgetExhausted, Ledger
 from research_system.evidence import Finding
 from research_system.models.protocol import ContextOverflow
 from research_system.pipeline.agent import AgentOutcome
+from research_system.pipeline.reserve import JSON_OVERHEAD, WRITING_SHARE
 from research_system.pipeline.steps import StepText
 from research_system.pipeline.task import Task
 from research_system.report import Claim
 from research_system.text import count_tokens, one_line, take, to_json
-
-# Of the money that is left, what writing may use. Verifying needs the rest.
-_WRITING_SHARE = 0.7
-# Claims as JSON are longer than the same claims as Markdown.
-_JSON_OVERHEAD = 1.5
 
 
 class DraftClaim(BaseModel):
@@ -63,7 +58,7 @@ async def synthesize(task: Task, outcomes: Sequence[AgentOutcome]) -> tuple[list
 
 
 async def _write(task: Task, by_agent: list[list[Finding]], gaps: list[str]) -> Draft:
-    ledger = task.ledger.share(task.ledger.left * _WRITING_SHARE)
+    ledger = task.ledger.share(task.ledger.left * WRITING_SHARE)
     room = task.caller.endpoints["lead"].context_tokens // 2
     shown = [[finding.summary() for finding in findings] for findings in by_agent]
     try:
@@ -84,20 +79,19 @@ async def _ask(
 ) -> Draft:
     """Ask for claims of at most `tokens`, or of as many as the budget and the context allow."""
     caller = task.caller
-    request = caller.request("lead", step, payload, round(tokens * _JSON_OVERHEAD))
-    affordable = caller.affordable_output(request, ledger)
-    wanted = request.max_tokens - caller.endpoints["lead"].reasoning_tokens
-    # Room for thinking gives way first, down to half of what can be paid for.
-    room = min(wanted, max(affordable - (request.max_tokens - wanted), affordable // 2))
+    longest = round(tokens * JSON_OVERHEAD)
+    request = caller.request("lead", step, payload | {"max_tokens": tokens}, longest, Draft)
+    wanted = request.max_tokens
+    room = min(wanted, caller.affordable_output(request, ledger))
     needed = min(wanted, count_tokens(to_json([f["claim"] for f in payload["findings"]])) * 2)
     if room < needed / 2:
         # The findings as they stand make a fuller report than the lead could pay for.
         raise BudgetExhausted
     if room < needed:
         task.notes.append("The report was shortened to fit the budget.")
-    tokens = max(round(room / _JSON_OVERHEAD), 1)
-    told = caller.request("lead", step, payload | {"max_tokens": tokens}, request.max_tokens)
-    draft = await caller.structured(replace(told, max_tokens=request.max_tokens), Draft, ledger)
+    tokens = max(round(room / JSON_OVERHEAD), 1)
+    request = caller.request("lead", step, payload | {"max_tokens": tokens}, room)
+    draft = await caller.structured(request, Draft, ledger)
     for claim in draft.claims:
         claim.finding_ids = [name.strip() for ids in claim.finding_ids for name in ids.split(",")]
     return draft

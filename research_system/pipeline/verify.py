@@ -56,7 +56,7 @@ async def _check(task: Task, waiting: list[dict[str, object]], supported: dict[s
     room = min(_BATCH_TOKENS, task.caller.endpoints["verifier"].context_tokens // 2)
     while batch := take(waiting, room, dict) or waiting[:1]:
         tokens = 100 + _TOKENS_PER_CHECK * len(batch)
-        request = task.caller.request("verifier", "verify", {"claims": batch}, tokens)
+        request = task.caller.request("verifier", "verify", {"claims": batch}, tokens, Checks)
         try:
             # A reply that the budget cuts short would check nothing; a smaller batch may fit.
             if task.caller.affordable_output(request, task.ledger) < tokens:

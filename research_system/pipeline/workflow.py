@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from research_system.budget import Ledger
 from research_system.models.protocol import Message, Request
+from research_system.models.schemas import schema_of
 from research_system.pipeline.actions import NewFinding
 from research_system.pipeline.agent import AgentOutcome
 from research_system.pipeline.task import Task, contained, why_stopped
@@ -31,7 +32,11 @@ async def run_workflow(task: Task) -> AgentOutcome:
             found = await task.tools.search(task.question, ledger)
             if found["hits"]:
                 results, span.details["stop"] = await _read(task, found, ledger)
-                said = await task.caller.structured(_request(task, results), Extraction, ledger)
+                request = _request(task, results)
+                least = min(request.max_tokens, task.config.agent.max_output_tokens)
+                room = min(request.max_tokens, task.caller.affordable_output(request, ledger))
+                request = replace(request, max_tokens=max(room, least))
+                said = await task.caller.structured(request, Extraction, ledger)
                 await _note(task, said.findings, {hit["url"] for hit in found["hits"]})
                 outcome.gaps = list(filter(None, map(one_line, said.gaps)))
         stop = span.details["stop"]
@@ -75,7 +80,7 @@ def _request(task: Task, results: list[dict[str, Any]]) -> Request:
         Message("user", to_json({"results": results})),
         Message("user", task.prompts["last_step"]),
     )
-    return replace(opening, messages=messages)
+    return replace(opening, messages=messages, output=schema_of(Extraction, opening.step))
 
 
 async def _note(task: Task, findings: list[NewFinding], seen: set[str]) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from evals.judges.config import JudgeConfig
 from evals.judges.llm.replies import SCHEMA
@@ -12,11 +11,12 @@ from evals.judges.spending import CapReached, judge_cap
 from research_system.budget import Usage
 from research_system.config import ModelConfig
 from research_system.errors import FatalError
-from research_system.models.catalog import open_endpoint
+from research_system.models.catalog import listing_of, open_endpoint
+from research_system.models.estimates import PROVIDER_PREAMBLE
 from research_system.models.protocol import (
     ContextOverflow,
-    ModelError,
     RateLimited,
+    Refused,
     Rejected,
     Reply,
     Request,
@@ -31,9 +31,6 @@ _THINKING_TOKENS = 16_000
 _LEAST_THINKING_TOKENS = 500
 _SECONDS_TO_START = 60
 _TOKENS_A_SECOND = 40
-# Providers put text of their own around a schema.
-_PROVIDER_PREAMBLE = 600
-_ABOUT_FORMAT = re.compile(r"response.?format|json.?(schema|object)|structured output", re.I)
 _ABOUT_LENGTH = re.compile(r"max_(\w+_)?tokens", re.I)
 
 
@@ -42,7 +39,6 @@ class _Form:
     """The parts of a request that a server may refuse."""
 
     thinking: int
-    output: Literal["schema", "json", "text"] = "schema"
     temperature: bool = True
 
 
@@ -50,10 +46,7 @@ class Client:
     def __init__(self, config: JudgeConfig) -> None:
         shared = config.model_dump(include=set(ModelConfig.model_fields), exclude_none=True)
         endpoint = open_endpoint(ModelConfig(**shared), "judge")
-        # Only now: `open_endpoint` has told LiteLLM not to download its tables.
-        from research_system.models.litellm_model import listing
-
-        listed = listing(config.name)
+        listed = listing_of(config.name)
         self._config, self.price, self._context = config, endpoint.price, endpoint.context_tokens
         self._longest_reply = listed.output or self._context
         thinks = bool(endpoint.reasoning_tokens)
@@ -93,42 +86,36 @@ class Client:
         while True:
             try:
                 reply = await self._send(request, form, bill)
-            except (Rejected, Unavailable) as error:
+            except Rejected as error:
                 if (plainer := self._plainer(form, error)) is None:
                     raise
                 form = plainer
             else:
                 self._accepted = form
+                if reply.refusal:
+                    raise Refused(f"{self._config.name} would not answer: {reply.refusal:.200}")
                 return reply
 
-    def _plainer(self, form: _Form, error: ModelError) -> _Form | None:
+    def _plainer(self, form: _Form, error: Rejected) -> _Form | None:
         """The form to try after `error`, if the form may be what was refused."""
-        said, refused = str(error), isinstance(error, Rejected)
-        if isinstance(error, ContextOverflow) or (refused and _ABOUT_LENGTH.search(said)):
+        said = str(error)
+        if isinstance(error, ContextOverflow) or _ABOUT_LENGTH.search(said):
             ours = self._config.reasoning_tokens is None and form.thinking > _LEAST_THINKING_TOKENS
             return replace(form, thinking=form.thinking // 4) if ours else None
-        if refused and "temperature" in said.lower() and form.temperature:
+        if "temperature" in said.lower() and form.temperature:
             if self._config.temperature is not None:
                 raise FatalError(f"{said.rstrip('.')}. Leave judge.temperature out.")
             return replace(form, temperature=False)
-        # Servers refuse a format in many wordings, so until one has worked any refusal may be that.
-        suspect = _ABOUT_FORMAT.search(said) or (refused and self._accepted is None)
-        if suspect and form.output != "text":
-            return replace(form, output="json" if form.output == "schema" else "text")
         return None
 
     async def _send(self, request: Request, form: _Form, bill: Callable[[float], None]) -> Reply:
         """One call. Where the provider does not say what it cost, that is estimated."""
-        request = replace(
-            request,
-            max_tokens=min(request.max_tokens + form.thinking, self._longest_reply),
-            output=SCHEMA if form.output == "schema" else None,
-            json_mode=form.output == "json",
-        )
+        limit = min(request.max_tokens + form.thinking, self._longest_reply)
+        request = replace(request, max_tokens=limit, output=SCHEMA)
         model = self._with_temperature if form.temperature else self._without_temperature
         cap, sent = judge_cap(), request.estimated_tokens
         # No token is less than a byte.
-        worst_case = self.price.of(Usage(request.size + _PROVIDER_PREAMBLE, request.max_tokens)).usd
+        worst_case = self.price.worst(request.size + PROVIDER_PREAMBLE, limit).usd
         async with cap.hold(worst_case) as affordable:
             if not affordable:
                 raise CapReached(worst_case)

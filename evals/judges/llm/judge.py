@@ -21,7 +21,6 @@ from research_system.models.protocol import (
     InvalidOutput,
     Message,
     ModelError,
-    RateLimited,
     Rejected,
     Request,
     TimedOut,
@@ -166,6 +165,6 @@ def _judgment(supported: bool, reason: str) -> Judgment:
 
 
 def _pause(error: ModelError, failures: int) -> float:
-    asked = error.retry_after if isinstance(error, RateLimited) else None
+    asked = error.retry_after if isinstance(error, Transient) else None
     backoff = 2.0 ** (failures - 1) * random.Random().uniform(0.25, 0.75)
     return min(backoff if asked is None else asked, _MAX_PAUSE_SECONDS)

@@ -9,10 +9,8 @@ from pydantic import BaseModel, StrictBool, ValidationError
 
 from evals.judges.llm.batches import BatchItem
 from research_system.models.protocol import Reply
-from research_system.models.schemas import schema_of
+from research_system.models.schemas import END_OF_THINKING, answer_in, schema_of
 
-_END_OF_THOUGHT = "</think>"
-_FENCE = re.compile(r"\A```(?:json)?|```\Z", re.IGNORECASE)
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
@@ -38,7 +36,7 @@ def read_verdicts(reply: Reply, batch: Sequence[BatchItem]) -> dict[BatchItem, I
     if len(batch) == len(found) == 1 and not found[0].id:
         # One item needs no id, unless the verdict could be a quotation of one that was planted.
         [item] = batch
-        if not (reply.truncated or _END_OF_THOUGHT in item.source.json + item.json):
+        if not (reply.truncated or END_OF_THINKING in item.source.json + item.json):
             with suppress(ValidationError):
                 return {item: ItemVerdict.model_validate_json(answer)}
     given = {item: [verdict for verdict in found if verdict.id == item.id] for item in batch}
@@ -50,19 +48,9 @@ def read_verdicts(reply: Reply, batch: Sequence[BatchItem]) -> dict[BatchItem, I
 
 
 def _answer(reply: Reply) -> str:
-    """What follows the model's thinking, if that is JSON: a refusal may quote a verdict.
-
-    Some chat templates leave the opening `<think>` out, and a reason may quote the closing one.
-    """
-    parts = reply.message.content.split(_END_OF_THOUGHT)
-    starts = range(len(parts))
-    texts = [_FENCE.sub("", _END_OF_THOUGHT.join(parts[n:]).strip()).strip() for n in starts]
-    for text in texts:
-        with suppress(ValueError, RecursionError):
-            json.loads(text)
-            return text
-    last = texts[-1]
-    return last if _OPENING.match(last) and (reply.truncated or last.endswith(("}", "]"))) else ""
+    """What follows the model's thinking, if that is JSON: a refusal may quote a verdict."""
+    text = answer_in(reply.message.content)
+    return text if _OPENING.match(text) and (reply.truncated or text.endswith(("}", "]"))) else ""
 
 
 def _verdicts(text: str) -> Iterator[ItemVerdict]:

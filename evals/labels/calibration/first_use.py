@@ -8,7 +8,6 @@ from evals.judges.llm.client import Client
 from evals.judges.spending import SpendCap, judging_under
 from evals.labels.calibration.calibrate import Progress, calibrate
 from evals.labels.calibration.public import public_labels
-from research_system.budget import Usage
 from research_system.errors import InputError
 from research_system.files import write_text
 
@@ -31,7 +30,7 @@ def most_usd(config: JudgeConfig) -> float:
     client = Client(config)
     calls = len(SETS) * ITEMS // config.batch_size + _SPARE_CALLS
     sent, written = calls * _FRAME_BYTES, calls * client.reply_tokens(config.batch_size)
-    return client.price.of(Usage(_TEXT_BYTES + sent, written)).usd
+    return calls * client.price.worst((_TEXT_BYTES + sent) // calls, written // calls).usd
 
 
 async def measure_judge(

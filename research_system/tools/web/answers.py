@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from research_system.text import cut, encodable, one_line
 from research_system.tools.web.addresses import MAX_URL_CHARS
@@ -33,6 +33,8 @@ class SearchReply(CallResult):
     found: tuple[SearchHit, ...] = ()
     failure: Failure | None = None
     retry_after: float | None = None
+    message: str = Field("", exclude=True)
+    """What the provider said of a failure. It may name the account, so no tape keeps it."""
 
 
 def clean_results(results: Iterable[Any]) -> tuple[SearchHit, ...]:

@@ -1,41 +1,25 @@
 """One search at one of LiteLLM's providers. Importing this takes seconds."""
 
-import os
-import warnings
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 from research_system.config import WebConfig
 from research_system.errors import FatalError, InputError
+from research_system.models.failures import is_account_error, message_of, retry_after, status_of
+from research_system.models.litellm_calls import (
+    SEARCH_PROVIDERS,
+    litellm,
+    search_provider,
+    unlogged,
+)
 from research_system.relayed import CallLost, relayed
 from research_system.text import one_line
 from research_system.tools.web.answers import Failure, SearchReply, clean_results
 
-# Without these it downloads tables, and prices could change from one run to the next.
-os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
-# Call 501 to one host would wait for a connection, on its own time limit. 0 would mean 100.
-os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT", "10000")
-os.environ.setdefault("AIOHTTP_CONNECTOR_LIMIT_PER_HOST", "10000")
-
-import litellm
-from litellm.types.utils import SearchProviders
-from litellm.utils import ProviderConfigManager
-
-from research_system.models.litellm_calls import unlogged
-from research_system.models.litellm_model import retry_after
-
-warnings.filterwarnings("ignore", r"coroutine '.*async_search' was never")
-
-_NAMES = sorted(provider.value for provider in SearchProviders)
-# 432 and 433 are Tavily's for a plan that is used up.
-_NO_ACCOUNT = (401, 402, 403, 404, 432, 433)
-
 
 def require_known(name: str, where: str) -> None:
-    if name not in _NAMES:
-        raise InputError(f"{where}: LiteLLM has no provider {name!r}; it has {', '.join(_NAMES)}.")
+    if name not in SEARCH_PROVIDERS:
+        known = ", ".join(SEARCH_PROVIDERS)
+        raise InputError(f"{where}: LiteLLM has no provider {name!r}; it has {known}.")
 
 
 def price(config: WebConfig, name: str, results: int) -> float:
@@ -55,7 +39,7 @@ def price(config: WebConfig, name: str, results: int) -> float:
 
 def require_key(config: WebConfig, name: str) -> None:
     """Raises `InputError` where the environment lacks the provider's key or address."""
-    provider, address = _provider(name), config.api_base.get(name)
+    provider, address = search_provider(name), config.api_base.get(name)
     try:
         provider.validate_environment(headers={}, api_base=address)
         provider.get_complete_url(api_base=address, optional_params={})
@@ -73,7 +57,7 @@ def require_key(config: WebConfig, name: str) -> None:
 async def ask(
     config: WebConfig, name: str, query: str, results: int, domains: Sequence[str]
 ) -> SearchReply:
-    """One attempt. Of a failure only the kind is kept: a provider's message may quote the key."""
+    """One attempt. A failure is a reply too."""
     try:
         return await relayed(_ask, config, name, query, results, domains)
     except CallLost:
@@ -87,7 +71,7 @@ async def _ask(
         require_key(config, name)
     except InputError as error:
         raise FatalError(str(error)) from None
-    most = _provider(name).max_search_domain_filter_entries() or len(domains)
+    most = search_provider(name).max_search_domain_filter_entries() or len(domains)
     arguments = {
         "query": query,
         "search_provider": name,
@@ -100,19 +84,18 @@ async def _ask(
     try:
         response = await litellm.asearch(**unlogged("asearch", arguments))
     except Exception as error:
-        status = getattr(error, "status_code", None) or 500
-        return SearchReply(provider=name, failure=_failure(status), retry_after=retry_after(error))
+        return SearchReply(
+            provider=name,
+            failure=_failure(error),
+            retry_after=retry_after(error),
+            message=message_of(error),
+        )
     return SearchReply(provider=name, found=clean_results(response.results))
 
 
-@cache
-def _provider(name: str) -> Any:
-    return ProviderConfigManager.get_provider_search_config(SearchProviders(name))
-
-
-def _failure(status: int) -> Failure:
-    if status in _NO_ACCOUNT:
+def _failure(error: Exception) -> Failure:
+    if is_account_error(error):
         return "refused"
-    if status == 429:
+    if (status := status_of(error)) == 429:
         return "rate_limited"
     return "rejected" if status in (400, 413, 414, 422) else "unavailable"

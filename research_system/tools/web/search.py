@@ -157,7 +157,8 @@ def _given_up(failures: Sequence[SearchReply]) -> Exception:
     said, kinds = "; ".join(map(_described, failures)), {f.failure for f in failures}
     if kinds == {"refused"}:
         hint = " SearXNG must have json among its search.formats." * ("searxng" in said)
-        return FatalError(f"No search can be made: {said}. Check them.{hint}")
+        quoted = "".join(f" {f.provider} said: {f.message}" for f in failures if f.message)
+        return FatalError(f"No search can be made: {said}. Check them.{hint}{quoted}")
     if kinds <= {"refused", "rejected"}:
         return Rejected(said)
     return Unavailable(f"web search is down: {said}")
