@@ -30,8 +30,8 @@ class Measured:
 class Cost:
     """Of some calls, made one after another."""
 
-    likely: Amount = Amount()
-    peak: Amount = Amount()
+    likely: Amount
+    peak: Amount
     """What must be free before the first, so that each can reserve its worst case in turn."""
 
     def then(self, later: "Cost") -> "Cost":
@@ -106,7 +106,7 @@ class Estimator:
     def reply_limit(self, endpoint: Endpoint, sent: Input, answer: int, ledger: Ledger) -> int:
         """The `max_tokens` to send, for the whole answer and the thinking before it.
 
-        Raises `BudgetExhausted` sooner than give less: a reply that is cut off is paid for and lost.
+        Raises `BudgetExhausted` where that does not fit: a reply that is cut off is money lost.
         """
         likely, worst = self._output_left(endpoint, sent, ledger)
         least = answer + self._least_room(endpoint)

@@ -65,7 +65,7 @@ class BudgetPool:
                 spent, untouched = spent + cost.likely, untouched.most(cost.peak - cost.likely)
             return left - spent - untouched
 
-        costs = {name: need.finish or Cost() for name, need in needs.items()}
+        costs = {name: need.finish or Cost(Amount(), Amount()) for name, need in needs.items()}
         funded = []
         for name in sorted(needs, key=lambda name: shares[name].spent.picodollars):
             if spare((costs | {name: needs[name].go_on}).values()).covers(Amount()):
