@@ -3,7 +3,7 @@
     pip install smolagents
     export OPENAI_API_KEY=...  # and OPENAI_BASE_URL, for another server
     research compare --arm single --arm docs/examples/smolagents_arm.py:answer \\
-        --model openai/gpt-4o-mini --limit 20 --repeats 1
+        --model openai/gpt-6-luna --limit 20 --repeats 1
 """
 
 import json
@@ -15,7 +15,7 @@ from smolagents import AgentGenerationError, LogLevel, OpenAIModel, ToolCallingA
 from evals.arms import Down
 
 # Kept in this file, and not in the environment, so that the gate sees a change to them.
-MODEL = "gpt-4o-mini"
+MODEL = "gpt-6-luna"
 INPUT_PRICE, OUTPUT_PRICE = 0.15, 0.60  # USD per million tokens
 MAX_STEPS = 15
 INSTRUCTIONS = """\

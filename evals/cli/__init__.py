@@ -17,6 +17,7 @@ from evals.cli import (
     claims,
     data,
     diagnose,
+    doctor,
     experiment,
     freeze,
     gate,
@@ -32,13 +33,13 @@ from evals.cli import (
 __all__ = ["main"]
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Set up a suite": [init.init, freeze.freeze],
+    "Set up": [init.init, doctor.doctor, freeze.freeze],
     "Run and compare": [run.compare, run.run, score.score, experiment.experiment, plan.plan],
     "Decide and explain": [gate.gate, analyze.analyze, diagnose.diagnose, claims.claims],
     "Check the judge": [judge.judge, judge.calibrate],
     "Use the pipeline in production": [ask.ask, serve.serve, serve.key, serve.export, ab.ab],
 }
-_NESTED = {"data": (data.app, "Set up a suite"), "label": (label.app, "Check the judge")}
+_NESTED = {"data": (data.app, "Set up"), "label": (label.app, "Check the judge")}
 
 
 class _ByJob(TyperGroup):

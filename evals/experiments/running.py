@@ -15,7 +15,7 @@ from evals.runner.planning import plan_agent, plan_run
 from evals.runs.describe import differences, material
 from evals.runs.external import reaches, uncapped
 from evals.runs.folder import load_manifest
-from evals.runs.preparation import Setup, prepare
+from evals.runs.preparation import Setup, at_one_cap, prepare
 from evals.suites import Suite
 from research_system.config import Mode
 from research_system.errors import InputError
@@ -60,7 +60,8 @@ class Schedule:
             subject = "the pipeline's arms" if agents else "the experiment"
             text += f" The most that {subject} can spend is {self._pipeline_usd:,.2f} USD."
         text = " ".join([text, *agents])
-        text = f"{text} {self.runs[0].setup.judge_note}".rstrip()
+        setup = self.runs[0].setup
+        text = " ".join(filter(None, [text, setup.cap_note, setup.judge_note]))
         if (judge := self.runs[0].manifest.judge.name) not in LOCAL:
             text += f" The judge, {judge}, is paid for on top of that."
         return text
@@ -104,6 +105,8 @@ def schedule(
         pages = (setup.config.corpus, setup.config.live)
         setup = replace(setup, suite=suites.setdefault(pages, setup.suite))
         opened.append((setup, _open(experiment, arm)))
+    setups = at_one_cap([setup for setup, _ in opened])
+    opened = [(setup, own) for setup, (_, own) in zip(setups, opened, strict=True)]
     runs = {
         arm.folder: _plan(arm, own, with_judge(setup, opened), repeats or file.repeats, remote)
         for arm, (setup, own) in zip(arms, opened, strict=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from evals.arms.spec import open_arm
 from evals.gate import agents
+from evals.gate.aliases import moved_aliases
 from evals.gate.record import OpenedRun
 from evals.judges.config import AUTO
 from evals.runner.planned import PlannedRun
@@ -76,10 +77,16 @@ def plan_candidate(
     # With a limit, a suite that has only grown at its end is still the baseline's.
     setup = prepare(source, carried + given, limit=old.suite.questions, stage=old.stage)
     recorded = (baseline.folder / recording.NAME).is_file()
+    moved: list[str] = []
     opened = open_arm(arm, key_env) if arm else agents.arm_of(baseline)
     if isinstance(opened, str):
         recordings = [baseline.folder] * recorded + list(recordings)
         run = plan_run(setup, opened, old.repeats, out, recordings=recordings, calls=calls)
+        if run.recordings and run.may_call:
+            moved = list(moved_aliases(baseline.run, setup.config))
+        if moved:
+            run = plan_run(setup, opened, old.repeats, out, calls="record")
+            run = replace(run, folder=out or Path(f"{run.folder}-{digest(*moved)[:4]}"))
     elif recordings or calls == "replay":
         raise InputError(
             f"The calls of {opened.info.name} are not recorded, and cannot be replayed."
@@ -98,6 +105,7 @@ def plan_candidate(
 
     listed = ", ".join(f"{key}={value}" for key, value in kept.items())
     notes = [f"Kept from the baseline, in place of today's defaults: {listed}."] if kept else []
+    notes += [f"{sentence} So nothing is replayed." for sentence in moved]
     if run.agent:
         notes.append(f"Every task of {run.agent.info.name} is run live; nothing is replayed.")
     elif not recorded and calls != "record":

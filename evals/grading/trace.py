@@ -25,11 +25,17 @@ def quotes_of(report: Report) -> list[Quote]:
 
 
 def path_taken(report: Report, crash: str | None) -> dict[str, object]:
+    served = {
+        "_".join(f"{call.model}={call.details['served_by']}".split())
+        for call in report.trace
+        if "served_by" in call.details
+    }
     return {
         "triage_route": report.triage_route,
         "route": report.mode,
         "status": "crashed" if crash else report.status,
         "usd_source": "measured",
+        "served_models": " ".join(sorted(served)) or None,
         "searches": sum((span.kind, span.name) == ("tool", "search") for span in report.trace),
     }
 

@@ -34,7 +34,7 @@ def load_judge(name_or_config: str | JudgeConfig = AUTO) -> Judge:
     if config.name.startswith("builtin/") or get_close_matches(config.name.lower(), (*LOCAL, AUTO)):
         raise InputError(
             f'the judge is "{config.name}"; use "lexical", "nli", "auto" or a LiteLLM model such as'
-            " openai/gpt-4o-mini."
+            " openai/gpt-6-luna."
         )
     if thresholds:
         raise InputError(f"{config.name} answers yes or no; leave out judge.{min(thresholds)}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from evals.reporting.arms import title
-from evals.reporting.metrics import count, interval, score
+from evals.reporting.metrics import count, interval, percent, score
 
 MARGIN = 0.05
 """The gain in fact recall that the candidate must show."""
@@ -87,6 +87,18 @@ def sentence(
         f"{score(recall['estimate'], '+')} (95% interval {interval(recall['low'], recall['high'])}"
         f", {count(recall['n_questions'], 'question')}). {cost}{_advice(recall)}"
     )
+
+
+def cap_sentence(spend: dict[str, dict[str, float]]) -> str:
+    """How often the cap cut each capped arm short. Empty where that is not known."""
+    known = {arm: own for arm, own in spend.items() if not math.isnan(own["hit_cap"])}
+    if not known:
+        return ""
+    caps = " and ".join(dict.fromkeys(f"{own['cap_usd']:g}" for own in known.values()))
+    if not any(own["hit_cap"] for own in known.values()):
+        return f"The cap of {caps} USD a task cut no run short."
+    shares = " and ".join(f"{percent(own['hit_cap'])} of the {a} runs" for a, own in known.items())
+    return f"The cap of {caps} USD a task cut short {shares}, so the result holds for this cap."
 
 
 def precision_sentence(precision: dict[str, Any], match: Match) -> str:

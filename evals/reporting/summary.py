@@ -78,6 +78,8 @@ def summarize(
     sentences = [verdict["sentence"] for verdict in verdicts.values()]
     if any(len(slices[kind].baseline) == len(arms.baseline) for kind in KINDS if kind in slices):
         del sentences[0]  # With one kind of question, "overall" would say the same again.
+    spend = {arm: figures["arms"][arm]["spend"]["overall"] for arm in ours}
+    sentences += filter(None, [answer.cap_sentence(spend)])
     if absent := [kind for kind in KINDS if kind not in slices]:
         sentences.append(f"No question in this run is labelled {' or '.join(absent)}.")
     figures = _strict(figures)

@@ -41,6 +41,7 @@ def announcement(folder: Path, runs: Sequence[PlannedRun]) -> str:
         return f"{folder} is finished already, so nothing is run again.{again}"
     each = "" if agents else f" at most {manifest.max_usd:g} USD each,"
     lines = [f"{total:,} tasks,{each} into {folder}."]
+    lines.append(runs[0].setup.cap_note)
     if left < total:
         lines.append(f"Resuming: {total - left:,} are finished.")
     if ours:

@@ -2,7 +2,16 @@
 
 from research_system.config import ROLES
 
-TEXT_COLUMNS = ("question_id", "kind", "group", "triage_route", "route", "status", "usd_source")
+TEXT_COLUMNS = (
+    "question_id",
+    "kind",
+    "group",
+    "triage_route",
+    "route",
+    "status",
+    "usd_source",
+    "served_models",
+)
 
 CHECKLIST_COLUMNS = (
     "fact_recall",

@@ -1,12 +1,13 @@
 """All that an evaluation depends on, loaded and checked before any money is spent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 from evals.judges import JudgeConfig, judge_config
+from evals.runs.caps import scaled_cap
 from evals.suites import Suite, load_suite
 from evals.suites.catalog import BUNDLED
 from evals.suites.suite import make_suite
@@ -19,9 +20,10 @@ from research_system.tools.web import check_web
 Stage = Literal["full", "triage"]
 
 PASS_RECALL = 0.8
+_CAP = ("budget", "max_usd")
 _SETTING_OF_FLAG = {
     "model": ("model", "name"),
-    "max_usd": ("budget", "max_usd"),
+    "max_usd": _CAP,
     "judge": ("judge", "name"),
     "corpus": ("corpus",),
 }
@@ -44,6 +46,9 @@ class Setup:
     judge: JudgeConfig
     pass_recall: float
     stage: Stage
+    cap_note: str = ""
+    """Set where the cap is a bundled suite's, scaled to the prices of the models."""
+    cap_is_given: bool = False
     judge_note: str | None = None
     """What to say of the judge before the run. None until `auto` has been settled."""
 
@@ -82,8 +87,16 @@ def prepare(
         loaded = load_suite(suite)
         source = suite if suite in BUNDLED else str(Path(suite).expanduser().resolve())
     _recent[source] = loaded
+    has_cap, cap_is_given = (
+        any(key == _CAP for _, key, _ in own) for own in (loaded.settings, settings)
+    )
     settings = [*loaded.settings, *settings]
-    config = pipeline_config(settings)
+    config, cap_note = pipeline_config(settings), ""
+    if source in BUNDLED and has_cap and not cap_is_given:
+        own, scaled = config.budget.max_usd, scaled_cap(config)
+        if scaled != own:
+            config = with_cap(config, scaled)
+            cap_note = f"The cap is the suite's {own:g} USD, scaled to the models' prices."
     Prompts(config.prompts)
     corpus = load_corpus(config.corpus) if config.corpus else loaded.corpus
     note = loaded.note + (" Run on another corpus than its own." if config.corpus else "")
@@ -99,7 +112,25 @@ def prepare(
             " `research run --stage triage`."
         )
     used = make_suite(loaded.name, note.strip(), loaded.questions[:limit], corpus, loaded.settings)
-    return Setup(used, source, config, judge_config(settings), _pass_recall(settings), stage)
+    judge, pass_recall = judge_config(settings), _pass_recall(settings)
+    return Setup(used, source, config, judge, pass_recall, stage, cap_note, cap_is_given)
+
+
+def with_cap(config: Config, usd: float) -> Config:
+    return config.model_copy(update={"budget": config.budget.model_copy(update={"max_usd": usd})})
+
+
+def at_one_cap(setups: Sequence[Setup]) -> list[Setup]:
+    """Arms that were given no cap all get the highest of their scaled ones."""
+    shared = [setup for setup in setups if not setup.cap_is_given]
+    if not any(setup.cap_note for setup in shared):
+        return list(setups)
+    highest = max(shared, key=lambda setup: setup.config.budget.max_usd)
+    usd, note = highest.config.budget.max_usd, highest.cap_note
+    return [
+        s if s.cap_is_given else replace(s, config=with_cap(s.config, usd), cap_note=note)
+        for s in setups
+    ]
 
 
 def pipeline_config(settings: Settings) -> Config:

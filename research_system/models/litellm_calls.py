@@ -1,5 +1,6 @@
 """Imports LiteLLM, set up to stay offline and quiet. Every use of its private parts is here."""
 
+import json
 import logging
 import os
 import uuid
@@ -19,12 +20,14 @@ from litellm.litellm_core_utils.rules import Rules
 from litellm.types.utils import SearchProviders
 from litellm.utils import ProviderConfigManager, function_setup
 
-__all__ = ["SEARCH_PROVIDERS", "litellm", "search_provider", "unlogged"]
+__all__ = ["SEARCH_PROVIDERS", "litellm", "model_that_answered", "search_provider", "unlogged"]
 
 # It would print help to stdout, where --json promises one JSON value.
 litellm.suppress_debug_info = True
 # Its housekeeping speaks up after a second asyncio.run(), and when a call is cancelled early.
-logging.getLogger("LiteLLM").addFilter(lambda r: "event loop changed" not in str(r.msg))
+# It also warns of each parameter that a model does not take; a run's notes name those that matter.
+_NOISE = ("event loop changed", "Dropping unsupported params")
+logging.getLogger("LiteLLM").addFilter(lambda r: not any(n in str(r.msg) for n in _NOISE))
 warnings.filterwarnings(
     "ignore", r"coroutine '.*(acompletion|async_completion|async_search)\w*' was never"
 )
@@ -49,6 +52,14 @@ def unlogged(call_type: str, arguments: dict[str, Any]) -> dict[str, Any]:
     )
     vars(log).update(response_cost_calculator=_nothing, claim_async_success_log=_nothing)
     return arguments | {"litellm_logging_obj": log}
+
+
+def model_that_answered(arguments: dict[str, Any]) -> str | None:
+    """For a call to the Responses API, where LiteLLM puts the name that was asked for instead."""
+    if "/responses/" not in arguments["model"] or "litellm_logging_obj" not in arguments:
+        return None
+    body = arguments["litellm_logging_obj"].model_call_details.get("original_response")
+    return str(json.loads(body).get("model", "")) if isinstance(body, str) else None
 
 
 def search_provider(name: str) -> Any:

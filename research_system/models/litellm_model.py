@@ -8,7 +8,7 @@ from research_system.budget import Usage
 from research_system.config import ModelConfig
 from research_system.errors import InputError
 from research_system.models.failures import failure_of
-from research_system.models.litellm_calls import litellm, unlogged
+from research_system.models.litellm_calls import litellm, model_that_answered, unlogged
 from research_system.models.litellm_requests import OutputForm, RequestWriter
 from research_system.models.protocol import (
     Dropped,
@@ -22,7 +22,7 @@ from research_system.models.protocol import (
 )
 from research_system.models.schemas import thinking_in
 from research_system.relayed import CallLost, relayed
-from research_system.text import count_tokens, encodable, one_line
+from research_system.text import BYTES_PER_TOKEN, count_tokens, encodable, one_line
 
 _FORMS: tuple[OutputForm, ...] = get_args(OutputForm)
 _ABOUT_FORMAT = re.compile(r"response.?format|json.?(schema|object)|structured output", re.I)
@@ -71,7 +71,7 @@ class LiteLLMModel:
         address = {"api_base": self._config.api_base, "api_key": self._key}
         arguments |= {key: value for key, value in address.items() if value}
         try:
-            response = await litellm.acompletion(**unlogged("acompletion", arguments))
+            response = await litellm.acompletion(**(sent := unlogged("acompletion", arguments)))
         except Exception as error:
             # Not chained: the cause may quote the key.
             raise failure_of(error, name, self._key) from None
@@ -85,7 +85,12 @@ class LiteLLMModel:
         )
         content = encodable(said.content or "")
         shown = getattr(said, "reasoning_content", None) or thinking_in(content, truncated)
-        usage = _usage(response, count_tokens(encodable(shown)))
+        thought = count_tokens(encodable(shown))
+        if getattr(said, "thinking_blocks", None) and response.usage:
+            # A signed block holds a summary of the thinking, or nothing of it.
+            visible = Message("assistant", content, calls).size // BYTES_PER_TOKEN
+            thought = max(thought, response.usage.completion_tokens - visible)
+        usage = _usage(response, thought)
         message = Message(
             "assistant",
             content,
@@ -93,7 +98,8 @@ class LiteLLMModel:
             thinking=self._writer.thinking_of(said) if calls else "",
             thinking_tokens=usage.thinking_tokens if usage else 0,
         )
-        return Reply(message, usage, truncated, _refusal(choice), encodable(response.model or ""))
+        served_by = encodable(model_that_answered(sent) or response.model or "")
+        return Reply(message, usage, truncated, _refusal(choice), served_by)
 
 
 def _may_be_about_format(error: ModelError, *, proven: bool) -> bool:
@@ -110,7 +116,7 @@ def _refusal(choice: Any) -> str:
     return "a safety filter blocked it" if choice.finish_reason == "content_filter" else ""
 
 
-def _usage(response: Any, shown_thinking: int) -> Usage | None:
+def _usage(response: Any, thought: int) -> Usage | None:
     usage = getattr(response, "usage", None)
     # LiteLLM fills in zeros where the provider sent nothing.
     if not usage or not usage.prompt_tokens or usage.prompt_tokens < 0:
@@ -120,8 +126,8 @@ def _usage(response: Any, shown_thinking: int) -> Usage | None:
         getattr(usage.prompt_tokens_details, name, None) or 0
         for name in ("cached_tokens", "cache_write_tokens")
     )
-    thinking = getattr(usage.completion_tokens_details, "reasoning_tokens", None) or shown_thinking
-    return Usage(usage.prompt_tokens, output, read, written, min(thinking, output))
+    counted = getattr(usage.completion_tokens_details, "reasoning_tokens", None) or 0
+    return Usage(usage.prompt_tokens, output, read, written, min(max(counted, thought), output))
 
 
 def _find_key(config: ModelConfig, section: str) -> str | None:

@@ -22,5 +22,5 @@ def require_extra() -> None:
     if not has_extra():
         raise InputError(
             'The judge nli needs the extra "local". In a clone, run: pip install ".[local]"\n'
-            "Or judge with a hosted model, such as --judge openai/gpt-4o-mini."
+            "Or judge with a hosted model, such as --judge openai/gpt-6-luna."
         )
