@@ -161,7 +161,7 @@ def role_endpoint(config: Config, role: Role) -> Endpoint:
     own = own.model_copy(update={"name": name, **asked})
     if isinstance(model.api, PipelineAPI):
         own = own.model_copy(update={"api_base": model.api.base_url or own.api_base})
-        endpoint = _through(model, open_endpoint(own, section))
+        endpoint = through_inspect(model, open_endpoint(own, section))
     else:
         # The provider's SDK would retry where the ledger cannot see it.
         if hasattr(client := getattr(model.api, "client", None), "max_retries"):
@@ -170,14 +170,14 @@ def role_endpoint(config: Config, role: Role) -> Endpoint:
         endpoint = open_endpoint(_priced(own), section, ThroughInspect(model, sampling, None))
     if fallback := open_fallback(endpoint, role, section):
         other = get_model(inspect_name(fallback.config.name))
-        fallback = _through(other, fallback)
+        fallback = through_inspect(other, fallback)
         share_price(str(other), fallback)
     # Last, since Inspect knows one price a name, and the two may share theirs.
     share_price(str(model), endpoint)
     return replace(endpoint, fallback=fallback)
 
 
-def _through(model: Model, endpoint: Endpoint) -> Endpoint:
+def through_inspect(model: Model, endpoint: Endpoint) -> Endpoint:
     sent = endpoint.config.model_dump(include=_SAMPLING - {*endpoint.unsent}, exclude_none=True)
     return replace(endpoint, model=ThroughInspect(model, sent, endpoint.model))
 

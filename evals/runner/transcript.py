@@ -9,7 +9,7 @@ from inspect_ai.model import get_model
 from inspect_ai.util import span
 
 from evals.runner.detached import DetachedResult, Exchange
-from evals.runner.inspect_models import ThroughInspect, inspect_name, share_price
+from evals.runner.inspect_models import inspect_name, share_price, through_inspect
 from research_system.models.catalog import open_endpoint
 from research_system.models.protocol import ModelError, Reply, Request
 from research_system.trace import Span
@@ -55,6 +55,7 @@ async def _log_call(exchange: Exchange, *, by_fallback: bool) -> None:
     config, request, known = exchange.model, exchange.request, _KnownReply(exchange)
     name = inspect_name(config.name)
     model = get_model(name) if by_fallback else get_model(role=request.role, default=name)
-    share_price(str(model), open_endpoint(config, "model", known))
+    endpoint = open_endpoint(config, "model", known)
+    share_price(str(model), endpoint)
     with suppress(ModelError):
-        await ThroughInspect(model, config, known).complete(request)
+        await through_inspect(model, endpoint).model.complete(request)
