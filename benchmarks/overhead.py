@@ -5,8 +5,10 @@
 The embedded model's replies are recorded once. Both solvers then get them from a table, at no
 latency. The bare solver keeps its message ids from call to call, which is Inspect's cheapest way.
 The pipeline's figure includes its searches, its ledger and its trace. Nothing is scored.
+Both collect garbage at the rate of a real run.
 """
 
+import gc
 import statistics
 import sys
 import tempfile
@@ -19,13 +21,14 @@ from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput,
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolChoice, ToolInfo
 
+from evals.runner.evaluation import rarer_collections
 from evals.runner.task import pipeline_task
 from evals.runs.preparation import prepare
 from research_system.config import Mode
 from research_system.settings import flatten
 
 QUESTIONS = 20
-ROUNDS = 3
+ROUNDS = 5
 TARGET = 1.5
 # No limit binds, so that the recording and the replay make the same calls.
 SETTINGS = {
@@ -83,8 +86,11 @@ def evaluate(task: inspect_ai.Task, model: str, folder: str, other: Solver | Non
 
 
 def milliseconds_per_call(task: inspect_ai.Task, folder: str, other: Solver | None) -> float:
+    # Or one solver would pay for collecting the garbage of the other.
+    gc.collect()
     Table.answered, start = 0, time.process_time()
-    evaluate(task, "table/replay", folder, other)
+    with rarer_collections():
+        evaluate(task, "table/replay", folder, other)
     spent = time.process_time() - start
     if Table.answered != sum(map(len, calls.values())):
         sys.exit("The replay did not make the recorded calls.")

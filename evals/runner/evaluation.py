@@ -56,7 +56,7 @@ def evaluate(
 ) -> Run:
     """Do the tasks that are left. Raises `Unfinished`, `Outage` or another `FatalError`."""
     if not run.finished:
-        with _rarer_collections():
+        with rarer_collections():
             _Evaluation(run, executor or _executor_of(run), concurrency, on_task).complete()
     shutil.rmtree(run.journal.folder, ignore_errors=True)
     return load_run(run.folder)
@@ -167,7 +167,7 @@ class _Evaluation:
 
 
 @contextmanager
-def _rarer_collections() -> Iterator[None]:
+def rarer_collections() -> Iterator[None]:
     """Collect garbage less often. At the default rate most time goes on the index and the log."""
     thresholds = gc.get_threshold()
     gc.set_threshold(50_000, *thresholds[1:])

@@ -1,5 +1,6 @@
 """The one Inspect solver. It has an executor do each task, and stores the result for scoring."""
 
+from functools import lru_cache
 from typing import Any, Literal
 
 from inspect_ai.log import transcript
@@ -17,6 +18,7 @@ from research_system import Report
 from research_system.recording.tape import Unrecorded
 
 RESUMED = "Finished before an interruption; logs/interrupted has its calls."
+_REPORT = "Research:report"
 
 
 class Research(StoreModel):
@@ -25,14 +27,28 @@ class Research(StoreModel):
     Logs hold the name of this class, so it cannot be renamed.
     """
 
-    format_version: Literal[1] = 1
-    report: Report | None = None
+    format_version: Literal[1, 2] = 2
     crash: str | None = None
     cap_usd: float | None = None
     answer: AgentAnswer | None = None
-    """In place of the three above, for an agent other than the pipeline."""
+    """In place of `report` and the two above, for an agent other than the pipeline."""
     unscored: str | None = None
     """Why the task has no scores. A run with such a task is unfinished."""
+
+    @property
+    def report(self) -> Report | None:
+        """The pipeline's report. Version 1 stored it as an object, and version 2 as JSON text."""
+        stored = self.store.get(_REPORT)
+        return _parsed(stored) if isinstance(stored, str) else stored and Report(**stored)
+
+    def keep(self, report: Report) -> None:
+        # Inspect walks through every stored value many times, and text is a single value.
+        self.store.set(_REPORT, report.model_dump_json())
+
+
+@lru_cache(maxsize=32)
+def _parsed(report: str) -> Report:
+    return Report.model_validate_json(report)
 
 
 class ResearchSolver:
@@ -88,7 +104,7 @@ class ResearchSolver:
         stored = state.store_as(Research)
         if result.report:
             stored.crash, stored.cap_usd = result.crash, self._cap_usd
-            stored.report = result.report
+            stored.keep(result.report)
         else:
             stored.answer = result.answer
         state.output = ModelOutput.from_content(str(state.model), result.markdown)

@@ -9,9 +9,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from inspect_ai.util import Store
 
 from evals.diagnosis import diagnose
 from evals.judges.cards import read_card
+from evals.runner.solver import Research
 from evals.runs import load_run, read_facts
 from evals.runs.recording import read_tapes
 from evals.runs.traces import read_traces
@@ -68,3 +70,9 @@ def test_labels_still_belong_to_their_claims(cli):
     rows = map(json.loads, cli("label", "export", "run").out.splitlines())
     labelled = {row["claim"]: row["label"] for row in rows}
     assert labelled == {claim.claim: True for claim in load_run("run").claims}
+
+
+def test_a_report_that_a_log_stored_as_an_object_is_read():
+    report = next(read_traces("run")).report
+    stored = {"Research:format_version": 1, "Research:report": report.model_dump(mode="json")}
+    assert Research(store=Store(stored)).report == report
