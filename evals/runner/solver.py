@@ -7,6 +7,7 @@ from inspect_ai.log import transcript
 from inspect_ai.model import ModelOutput
 from inspect_ai.solver import Generate, TaskState
 from inspect_ai.util import StoreModel
+from pydantic import AliasChoices, Field
 
 from evals.runner.executors.base import ActiveSample, Executor
 from evals.runner.journal import Journal, SampleResult
@@ -15,10 +16,11 @@ from evals.runner.spending import RunBudget
 from evals.runs.answer import AgentAnswer
 from evals.runs.recording import TaskKey
 from research_system import Report
+from research_system.files import Json
 from research_system.recording.tape import Unrecorded
 
 RESUMED = "Finished before an interruption; logs/interrupted has its calls."
-_REPORT = "Research:report"
+_EITHER_NAME = AliasChoices("report_json", "report")
 
 
 class Research(StoreModel):
@@ -28,6 +30,8 @@ class Research(StoreModel):
     """
 
     format_version: Literal[1, 2] = 2
+    report_json: str | Json | None = Field(None, validation_alias=_EITHER_NAME)
+    """The report as text: Inspect walks through each stored value many times, and text is one."""
     crash: str | None = None
     cap_usd: float | None = None
     answer: AgentAnswer | None = None
@@ -37,13 +41,9 @@ class Research(StoreModel):
 
     @property
     def report(self) -> Report | None:
-        """The pipeline's report. Version 1 stored it as an object, and version 2 as JSON text."""
-        stored = self.store.get(_REPORT)
-        return _parsed(stored) if isinstance(stored, str) else stored and Report(**stored)
-
-    def keep(self, report: Report) -> None:
-        # Inspect walks through every stored value many times, and text is a single value.
-        self.store.set(_REPORT, report.model_dump_json())
+        """The pipeline's report. Version 1 of the store has it as an object, named `report`."""
+        stored = self.report_json or self.store.get("Research:report")
+        return _parsed(stored) if isinstance(stored, str) else Report(**stored) if stored else None
 
 
 @lru_cache(maxsize=32)
@@ -104,7 +104,7 @@ class ResearchSolver:
         stored = state.store_as(Research)
         if result.report:
             stored.crash, stored.cap_usd = result.crash, self._cap_usd
-            stored.keep(result.report)
+            stored.report_json = result.report.model_dump_json()
         else:
             stored.answer = result.answer
         state.output = ModelOutput.from_content(str(state.model), result.markdown)

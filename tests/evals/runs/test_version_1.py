@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from inspect_ai.log import EvalSample
 from inspect_ai.util import Store
 
 from evals.diagnosis import diagnose
@@ -47,7 +48,8 @@ def test_a_baseline_and_a_policy_gate_a_run(cli):
         "gate", "--baseline", "baseline", "--candidate", "run", "--policy", "s/gate.toml", "--json"
     )
     recall = got.check("fact_recall")
-    assert (recall["margin"], recall["estimate"]) == (0.1, 0)
+    # The policy's margin of 0.1, scaled by the card that the baseline holds.
+    assert (round(recall["margin"], 3), recall["estimate"]) == (0.062, 0)
 
 
 def test_a_recording_has_every_call_and_replays(cli):
@@ -75,4 +77,5 @@ def test_labels_still_belong_to_their_claims(cli):
 def test_a_report_that_a_log_stored_as_an_object_is_read():
     report = next(read_traces("run")).report
     stored = {"Research:format_version": 1, "Research:report": report.model_dump(mode="json")}
-    assert Research(store=Store(stored)).report == report
+    sample = EvalSample(id="q01", epoch=1, input="", target="", store=stored)
+    assert sample.store_as(Research).report == Research(store=Store(stored)).report == report
