@@ -37,6 +37,8 @@ _NO_ACCOUNT = re.compile(
     # Brave and Serper
     r"|SUBSCRIPTION_TOKEN_INVALID|QUOTA_LIMITED|USAGE_LIMIT_EXCEEDED|Not enough credits"
 )
+# LiteLLM gives a reply that broke off the status 422.
+_BROKEN_BODY = "Unable to get json response"
 _RETRY_DELAY = re.compile(r"""retryDelay\W+(\d+(?:\.\d+)?)s""")
 # Shorter ones are stand-ins for local servers, and would be found in ordinary words.
 _SHORTEST_SECRET = 8
@@ -54,7 +56,7 @@ def failure_of(error: Exception, name: str, key: str | None = None) -> Exception
         return FatalError(f"{text.rstrip('.')}. Check the model's name, key and account.")
     if status == 429:
         return RateLimited(text, retry_after(error))
-    if status >= 500:
+    if status >= 500 or _BROKEN_BODY in said:
         return Unavailable(text, retry_after(error))
     return Refused(text) if _BLOCKED.search(said) else Rejected(text)
 

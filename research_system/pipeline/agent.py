@@ -102,10 +102,13 @@ def least_useful_share(task: Task) -> Amount:
 def _two_steps(task: Task, dialect: Dialect, conversation: Conversation) -> Cost:
     """The cost of a look, and then of a turn in which to note what it showed."""
     request, measured = dialect.offer(conversation.request(), last=False), conversation.measured
-    added = max(conversation.longest_turn, task.config.tools.result_tokens * BYTES_PER_TOKEN)
-    answer = request.max_tokens // 4
-    look = task.caller.cost(request, answer, measured)
-    return look.then(task.caller.cost(request, answer, measured, added))
+    # Until a result has been seen, and at worst, it is as long as a result may be.
+    longest = task.config.tools.result_tokens * BYTES_PER_TOKEN
+    sizes = conversation.longest_turn or longest, max(conversation.longest_turn, longest)
+    look, likely, worst = (
+        task.caller.cost(request, request.max_tokens // 4, measured, added) for added in (0, *sizes)
+    )
+    return look.then(Cost(likely.likely, worst.peak))
 
 
 def _entries(texts: list[str]) -> list[str]:
@@ -215,7 +218,9 @@ class _Agent:
             last = self._last_request()
             finish = task.caller.cost(last, last.max_tokens // 4, conversation.measured)
             need = Need(cost, finish if conversation.turns else None)
-            if not await own.pool.top_up(own.agent_id, need, own.deadline):
+            granted = await own.pool.top_up(own.agent_id, need, own.deadline)
+            await task.trace.decision("top-up", granted=granted, max_usd=own.ledger.cap.usd)
+            if not granted:
                 return False
         if cost is not as_it_is and not as_it_is.fits(own.ledger):
             await self._compact()

@@ -140,15 +140,15 @@ def test_no_task_is_billed_more_than_its_usd_or_token_cap():
         assert tokens <= charged <= config.budget.max_tokens, seed
 
 
-def test_a_worker_passes_its_share_only_by_a_misjudged_input_and_then_stops():
-    for seed, config, model, report in trials():
+def test_a_worker_that_has_passed_its_share_makes_no_other_call():
+    for seed, _, _, report in trials():
         shares = {s.details["agent_id"]: s.details["max_usd"] for s in spans(report, name="spawn")}
-        for agent in spans(report, "agent"):
-            calls = [span for span in spans(report, "model") if span.parent_id == agent.span_id]
-            spent = sum(call.usd for call in calls)
-            if calls and model.bytes_per_token < 4:
-                spent -= calls[-1].input_tokens * config.model_for("worker").input_price / 1e6
-            assert agent.name == "a" or spent <= shares[agent.name] + 1e-5, seed
+        for agent in (agent for agent in spans(report, "agent") if agent.name != "a"):
+            share, spent = shares[agent.name], 0
+            for span in (span for span in report.trace if span.parent_id == agent.span_id):
+                share = span.details["max_usd"] if span.name == "top-up" else share
+                assert span.kind != "model" or spent <= share + 1e-9, seed
+                spent += span.usd
 
 
 def test_no_task_passes_its_worker_round_or_step_cap():

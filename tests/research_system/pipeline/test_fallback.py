@@ -9,8 +9,9 @@ from evals.runner.attempt import Attempt
 from research_system import Config, InputError
 from research_system.budget import Amount, BudgetExhausted, Ledger, Price, Usage
 from research_system.config import ROLES, ModelConfig
-from research_system.models.caller import Caller, Measured
+from research_system.models.caller import Caller
 from research_system.models.catalog import Endpoint, open_endpoints
+from research_system.models.estimates import Measured
 from research_system.models.protocol import RateLimited, Rejected, Unavailable
 from research_system.prompts import Prompts
 from research_system.recording.tape import Unrecorded
@@ -139,8 +140,8 @@ def test_a_conversation_is_fitted_to_the_model_that_takes_it_over():
         # By the first model's count this would fit, and by its length it might not.
         long = replace(request, messages=(*request.messages[:2], replace(foreign, thinking="")))
         with pytest.raises(BudgetExhausted):
-            await caller.send(long, Ledger(Amount.of(0.06, 10**6)), Measured(long, 100))
-        await caller.send(long, Ledger(Amount.of(0.06, 10**6)), Measured(long, 100, True))
+            await caller.send(long, Ledger(Amount.of(0.06, 10**6)), Measured(long, Usage(100, 0)))
+        await caller.send(long, Ledger(Amount.of(0.06, 10**6)), Measured(long, Usage(100, 0), True))
 
     on_virtual_time(main())
 

@@ -84,12 +84,12 @@ def test_a_tighter_limit_cuts_recorded_calls_short():
 
 
 def test_a_call_that_timed_out_replays_only_under_that_limit():
-    delays = [70]
+    delays = [190]
     old = record(ScriptedModel(triage=taking(lambda _: delays.pop() if delays else 1)))
     new = replay(old.tape).report
     assert new.cost_usd == old.report.cost_usd and "TimedOut" in spans(new, "model")[0].error
     with pytest.raises(Unrecorded):
-        replay(old.tape, model={"timeout_seconds": 80.0})
+        replay(old.tape, model={"timeout_seconds": 200.0})
 
 
 def test_a_reply_holds_under_any_token_limit_that_it_fits():

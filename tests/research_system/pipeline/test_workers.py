@@ -106,12 +106,12 @@ def test_the_workers_split_all_but_the_leads_fifth():
     ],
     ids=["hangs", "repeats", "never ends", "throws", "calls nothing", "invents a tool"],
 )
-def test_a_bad_worker_costs_only_its_own_share(behaviour, stop, status):
+def test_a_bad_worker_takes_nothing_that_the_others_need(behaviour, stop, status):
     limits = {"workers": ONE_ROUND | {"max_steps": 10**6}, "budget": {"max_usd": 0.1}}
     report = investigate(world.BROAD, only_for("Birch", behaviour), **limits)
     bad = spans(report, "agent", "w2")[0]
     assert (bad.details["stop"], bad.details["status"]) == (stop, status)
-    assert sum(span.usd for span in report.trace if span.parent_id == bad.span_id) <= 0.08 / 3
+    assert report.cost_usd <= (0.1 if stop == "budget" else 0.04)
     assert [claim.section for claim in report.claims if claim.verified] == [
         *["Alder"] * 2,
         *["Cedar"] * 2,
