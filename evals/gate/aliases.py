@@ -33,11 +33,10 @@ def moved_aliases(baseline: Run, config: Config) -> Iterator[str]:
 
 async def _served_by(endpoint: Endpoint) -> str:
     """Empty where the provider does not answer. A recording can still be replayed then."""
+    limit = _MAX_TOKENS + endpoint.thinking_budget
     try:
         async with asyncio.timeout(endpoint.config.timeout_seconds):
-            reply = await endpoint.model.complete(
-                Request("triage", "hello", _HELLO, _MAX_TOKENS, 0)
-            )
+            reply = await endpoint.model.complete(Request("triage", "hello", _HELLO, limit, 0))
     except (ModelError, TimeoutError):
         return ""
     return "_".join(reply.served_by.split())

@@ -33,6 +33,8 @@ class Endpoint:
     context_tokens: int
     reasoning_tokens: int = 0
     """The room to think that it starts with. 0 for a model that is not known to think."""
+    thinking_budget: int = 0
+    """The provider refuses a call with less room to think than this."""
     longest_reply: int | None = None
     unsent: tuple[str, ...] = ()
     """Those of its settings that the model does not take."""
@@ -104,6 +106,7 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
         raise InputError(f"{config.name} does not exist; the embedded model is {EMBEDDED_MODEL}.")
     listed = listing_of(config.name)
     from research_system.models.litellm_model import LiteLLMModel
+    from research_system.models.litellm_requests import thinking_budget
 
     model = model or LiteLLMModel(config, section)
     unsent = _unsent(config)
@@ -115,7 +118,8 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
         thinks = asked or (listed.reasons and not is_off)
         thinking = _THINKING_TOKENS_BY_EFFORT.get(effort or "", THINKING_TOKENS) if thinks else 0
     price = _price(config, section, listed.price)
-    return Endpoint(model, config, price, context, thinking, listed.output, unsent)
+    budget = thinking_budget(config.name, effort)
+    return Endpoint(model, config, price, context, thinking, budget, listed.output, unsent)
 
 
 def listing_of(name: str) -> "Listing":

@@ -112,7 +112,7 @@ class Estimator:
         least = answer + self._least_room(endpoint)
         if worst < least or likely < min(answer, _SHORT_ANSWER) + self._usual_thinking(endpoint):
             raise BudgetExhausted
-        limit = min(answer + self._room(endpoint), worst, max(likely, least))
+        limit = max(min(answer + self._room(endpoint), worst, likely), least)
         return min(limit, endpoint.longest_reply or limit)
 
     def _output_left(self, endpoint: Endpoint, sent: Input, ledger: Ledger) -> tuple[int, int]:
@@ -142,7 +142,8 @@ class Estimator:
 
     def _least_room(self, endpoint: Endpoint) -> int:
         longest = max(self._thoughts(endpoint), default=0)
-        return min(self._room(endpoint), max(2 * longest, _LEAST_THINKING_ROOM))
+        room = min(self._room(endpoint), max(2 * longest, _LEAST_THINKING_ROOM))
+        return max(room, endpoint.thinking_budget)
 
     def _usual_thinking(self, endpoint: Endpoint) -> int:
         usual = round(fmean(self._thoughts(endpoint) or [_USUAL_THINKING]))

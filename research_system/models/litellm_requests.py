@@ -148,3 +148,10 @@ def _mapped(name: str, **settings: Any) -> Json:
     except litellm.exceptions.BadRequestError as error:
         raise InputError(f"{name}: {message_of(error)}") from None
     return mapped
+
+
+@cache
+def thinking_budget(name: str, effort: str | None) -> int:
+    """The tokens that an effort is turned into, for a provider that wants `max_tokens` above it."""
+    thinking = _mapped(name, reasoning_effort=effort).get("thinking", {}) if effort else {}
+    return int(thinking.get("budget_tokens", 0))

@@ -26,10 +26,14 @@ class BudgetPool:
     """
 
     def __init__(self, task: Task, shares: Mapping[str, Ledger], *, is_last: bool) -> None:
-        """Agents that are the last to run may also use what the lead will not need."""
+        """Agents that are the last to run may also use what the lead will not need.
+
+        Others may use half of what is meant for later waves, which depend on their answers.
+        """
         self._task, self._shares = task, dict(shares)
-        shared = sum((share.left for share in shares.values()), Amount())
-        self._kept = None if is_last else task.ledger.left - shared
+        lead = task.ledger.cap * task.config.budget.lead_share
+        later = task.ledger.left - lead - sum((share.left for share in shares.values()), Amount())
+        self._kept = None if is_last else lead + later * 0.5
         self._waiting: dict[str, tuple[Need, asyncio.Future[bool]]] = {}
 
     async def top_up(self, agent_id: str, need: Need, deadline: float) -> bool:

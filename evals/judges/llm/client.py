@@ -53,7 +53,8 @@ class Client:
         # A model that LiteLLM does not list may think too.
         may_think = thinks or (listed.price is None and config.reasoning_effort != "none")
         usual = min(_THINKING_TOKENS, self._context // 4) if may_think else 0
-        self._thinking = usual if config.reasoning_tokens is None else config.reasoning_tokens
+        wanted = usual if config.reasoning_tokens is None else config.reasoning_tokens
+        self._thinking = max(wanted, endpoint.thinking_budget)
         self._seconds = config.timeout_seconds or (
             _SECONDS_TO_START + self.reply_tokens(config.batch_size) / _TOKENS_A_SECOND
         )

@@ -25,7 +25,7 @@ def run(cli, suite):
     [
         ("builtin/extractive", 0.15),
         ("anthropic/claude-sonnet-5-5", 0.55),
-        ("openai/gpt-6-luna", 0.028),
+        ("openai/gpt-6-luna", 0.027),
     ],
 )
 def test_a_bundled_suites_cap_follows_the_models_prices_unless_one_is_given(model, cap):

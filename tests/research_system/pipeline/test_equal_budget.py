@@ -1,27 +1,29 @@
 """Both arms must be able to use the cap that they share."""
 
 import asyncio
+from collections import defaultdict
 from itertools import count
 
 import pytest
 
 from research_system.prompts import Prompts
 from tests.support import world
+from tests.support.providers.readers import FACTS, LONG
 from tests.support.scripted import ScriptedModel, investigate, payload, spans
 
 NO_STEP_LIMIT = {"single": {"max_steps": 10**6}, "workers": {"max_steps": 10**6}}
-LONG = world.page("Elm", "The fee of Elm is 1%. " * 2_000)
 
 
 def tireless():
     """An agent that reads on for as long as it is allowed."""
-    offsets = count()
-    noted = {"findings": [{"claim": "Elm: 1%", "url": LONG.url, "quote": "The fee of Elm is 1%."}]}
+    offsets = defaultdict(count)
+    noted = {"findings": [{"claim": FACTS[0], "url": LONG.url, "quote": FACTS[0]}]}
 
     def act(request):
         if request.messages[-1].content == Prompts()["last_step"]:
             return [("note", noted), ("finish", {"gaps": ["the rest"]})]
-        return [("fetch", {"url": LONG.url, "offset": next(offsets)}), ("note", noted)]
+        offset = next(offsets[payload(request)["question"]])
+        return [("fetch", {"url": LONG.url, "offset": offset}), ("note", noted)]
 
     return ScriptedModel(agent=act)
 
@@ -64,7 +66,7 @@ def test_who_gets_the_money_does_not_depend_on_who_is_quickest():
 
 def test_workers_do_not_each_leave_a_worst_case_margin_unspent():
     cost = investigate(world.BROAD, mode="multi").cost_usd
-    report = investigate(world.BROAD, mode="multi", budget={"max_usd": 2.2 * cost})
+    report = investigate(world.BROAD, mode="multi", budget={"max_usd": 3 * cost})
     assert (report.status, report.cost_usd) == ("done", cost)
 
 

@@ -153,6 +153,21 @@ def test_a_refused_key_ends_the_run_and_a_rejected_query_does_not(live, engine):
 
 
 @pytest.mark.parametrize(
+    ("name", "status", "said"),
+    [("brave", 422, "SUBSCRIPTION_TOKEN_INVALID"), ("serper", 400, "Not enough credits")],
+)
+def test_a_bad_key_or_spent_credit_ends_the_run_in_the_providers_words(
+    live, other, monkeypatch, name, status, said
+):
+    monkeypatch.setenv(f"{name.upper()}_API_KEY", KEY)
+    monkeypatch.setenv(f"{name.upper()}_API_BASE", f"{other.url}/search")
+    other.routes["/search"] = Reply(json.dumps({"message": f"{said} for {KEY}"}), status)
+    done = Searching(live(web={"search": [name], "search_usd": {name: 0.005}}), "fee")
+    assert isinstance(done.error, FatalError) and said in str(done.error)
+    assert KEY not in str(done.error) and said not in repr(done.tape)
+
+
+@pytest.mark.parametrize(
     ("web", "cause"),
     [
         ({"search": ["tavly"]}, "no provider 'tavly'.*tavily"),
