@@ -16,7 +16,7 @@ from evals.arms import Down
 
 # Kept in this file, and not in the environment, so that the gate sees a change to them.
 MODEL = "gpt-6-luna"
-INPUT_PRICE, OUTPUT_PRICE = 0.15, 0.60  # USD per million tokens
+INPUT_PRICE, OUTPUT_PRICE = 0.10, 0.50  # USD per million tokens
 MAX_STEPS = 15
 INSTRUCTIONS = """\
 Research the question with search and fetch, and use nothing else that you know.

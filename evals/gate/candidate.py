@@ -17,7 +17,7 @@ from evals.runner.planning import NO_STEP_LIMITS, Calls, plan_agent, plan_run
 from evals.runs import recording
 from evals.runs.describe import code_hash
 from evals.runs.manifest import Manifest
-from evals.runs.preparation import pipeline_config, prepare
+from evals.runs.preparation import pipeline_config, prepare, with_cap
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
 from research_system.config import EMBEDDED_MODEL, ModelConfig
@@ -76,6 +76,9 @@ def plan_candidate(
     carried += [(where, tuple(key.split(".")), value) for key, value in kept.items()]
     # With a limit, a suite that has only grown at its end is still the baseline's.
     setup = prepare(source, carried + given, limit=old.suite.questions, stage=old.stage)
+    if setup.cap_note:
+        # Prices change, and the two must still have one cap.
+        setup = replace(setup, config=with_cap(setup.config, old.max_usd), cap_note="")
     recorded = (baseline.folder / recording.NAME).is_file()
     moved: list[str] = []
     opened = open_arm(arm, key_env) if arm else agents.arm_of(baseline)

@@ -2,7 +2,7 @@
 
 from research_system.budget import Usage
 from research_system.config import Config
-from research_system.models.catalog import EMBEDDED_PRICE, open_endpoints
+from research_system.models.catalog import EMBEDDED_PRICE, Endpoint, listing_of, open_endpoints
 
 # The caps were set so that they bind on broad questions, for calls of about this size.
 _CALL = Usage(input_tokens=5_000, output_tokens=200)
@@ -12,10 +12,10 @@ _THINKING_CALL = Usage(input_tokens=5_000, output_tokens=1_200)
 def scaled_cap(config: Config) -> float:
     """The cap that buys as many calls of these models as `budget.max_usd` buys of the embedded one.
 
-    A model that thinks is allowed 1,000 tokens of that a call. Free models keep the cap as it is.
+    A model that may think is allowed 1,000 tokens of that a call. Free models keep the cap.
     """
     usd = {
-        role: own.price.of(_THINKING_CALL if own.reasoning_tokens else _CALL).usd
+        role: own.price.of(_THINKING_CALL if _may_think(own) else _CALL).usd
         for role, own in open_endpoints(config, keyless=True).items()
     }
     budget, lead = config.budget, max(usd["lead"], usd["verifier"], usd["triage"])
@@ -25,3 +25,11 @@ def scaled_cap(config: Config) -> float:
     if ratio in (0, 1):
         return budget.max_usd
     return min(float(f"{budget.max_usd * ratio:.2g}"), budget.ceiling_usd)
+
+
+def _may_think(endpoint: Endpoint) -> bool:
+    """A model that LiteLLM does not list may, unless its settings say that it does not."""
+    own = endpoint.config
+    if endpoint.embedded or own.reasoning_tokens is not None or own.reasoning_effort:
+        return bool(endpoint.reasoning_tokens)
+    return bool(endpoint.reasoning_tokens) or listing_of(own.name).price is None

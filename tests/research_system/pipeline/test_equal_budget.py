@@ -71,9 +71,9 @@ def test_workers_do_not_each_leave_a_worst_case_margin_unspent():
 
 
 def test_a_thin_budget_starts_fewer_workers_rather_than_useless_ones():
-    report = investigate(world.FAN_OUT, budget={"max_usd": 0.0265})
-    assert len(spans(report, "agent")) < 4
-    assert len(report.claims) == 4
+    report = investigate(world.FAN_OUT, budget={"max_usd": 0.026})
+    asked = {agent.details["question"] for agent in spans(report, "agent")[1:]}
+    assert asked == {"Give the fee of Alder and Cedar.", "Give the fee of Birch."}
 
 
 def test_what_a_look_up_leaves_unspent_goes_to_the_next_wave():
