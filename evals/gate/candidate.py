@@ -9,6 +9,7 @@ from typing import Any
 
 from evals.arms.spec import open_arm
 from evals.gate import agents
+from evals.gate.aliases import moved_aliases
 from evals.gate.record import OpenedRun
 from evals.judges.config import AUTO
 from evals.runner.planned import PlannedRun
@@ -16,7 +17,7 @@ from evals.runner.planning import NO_STEP_LIMITS, Calls, plan_agent, plan_run
 from evals.runs import recording
 from evals.runs.describe import code_hash
 from evals.runs.manifest import Manifest
-from evals.runs.preparation import pipeline_config, prepare
+from evals.runs.preparation import pipeline_config, prepare, with_cap
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
 from research_system.config import EMBEDDED_MODEL, ModelConfig
@@ -75,11 +76,20 @@ def plan_candidate(
     carried += [(where, tuple(key.split(".")), value) for key, value in kept.items()]
     # With a limit, a suite that has only grown at its end is still the baseline's.
     setup = prepare(source, carried + given, limit=old.suite.questions, stage=old.stage)
+    if setup.cap_note:
+        # Prices change, and the two must still have one cap.
+        setup = replace(setup, config=with_cap(setup.config, old.max_usd), cap_note="")
     recorded = (baseline.folder / recording.NAME).is_file()
+    moved: list[str] = []
     opened = open_arm(arm, key_env) if arm else agents.arm_of(baseline)
     if isinstance(opened, str):
         recordings = [baseline.folder] * recorded + list(recordings)
         run = plan_run(setup, opened, old.repeats, out, recordings=recordings, calls=calls)
+        if run.recordings and run.may_call:
+            moved = list(moved_aliases(baseline.run, setup.config))
+        if moved:
+            run = plan_run(setup, opened, old.repeats, out, calls="record")
+            run = replace(run, folder=out or Path(f"{run.folder}-{digest(*moved)[:4]}"))
     elif recordings or calls == "replay":
         raise InputError(
             f"The calls of {opened.info.name} are not recorded, and cannot be replayed."
@@ -98,6 +108,7 @@ def plan_candidate(
 
     listed = ", ".join(f"{key}={value}" for key, value in kept.items())
     notes = [f"Kept from the baseline, in place of today's defaults: {listed}."] if kept else []
+    notes += [f"{sentence} So nothing is replayed." for sentence in moved]
     if run.agent:
         notes.append(f"Every task of {run.agent.info.name} is run live; nothing is replayed.")
     elif not recorded and calls != "record":
