@@ -1,0 +1,45 @@
+"""Whether a baseline may hold its reports and its recording, which quote the documents."""
+
+from pathlib import Path
+
+from evals.runs import Run
+from evals.runs.external import used_tools
+from evals.runs.git import git, root_of
+from evals.suites.catalog import BUNDLED
+from evals.suites.folder import find_pages, open_folder
+from evals.suites.sheet import find_questions
+
+
+def why_private(run: Run, suite: str, corpus: Path | None, baseline: Path) -> str | None:
+    """Why the run has text that the baseline's repository lacks, if it may have.
+
+    Outside a repository, the folder around the baseline stands for the project.
+    """
+    root, agent = root_of(baseline), run.manifest.agent
+    if root and agent and not used_tools(run):
+        return f"{agent.name} may quote sources of its own"
+    if root and run.manifest.config.get("web", {}).get("allow"):
+        return "web.allow lets it read hosts that are not public"
+    sources = [corpus] if corpus else []
+    if suite not in BUNDLED and not open_folder(Path(suite), suite).about.generated:
+        sources += [find_questions(Path(suite)), *filter(None, [corpus or find_pages(Path(suite))])]
+    for path in (path.resolve() for path in sources):
+        if root is None and not path.is_relative_to(baseline.resolve().parent):
+            return f"{path.name} is outside the baseline's project"
+        if root and not _is_tracked(path, root):
+            return f"this repository does not track all of {path.name}"
+    return None
+
+
+def _is_tracked(path: Path, root: Path) -> bool:
+    if not path.is_relative_to(root):
+        return False
+    listed = git(root, "--literal-pathspecs", "ls-files", "-z", "--", str(path)) or ""
+    tracked = {root / name for name in listed.split("\0")}
+    files = path.rglob("*") if path.is_dir() else [path]
+    # Git keeps only a link's target's name, and hidden files are no documents.
+    return all(
+        file.resolve() in tracked
+        for file in files
+        if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
+    )
