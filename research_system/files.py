@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import platformdirs
 from pydantic import BaseModel, ValidationError
 
 from research_system.errors import InputError, describe
@@ -122,6 +124,11 @@ def write_text(path: Path, text: str) -> None:
 
 def write_jsonl(path: Path, rows: Iterable[dict[str, Any]]) -> None:
     write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+
+def cache_folder() -> Path:
+    own = os.environ.get("RESEARCH_CACHE_DIR")
+    return Path(own or platformdirs.user_cache_dir("research-system")).expanduser()
 
 
 def digest(*parts: str) -> str:

@@ -1,6 +1,7 @@
 """Runs one arm, or compares two."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import get_args
@@ -13,6 +14,7 @@ from evals.runner.planning import Calls, plan_agent, plan_comparison, plan_run
 from evals.runs.folder import MAX_REPEATS
 from evals.runs.overview import overview
 from evals.runs.preparation import Stage, given_settings, prepare
+from evals.runs.project import config_for
 from research_system import InputError
 from research_system.settings import load_env
 
@@ -29,6 +31,7 @@ def run(
     judge: str | None = None,
     limit: int | None = None,
     repeats: int = 3,
+    narrow_repeats: int | None = None,
     max_usd: float | None = None,
     out: StrPath | None = None,
     concurrency: int | None = None,
@@ -48,12 +51,16 @@ def run(
     >>> evals.run(arm="single", limit=20, repeats=1).scores.fact_recall.mean()  # doctest: +SKIP
     """
     _check(limit, repeats, concurrency, calls, stage)
+    if narrow_repeats is not None and narrow_repeats not in range(1, MAX_REPEATS + 1):
+        raise InputError(f"narrow_repeats is {narrow_repeats!r}; use 1 to {MAX_REPEATS}.")
     load_env()
+    config = config_for(config, suite)
     given = given_settings(config, settings, model=model, max_usd=max_usd, judge=judge)
     opened, recorded, folder = _open(arm, key_env), _paths(recordings), Path(out) if out else None
     _check_arms([opened], model, recorded, calls)
     scheduler = None if scheduler is None else scheduler_address(scheduler)
     setup = prepare(_name(suite), given, limit=limit, stage=stage)
+    setup = replace(setup, narrow_repeats=narrow_repeats)
     if isinstance(opened, str):
         planned = plan_run(
             setup,
@@ -115,6 +122,7 @@ def compare(
     if keys and len(keys) != len(endpoints):
         raise InputError("Give --key-env once for each endpoint; '' stands for no key.")
     load_env()
+    config = config_for(config, suite)
     given = given_settings(config, settings, model=model, max_usd=max_usd, judge=judge)
     key_of = dict(zip(endpoints, keys, strict=False))
     first, second = (_open(name, key_of.get(str(name))) for name in names)

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from evals.arms.agent import Agent, AgentRequest
 from evals.arms.reports_file import GivenReport
-from evals.grading.trace import quotes_of
 from evals.judges.choice import Writer
 from evals.runs.answer import AgentAnswer
 from evals.runs.folder import MAX_REPEATS, load_manifest
 from evals.runs.manifest import AgentInfo, Manifest
 from evals.runs.preparation import Setup
 from evals.runs.recording import TaskKey
-from evals.runs.table import read_scores
-from evals.runs.traces import has_traces, read_traces
+from evals.runs.texts import read_answers
 from research_system import Config, InputError
 from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.files import digest
@@ -34,8 +32,7 @@ class GivenReports(Agent):
             self._answers[report.id, report.repeat + 1 - first] = answer
         self._is_embedded = False
         if folder := _run_folder(path):
-            self._recall_reach(folder, setup)
-            self._recall_evidence(folder)
+            self._recall(folder, setup)
             unedited = all(answer.quotes is not None for answer in self._answers.values())
             self._is_embedded = unedited and {*load_manifest(folder).models.values()} == {
                 EMBEDDED_MODEL
@@ -63,25 +60,15 @@ class GivenReports(Agent):
         for task in tasks:
             yield self._answers[task].model_dump_json() if task in self._answers else ""
 
-    def _recall_reach(self, folder: Path, setup: Setup) -> None:
-        """Hold each report to the corpus exactly where its run did."""
-        made, corpus = load_manifest(folder), setup.suite.corpus
-        if made.suite.corpus_hash != (corpus.hash if corpus else None):
-            return
-        calls = ["searches", "fetches"]
-        scores = read_scores(folder / "scores.csv").set_index(["question_id", "repeat"])
-        used_tools = scores.reindex(columns=calls).gt(0).any(axis="columns").to_dict()
-        for task, answer in self._answers.items():
-            is_held = used_tools.get(task, False) and not (setup.config.live or answer.sources)
-            answer.had_only_corpus = made.agent is None or is_held
-
-    def _recall_evidence(self, folder: Path) -> None:
-        """A run of the pipeline showed the judge its quotes, and an unedited report does again."""
-        for row in read_traces(folder) if has_traces(folder) else ():
-            answer, report = self._answers.get((row.id, row.repeat)), row.report
-            if answer and report and answer.markdown.strip() == report.markdown.strip():
-                answer.quotes, answer.pages = quotes_of(report), report.pages
-                answer.status = report.status
+    def _recall(self, folder: Path, setup: Setup) -> None:
+        """Show the judge an unedited report as its run did, and hold it to the same pages."""
+        corpus, kept = setup.suite.corpus, read_answers(folder)
+        same_pages = load_manifest(folder).suite.corpus_hash == (corpus.hash if corpus else None)
+        for task in self._answers.keys() & kept.keys():
+            answer, was = self._answers[task], kept[task]
+            answer.had_only_corpus = same_pages and was.had_only_corpus
+            if answer.markdown.strip() == was.markdown.strip() and was.quotes is not None:
+                answer.quotes, answer.pages, answer.status = was.quotes, was.pages, was.status
 
 
 def run_of(path: Path) -> Manifest | None:

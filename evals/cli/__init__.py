@@ -21,6 +21,7 @@ from evals.cli import (
     experiment,
     freeze,
     gate,
+    history,
     init,
     judge,
     label,
@@ -35,7 +36,13 @@ __all__ = ["main"]
 _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Set up": [init.init, doctor.doctor, freeze.freeze],
     "Run and compare": [run.compare, run.run, score.score, experiment.experiment, plan.plan],
-    "Decide and explain": [gate.gate, analyze.analyze, diagnose.diagnose, claims.claims],
+    "Decide and explain": [
+        gate.gate,
+        analyze.analyze,
+        history.history,
+        diagnose.diagnose,
+        claims.claims,
+    ],
     "Check the judge": [judge.judge, judge.calibrate],
     "Use the pipeline in production": [ask.ask, serve.serve, serve.key, serve.export, ab.ab],
 }

@@ -44,9 +44,10 @@ def ask(
     import asyncio
 
     from evals.runs.preparation import given_settings, pipeline_config
+    from evals.runs.project import config_for
     from research_system import research
 
-    settings = given_settings(config, sets, model=model, max_usd=max_usd, corpus=corpus)
+    settings = given_settings(config_for(config), sets, model=model, max_usd=max_usd, corpus=corpus)
     chosen = pipeline_config(settings)
     report = asyncio.run(
         research(question, chosen, mode=mode.value, sources=sources or (), files=files or ())

@@ -112,8 +112,15 @@ def check(
     """
     from evals.curation.check import check_data
     from evals.runs.preparation import given_settings
+    from evals.runs.project import config_for
 
-    results = check_data(names or [], given_settings(config, sets, judge=judge), tell)
+    results = check_data(
+        names or [],
+        given_settings(
+            config_for(config, names[0] if names and len(names) == 1 else None), sets, judge=judge
+        ),
+        tell,
+    )
     if as_json:
         show_json([vars(result) | {"ok": not result.problems} for result in results])
     for result in () if as_json else results:

@@ -29,8 +29,9 @@ def doctor(
     from evals.judges import judge_config
     from evals.runner.doctor import Checkup, Doctor
     from evals.runs.preparation import given_settings, pipeline_config
+    from evals.runs.project import config_for
 
-    settings = given_settings(config, sets, model=model, judge=judge)
+    settings = given_settings(config_for(config), sets, model=model, judge=judge)
     chosen, judging = pipeline_config(settings), judge_config(settings)
     found: list[Checkup] = []
 

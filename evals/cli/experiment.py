@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, ConfigFile, JudgeName, ModelName, Sets
+from evals.cli.options import AsJson, JudgeName, ModelName, OnlyGivenConfig, Sets
 from evals.cli.run import Concurrency, Limit, Out, Scheduler
 from evals.terminal import show, show_json, tell
 
@@ -21,7 +21,7 @@ def experiment(
     out: Out = None,
     concurrency: Concurrency = None,
     scheduler: Scheduler = None,
-    config: ConfigFile = None,
+    config: OnlyGivenConfig = None,
     sets: Sets = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check it, say the most that it can spend, and stop.")

@@ -21,6 +21,23 @@ def _file(about: str, *names: str) -> object:
     return Option(*names, metavar="FILE", dir_okay=False, help=about)
 
 
+def _remove_earlier(path: Path | None) -> Path | None:
+    """Delete the file if it is an earlier verdict, which CI must not post if this run fails."""
+    if path and path.is_file():
+        with path.open("rb") as file:
+            start = file.read(200)
+        if start.startswith(b"## Verdict: ") or b'<testsuite name="research gate"' in start:
+            path.unlink()
+    return path
+
+
+def _output(about: str) -> object:
+    # Before the other flags are checked.
+    return Option(
+        metavar="FILE", dir_okay=False, help=about, callback=_remove_earlier, is_eager=True
+    )
+
+
 def _folder(about: str) -> object:
     return Option(metavar="DIR", file_okay=False, help=about)
 
@@ -36,13 +53,17 @@ def _usd(about: str) -> object:
 def gate(
     baseline: Annotated[Path, _folder("A run folder, or one that --accept wrote.")],
     candidate: Annotated[Path | None, _folder("A finished run.  [default: make one]")] = None,
-    policy_file: Annotated[Path | None, _file("Metrics and margins as TOML.", "--policy")] = None,
-    release: Annotated[bool, _flag("--release", "Also require 100 labels by people.")] = False,
+    policy_file: Annotated[
+        Path | None, _file("Metrics and margins.  [default: gate.toml]", "--policy")
+    ] = None,
+    release: Annotated[
+        bool, _flag("--release", "Require 100 labels by people. With --accept, mark a release.")
+    ] = False,
     accept: Annotated[bool, _flag("--accept", "Make the candidate the baseline.")] = False,
     self_test: Annotated[bool, _flag("--self-test", "Simulate the policy's error rates.")] = False,
     same_machine: Annotated[bool, _flag("--same-machine", "Both runs' times compare.")] = False,
-    markdown: Annotated[Path | None, _file("Write the verdict for a pull request.")] = None,
-    junit: Annotated[Path | None, _file("Write the verdict as JUnit XML.")] = None,
+    markdown: Annotated[Path | None, _output("Write the verdict for a pull request.")] = None,
+    junit: Annotated[Path | None, _output("Write the verdict as JUnit XML.")] = None,
     suite: Annotated[str | None, Option(metavar="DIR", help="The suite, if it moved.")] = None,
     arm: Annotated[
         str | None, Option("--arm", metavar="ARM", help="What to run.  [default: the baseline's]")
@@ -53,7 +74,7 @@ def gate(
     max_total_usd: Annotated[float | None, _usd("The cap for all live calls together.")] = None,
     calls: CallsFlag = CallsChoice.mixed,
     recordings: Recordings = None,
-    no_early_stop: Annotated[bool, _flag("--no-early-stop", "Run every question.")] = False,
+    no_early_stop: Annotated[bool, _flag("--no-early-stop", "Run every task.")] = False,
     out: Out = None,
     concurrency: Concurrency = None,
     config: ConfigFile = None,
@@ -74,10 +95,10 @@ def gate(
     running |= {"--arm": arm, "--key-env": key_env}
     if key_env and not (arm or candidate):
         raise BadParameter("A key goes only to an address that you give: add --arm URL.")
-    reports: _Flags = {"--markdown": markdown, "--junit": junit, "--release": release or None}
+    reports: _Flags = {"--markdown": markdown, "--junit": junit}
     if self_test:
         other: _Flags = {"--candidate": candidate, "--accept": accept or None, "--suite": suite}
-        _refuse("--self-test", running | reports | other)
+        _refuse("--self-test", running | reports | other | {"--release": release or None})
     if candidate:
         _refuse("--candidate", running | {"--out": out, "--suite": None if accept else suite})
     if accept:
@@ -88,9 +109,12 @@ def gate(
     from evals.gate.record import open_run
     from evals.gate.result import judge_runs
     from evals.gate.stages import with_stages
+    from evals.runs.project import CONFIG, POLICY, find_file
 
     first = open_run(candidate if accept and candidate else baseline)
-    policy = load_policy(policy_file, stage=first.run.manifest.stage)
+    # Beside the baseline, where `research init` puts them.
+    project = baseline.parent if baseline.name else baseline.resolve().parent
+    policy = load_policy(policy_file or find_file(POLICY, project), stage=first.run.manifest.stage)
     chosen = {
         "release": release or policy.release,
         "early_stopping": policy.early_stopping and not no_early_stop,
@@ -112,6 +136,7 @@ def gate(
     from evals.gate.running import run_and_judge, run_candidate
     from evals.runs.preparation import given_settings
 
+    config = config or find_file(CONFIG, project)
     given = given_settings(config, sets, model=model, max_usd=max_usd)
     plan = plan_candidate(
         first,
@@ -128,7 +153,7 @@ def gate(
         require_replaceable(baseline)
         made = run_candidate(plan, policy, concurrency)
         return _accept(made, baseline, policy, plan.run.setup.source, as_json)
-    require_comparable(first.run.manifest, plan.run.manifest, policy)
+    require_comparable(first.run.manifest, plan.run.manifest)
     result = run_and_judge(first, plan, policy, concurrency, same_machine)
     return _report(result, markdown, junit, as_json)
 
@@ -158,7 +183,8 @@ def _accept(
 ) -> None:
     from evals.gate.baseline import accept
 
-    accept(run, folder, policy, suite)
+    for note in accept(run, folder, policy, suite):
+        tell(note)
     if as_json:
         show_json({"format_version": 1, "accepted": str(run.folder), "baseline": str(folder)})
     else:

@@ -11,16 +11,14 @@ from evals.terminal import show, show_json
 
 _STEPS = {
     "Check the questions against the documents": "data check {suite}",
-    "Run the system as it is": "run --suite {suite} --config {config} --repeats 1 --out {run}",
+    "Run the system as it is": "run --suite {suite} --repeats 1 --out {run}",
     "Keep that run as the baseline": "gate --baseline {baseline} --candidate {run} --accept",
     "Ask whether a change may ship, here three search results in place of five": (
-        "gate --baseline {baseline} --config {config} --policy {policy} --set tools.hits=3"
+        "gate --baseline {baseline} --set tools.hits=3"
     ),
 }
 _PATHS = {
     "suite": "",
-    "config": "research.toml",
-    "policy": "gate.toml",
     "run": "runs/main",
     "baseline": "baseline",
 }
@@ -30,16 +28,19 @@ def init(
     folder: Annotated[Path, Argument(metavar="[DIR]", help="Made if it is not there.")] = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Lay out a small example suite, settings and a gate policy. Nothing is overwritten.
+    """Lay out an example suite, settings, a gate policy and a CI workflow.
 
-    A folder that has your own questions or documents gets only the settings and the policy.
+    Nothing is overwritten. A folder that has your own questions or documents gets no example.
     """
+    from evals.gate import workflow
+    from evals.runs.git import root_of
     from evals.suites.catalog import BUNDLED
     from evals.suites.public import PUBLIC_SETS
     from evals.suites.starter import lay_out
 
     folder = folder.expanduser()
-    files = dict(lay_out(folder))
+    extras = {".gitignore": "/runs/\n", workflow.PATH: workflow.workflow(folder)}
+    files = dict(lay_out(folder, extras))
     written = [name for name in files if files[name]]
     kept = [name for name in files if not files[name]]
     # Such a name would be taken for a bundled suite or for a flag.
@@ -59,5 +60,9 @@ def init(
         show("Add questions.csv or questions.xlsx, with the columns id, question and facts.")
     elif not any(name.lower().startswith(("documents", "corpus")) for name in kept):
         show("Add a folder named documents, with the pages that answer the questions.")
+    if workflow.PATH in written and (root := root_of(folder)) not in (None, folder.resolve()):
+        show(f"GitHub looks for workflows only at the top, so move .github to {root}.")
+    if workflow.PATH in written and not workflow.source_url():
+        show(f"For CI, set the repository variable {workflow.VARIABLE} to this package's Git URL.")
     for purpose, command in zip(_STEPS, commands, strict=True):
         show(f"\n# {purpose}\n{command}")

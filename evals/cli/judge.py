@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
+from evals.cli.options import AsJson, JudgeName, OnlyGivenConfig, Sets
 from evals.terminal import JudgingProgress, show, show_json, tell
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def judge(
     task: Annotated[TaskName, Option(help=_TASKS)],
     judge: JudgeName = None,
     reasons: Annotated[bool, Option("--reasons", help="Add the judge's reason.")] = False,
-    config: ConfigFile = None,
+    config: OnlyGivenConfig = None,
     sets: Sets = None,
     as_json: AsJson = False,
 ) -> None:
@@ -96,7 +96,7 @@ def calibrate(
     limit: Annotated[
         int | None, Option(min=2, metavar="N", help="Judge at most N items of each split.")
     ] = None,
-    config: ConfigFile = None,
+    config: OnlyGivenConfig = None,
     sets: Sets = None,
     as_json: AsJson = False,
 ) -> None:

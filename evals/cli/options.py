@@ -6,7 +6,15 @@ from typing import Annotated
 
 from typer import Option
 
-ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings as TOML.")]
+OnlyGivenConfig = Annotated[
+    Path | None, Option("--config", metavar="FILE", help="Settings as TOML.")
+]
+ConfigFile = Annotated[
+    Path | None,
+    Option(
+        "--config", metavar="FILE", help="Settings as TOML.  [default: the project's research.toml]"
+    ),
+]
 Sets = Annotated[
     list[str] | None,
     Option(

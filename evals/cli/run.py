@@ -146,6 +146,10 @@ def run(
     judge: JudgeName = None,
     limit: Limit = None,
     repeats: Repeats = 3,
+    narrow_repeats: Annotated[
+        int | None,
+        Option(min=1, max=100, metavar="N", help="Those of narrow questions; 9 suits a baseline."),
+    ] = None,
     max_usd: MaxUsd = None,
     out: Out = None,
     concurrency: Concurrency = None,
@@ -172,6 +176,7 @@ def run(
         judge=judge,
         limit=limit,
         repeats=repeats,
+        narrow_repeats=narrow_repeats,
         max_usd=max_usd,
         out=out,
         concurrency=concurrency,

@@ -43,8 +43,11 @@ def score(
     from evals.runner.planning import plan_agent
     from evals.runs.overview import overview
     from evals.runs.preparation import given_settings
+    from evals.runs.project import config_for
 
-    setup, rows = prepare_given(reports, suite, given_settings(config, sets, judge=judge), limit)
+    setup, rows = prepare_given(
+        reports, suite, given_settings(config_for(config, suite), sets, judge=judge), limit
+    )
     given = GivenReports(reports, rows, setup)
     planned = plan_agent(setup, given, given.repeats, out)
     if given.missing:

@@ -54,12 +54,13 @@ def serve(
     """Serve the pipeline over HTTP, with tasks that survive a crash."""
     from evals.online import assign
     from evals.runs.preparation import given_settings, pipeline_config
+    from evals.runs.project import config_for
     from research_system import Config
     from research_system.service import server
     from research_system.service.settings import ServiceSettings, load_service
     from research_system.settings import settings_in
 
-    given = given_settings(config, sets, model=model, max_usd=max_usd, corpus=corpus)
+    given = given_settings(config_for(config), sets, model=model, max_usd=max_usd, corpus=corpus)
     settings = load_service(service) if service else ServiceSettings()
     configs: dict[str | None, Config] = {None: pipeline_config(given)}
     if service and settings.experiment:

@@ -23,7 +23,7 @@ from evals.runs.manifest import AgentInfo, Manifest
 from research_system import InputError
 
 _SPEND = ("usd", "tokens")
-_OF_THE_RUN = re.compile(r"seed|repeats|pass_recall|budget\.max_seconds")
+_OF_THE_RUN = re.compile(r"seed|(narrow_)?repeats|pass_recall|budget\.max_seconds")
 _OF_TOOLS = re.compile(r"sources|(tools|web|prices\.search)\.")
 _OF_A_SOLVER = re.compile(
     r"prices\.solver\.|model\.(name|version|api_\w+|\w+_price|temperature|reasoning_effort"

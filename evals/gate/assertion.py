@@ -15,8 +15,10 @@ def assert_passes(
     from evals.gate.record import open_run
     from evals.gate.result import judge_runs
     from evals.gate.stages import with_stages
+    from evals.runs.project import POLICY, find_file
 
     old, new = open_run(Path(baseline)), open_run(Path(candidate))
+    policy = policy or find_file(POLICY, Path(baseline).parent)
     result = judge_runs(old, new, load_policy(policy, stage=old.run.manifest.stage))
     if result.exit_code:
         raise AssertionError(as_text(with_stages(result)))

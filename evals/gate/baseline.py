@@ -1,7 +1,9 @@
 """Making a run the baseline: a few small files that diff well."""
 
 import os
+import shutil
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,33 @@ from evals.gate.candidate import PATHS, defaults_of, find_suite, overridden
 from evals.gate.evidence import missing_tasks, outage
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
-from evals.gate.record import OpenedRun, read_record, write_record
+from evals.gate.privacy import why_private
+from evals.gate.record import RELEASES, OpenedRun, read_record, releases_in, write_record
 from evals.labels.tasks import COVERAGE, SUPPORT
-from evals.runs import recording
+from evals.runs import Run, recording
+from evals.runs.contents import read_contents, write_contents
+from evals.runs.folder import load_manifest
+from evals.runs.manifest import Manifest
+from evals.runs.preparation import LIVE_WEB
 from evals.runs.table import as_text
+from evals.runs.texts import EVIDENCE, read_answers, text_folder, write_answers
 from evals.suites.catalog import BUNDLED
 from research_system.config import EMBEDDED_MODEL
 from research_system.errors import InputError
-from research_system.files import write_jsonl, write_text
+from research_system.files import digest, write_jsonl, write_text
 
 _JUDGE_PATHS = ("card", "cache_dir")
+_FOR_HISTORY = ("manifest.json", "scores.csv")
+_OF_A_RELEASE = ("gate.json", "contents.json", "reports.jsonl", "claims.jsonl", EVIDENCE)
+_KEPT_APART = (
+    "The reports and the recording quote the sources, and {why}. So they are kept on this machine,"
+    " in {texts}. On another machine the gate cannot replay or regrade this baseline. To change"
+    " that, add the suite's files to the repository and accept the run again."
+)
+_NO_RELEASE = (
+    "The gate also checks against the last release, which stays as it was. To make this run the"
+    " release, accept it with --release."
+)
 
 
 def require_replaceable(folder: Path) -> None:
@@ -33,9 +52,16 @@ def require_replaceable(folder: Path) -> None:
         )
 
 
-def accept(candidate: OpenedRun, folder: Path, policy: Policy, suite: str | None = None) -> None:
-    """Files in `folder` other than the baseline's own are left as they are."""
+def accept(
+    candidate: OpenedRun, folder: Path, policy: Policy, suite: str | None = None
+) -> list[str]:
+    """Gives what to tell the user. Files in `folder` other than the baseline's own are left."""
     require_replaceable(folder)
+    if candidate.design == "first":
+        raise InputError(
+            f"{candidate.folder} has only the first stage of repeats. Repeat the command that made"
+            " it, with --accept."
+        )
     run = candidate.run
     pair_tables(run.scores, run.scores, policy.rules())
     if faults := [*missing_tasks("run", run), *outage("run", run, policy)[1]]:
@@ -51,8 +77,11 @@ def accept(candidate: OpenedRun, folder: Path, policy: Policy, suite: str | None
         values |= {key: near(values[key]) for key in keys if values.get(key)}
     source = suite or find_suite(candidate)
     name = source if source in BUNDLED else "./" + near(Path(source).expanduser().resolve())
+    corpus = run.manifest.config.get("corpus")
+    private = why_private(run, source, corpus and candidate.folder / corpus, folder)
     manifest = manifest.model_copy(
         update={
+            "private_text": digest(run.manifest.model_dump_json()) if private else None,
             "suite": manifest.suite.model_copy(update={"name": name.replace("./../", "../", 1)}),
             "recordings": [],
             "agent": manifest.agent and agents.moved(manifest.agent, near),
@@ -61,6 +90,8 @@ def accept(candidate: OpenedRun, folder: Path, policy: Policy, suite: str | None
     known: dict[str, Any] = {
         "baseline": True,
         "looked": False,
+        "design": "whole",
+        "release": policy.release or _starts_anew(folder, run),
         "labelled": candidate.labelled(SUPPORT),
         "labelled_recall": candidate.labelled(COVERAGE),
     }
@@ -74,8 +105,8 @@ def accept(candidate: OpenedRun, folder: Path, policy: Policy, suite: str | None
         # Its times are never judged, and would change every row of every diff.
         known["machine"], scores = None, scores.assign(seconds=None)
     asked = {report.id: report.question for report in run.reports}
-
-    tapes = candidate.folder / recording.NAME
+    answers, contents = read_answers(candidate.folder), read_contents(candidate.folder, run)
+    tapes = text_folder(candidate.folder) / recording.NAME
     recorded = tapes.read_bytes() if tapes.is_file() else None
     lost = None
     with suppress(InputError):  # It stopped after triage, or its pages are not on this machine.
@@ -83,23 +114,55 @@ def accept(candidate: OpenedRun, folder: Path, policy: Policy, suite: str | None
         known["diagnosed_by"] = candidate.record.diagnosed_by or stages.rules_hash()
 
     folder.mkdir(parents=True, exist_ok=True)
+    _keep_release(folder)
     # Until the scores are back, the folder reads as unfinished, never as half of each baseline.
-    (folder / "scores.csv").unlink(missing_ok=True)
+    for name in ("scores.csv", recording.NAME, EVIDENCE, stages.NAME):
+        (folder / name).unlink(missing_ok=True)
     write_record(folder, candidate.record.model_copy(update=known))
     write_text(folder / "manifest.json", manifest.model_dump_json(indent=2) + "\n")
-    rows = ({"id": id, "question": text, "markdown": ""} for id, text in asked.items())
+    write_contents(folder, contents)
+    rows = ({"id": id, "question": "" if private else q, "markdown": ""} for id, q in asked.items())
     write_jsonl(folder / "reports.jsonl", rows)
     write_jsonl(folder / "claims.jsonl", [])
-    optional = {
-        recording.NAME: recorded,
-        stages.NAME: None if lost is None else _csv(lost).encode(),
-    }
-    for file, content in optional.items():
-        if content:
-            (folder / file).write_bytes(content)
-        else:
-            (folder / file).unlink(missing_ok=True)
+    (texts := text_folder(folder)).mkdir(parents=True, exist_ok=True)
+    if answers:
+        write_answers(texts, answers, asked)
+    if recorded:
+        (texts / recording.NAME).write_bytes(recorded)
+    if lost is not None:
+        write_text(folder / stages.NAME, _csv(lost))
     write_text(folder / "scores.csv", _csv(scores))
+    notes = [_KEPT_APART.format(why=private, texts=texts)] if private else []
+    return notes if known["release"] else [*notes, _NO_RELEASE]
+
+
+def _starts_anew(folder: Path, run: Run) -> bool:
+    """Whether no earlier release is there that this run could be held to."""
+    if not (folder / "scores.csv").is_file():
+        return True
+    old, new = load_manifest(folder), run.manifest
+
+    def system(own: Manifest) -> tuple[object, ...]:
+        is_live = own.suite.corpus_hash == LIVE_WEB.hash
+        agent = own.agent and (own.agent.kind, own.agent.kind == "reports" or own.agent.name)
+        return own.stage, agent, EMBEDDED_MODEL in own.models.values(), is_live
+
+    is_lost = old.judge.version != new.judge.version and not read_answers(folder)
+    return system(old) != system(new) or (is_lost and read_record(folder).release)
+
+
+def _keep_release(folder: Path) -> None:
+    """Move a baseline that is a release to `releases/`. Earlier ones keep only their scores."""
+    if not ((folder / "scores.csv").is_file() and read_record(folder).release):
+        return
+    earlier = releases_in(folder)
+    kept = folder / RELEASES / str(int(earlier[-1].name) + 1 if earlier else 1)
+    kept.mkdir(parents=True, exist_ok=True)
+    for name in (*_OF_A_RELEASE, *_FOR_HISTORY):
+        if (folder / name).is_file():
+            shutil.copy2(folder / name, kept)
+    for release, name in product(earlier, _OF_A_RELEASE):
+        (release / name).unlink(missing_ok=True)
 
 
 def _csv(scores: pd.DataFrame) -> str:

@@ -15,11 +15,15 @@ from evals.judges.config import AUTO
 from evals.runner.planned import PlannedRun
 from evals.runner.planning import NO_STEP_LIMITS, Calls, plan_agent, plan_run
 from evals.runs import recording
+from evals.runs.contents import Contents, read_contents
 from evals.runs.describe import code_hash
 from evals.runs.manifest import Manifest
-from evals.runs.preparation import pipeline_config, prepare, with_cap
+from evals.runs.preparation import Setup, pipeline_config, prepare, with_cap
+from evals.runs.texts import text_folder
+from evals.stats.tables import count
 from evals.suites import load_suite
 from evals.suites.catalog import BUNDLED
+from evals.suites.suite import make_suite
 from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.errors import InputError
 from research_system.files import digest
@@ -74,17 +78,24 @@ def plan_candidate(
     judge = old.judge.settings | {"name": old.judge.name} if asked in (AUTO, old.judge.name) else {}
     carried = flatten(where, {"judge": judge, "pass_recall": old.pass_recall})
     carried += [(where, tuple(key.split(".")), value) for key, value in kept.items()]
-    # With a limit, a suite that has only grown at its end is still the baseline's.
-    setup = prepare(source, carried + given, limit=old.suite.questions, stage=old.stage)
+    # A baseline that does not say is taken to have had a limit only if its suite cannot grow.
+    is_whole = source not in BUNDLED if old.suite.is_whole is None else old.suite.is_whole
+    limit = None if is_whole else old.suite.questions
+    setup = prepare(source, carried + given, limit=limit, stage=old.stage)
+    setup = replace(setup, narrow_repeats=old.narrow_repeats)
     if setup.cap_note:
         # Prices change, and the two must still have one cap.
         setup = replace(setup, config=with_cap(setup.config, old.max_usd), cap_note="")
-    recorded = (baseline.folder / recording.NAME).is_file()
+    recorded = (text_folder(baseline.folder) / recording.NAME).is_file()
     moved: list[str] = []
+    unrecorded: set[str] = set()
     opened = open_arm(arm, key_env) if arm else agents.arm_of(baseline)
     if isinstance(opened, str):
         recordings = [baseline.folder] * recorded + list(recordings)
         run = plan_run(setup, opened, old.repeats, out, recordings=recordings, calls=calls)
+        if not run.may_call and (unrecorded := _added(baseline, setup)):
+            setup = _without(setup, unrecorded)
+            run = plan_run(setup, opened, old.repeats, out, recordings=recordings, calls=calls)
         if run.recordings and run.may_call:
             moved = list(moved_aliases(baseline.run, setup.config))
         if moved:
@@ -108,12 +119,34 @@ def plan_candidate(
 
     listed = ", ".join(f"{key}={value}" for key, value in kept.items())
     notes = [f"Kept from the baseline, in place of today's defaults: {listed}."] if kept else []
+    if unrecorded:
+        notes.append(
+            f"{count(len(unrecorded), 'question')} that the baseline lacks could not be run, since"
+            " no live call may be made."
+        )
+    elif not setup.is_whole:
+        notes.append(f"Like the baseline, this runs only the first {limit} questions of the suite.")
     notes += [f"{sentence} So nothing is replayed." for sentence in moved]
     if run.agent:
         notes.append(f"Every task of {run.agent.info.name} is run live; nothing is replayed.")
     elif not recorded and calls != "record":
         notes.append("The baseline has no recording, so none of its calls can be replayed.")
     return CandidatePlan(run, notes, list(_hidden(kept, known, defaults)))
+
+
+def _added(baseline: OpenedRun, setup: Setup) -> set[str]:
+    """The questions that are new or reworded, unless all are."""
+    was, now = read_contents(baseline.folder, baseline.run), Contents.of(setup.suite)
+    added = {id for id, wording in now.wordings.items() if was.wordings.get(id) != wording}
+    return added if len(added) < len(now.wordings) else set()
+
+
+def _without(setup: Setup, ids: set[str]) -> Setup:
+    suite = setup.suite
+    kept = (question for question in suite.questions if question.id not in ids)
+    return replace(
+        setup, suite=make_suite(suite.name, suite.note, kept, suite.corpus, suite.settings)
+    )
 
 
 def _with_card_of(baseline: Manifest, candidate: Manifest) -> Manifest:

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evals.gate.policy import Policy
 from evals.runs.describe import material
 from evals.runs.manifest import Manifest
+from evals.runs.preparation import LIVE_WEB
 from research_system.errors import InputError
 
 # The config says most of these again. Where replies came from is no change to the pipeline.
 _COPIES = ("models", "max_usd", "format_version", "code_version", "recordings")
-# A run of triage alone grades no report.
-_OF_GRADING = ("judge", "grading_version")
+# Nor is the yardstick, to which the baseline is brought before the runs are compared.
+_YARDSTICK = ("suite", "judge", "grading_version", "pass_recall")
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,11 @@ class Change:
 
 def changes(baseline: Manifest, candidate: Manifest) -> list[Change]:
     old, new = material(baseline), material(candidate)
-    ignored = _COPIES + (_OF_GRADING if candidate.stage == "triage" else ())
     found = []
     for key in old | new:
         section, _, name = key.partition(".")
         before, now = old.get(key), new.get(key)
-        if before == now or section in ignored:
+        if before == now or section in _COPIES + _YARDSTICK:
             continue
         if section == "prompts":
             found.append(Change("prompt", name, before, now))
@@ -48,23 +47,17 @@ def changes(baseline: Manifest, candidate: Manifest) -> list[Change]:
     return found
 
 
-def require_comparable(baseline: Manifest, candidate: Manifest, policy: Policy) -> None:
-    """A difference in the yardstick would be read as a difference in the pipeline."""
-    old, new = baseline, candidate
-    yardsticks = [
-        ("suite", *(f"{m.suite.questions} questions, {m.suite.hash}" for m in (old, new))),
-        ("corpus", old.suite.corpus_hash, new.suite.corpus_hash),
-        ("stage", old.stage, new.stage),
+def require_comparable(baseline: Manifest, candidate: Manifest) -> None:
+    """Refuse what no regrading can make up for."""
+    stages = [own.stage for own in (baseline, candidate)]
+    pages = [
+        "the live web" if own.suite.corpus_hash == LIVE_WEB.hash else "a corpus"
+        for own in (baseline, candidate)
     ]
-    if old.stage == "full":
-        yardsticks.append(("judge", *(f"{m.judge.name} {m.judge.version}" for m in (old, new))))
-        yardsticks.append(("version of grading", *(str(m.grading_version) for m in (old, new))))
-    if any(rule.name == "passed" for rule in policy.rules()):
-        yardsticks.append(("pass_recall", str(old.pass_recall), str(new.pass_recall)))
-    for name, before, now in yardsticks:
+    for name, (before, now) in (("stage", stages), ("source of pages", pages)):
         if before != now:
             raise InputError(
-                f"The candidate has another {name} ({now or 'none'}) than the baseline"
-                f" ({before or 'none'}), so their scores cannot be compared. Use the baseline's,"
-                " or make a new baseline from the last code that you trust, with --accept."
+                f"The candidate has another {name} ({now}) than the baseline ({before}), so their"
+                " scores cannot be compared. Use the baseline's, or make a new baseline from the"
+                " last code that you trust, with --accept."
             )

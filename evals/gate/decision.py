@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evals.gate.measure import Measure
+from evals.gate.measure import CONFIDENCE, Measure
 from evals.gate.metrics import P95, Metric
 from evals.gate.pairs import TINY, UNJUDGED, PairedScores, pair_tables
 from evals.gate.policy import Policy, RuleRole, build_policy, load_policy
-from evals.gate.rule import CheckOutcome, PolicyChecks, Verdict
+from evals.gate.rule import CheckOutcome, Design, PolicyChecks, Verdict
 from evals.stats.bootstrap import generator
 from evals.stats.tables import count
 from research_system.errors import InputError
@@ -41,6 +41,34 @@ class Check:
     p_value: float | None = None
     n_questions: int = 0
 
+    @classmethod
+    def of(
+        cls,
+        measure: Measure,
+        outcome: CheckOutcome,
+        reason: str,
+        p_value: float | None,
+        *,
+        slice: str | None = None,
+        confidence: float = CONFIDENCE,
+    ) -> "Check":
+        """For a measure that has a value on both sides."""
+        rule, sign = measure.rule, measure.rule.metric.sign
+        return cls(
+            metric=rule.name,
+            slice=slice or rule.kind,
+            role=rule.role,
+            outcome=outcome,
+            reason=reason,
+            baseline=float(measure.values[0]),
+            candidate=float(measure.values[1]),
+            estimate=_tidy(sign * measure.loss),
+            bound=None if rule.name == P95 else _tidy(sign * measure.bound(confidence)),
+            margin=measure.margin,
+            p_value=p_value,
+            n_questions=int(measure.kept.sum()),
+        )
+
     @property
     def name(self) -> str:
         return f"{self.metric} ({self.slice})" if self.slice else self.metric
@@ -64,7 +92,7 @@ class Decision:
     losses: tuple[QuestionLoss, ...] = ()
     """The questions that lost most."""
     more_questions: int | None = None
-    """How many would settle an inconclusive metric, if its estimate held."""
+    """How many would settle an inconclusive metric 4 times in 5, if its estimate were true."""
     more_runs: int | None = None
     """The same in runs of the pipeline, for each side: questions times repeats."""
 
@@ -78,8 +106,8 @@ class Decision:
         ]
         if self.verdict == "inconclusive" and self.more_questions:
             deciding.append(
-                f"About {count(self.more_questions, 'more question')} would settle it, if the"
-                f" estimate holds: {count(self.more_runs or 0, 'more run')} of the pipeline on"
+                f"About {count(self.more_questions, 'more question')} would settle it 4 times in 5,"
+                f" if the estimate is true: {count(self.more_runs or 0, 'more run')} of the pipeline on"
                 " each side."
             )
         return deciding if self.verdict == "block" else [*self.lacking, *deciding]
@@ -131,11 +159,11 @@ def apply_policy(
     scales: Mapping[str, float] | None = None,
     unusable: Mapping[str, str] | None = None,
     seed: int = 0,
-    looked: bool = False,
+    design: Design = "whole",
 ) -> Decision:
     """`decide`, for runs: `unusable` says of some metrics why they cannot be judged."""
     pair = pair_tables(baseline, candidate, policy.rules())
-    return _decide(pair, policy, scales or {}, unusable or {}, seed, looked)
+    return _decide(pair, policy, scales or {}, unusable or {}, seed, design)
 
 
 def _decide(
@@ -144,7 +172,7 @@ def _decide(
     scales: Mapping[str, float],
     unusable: Mapping[str, str],
     seed: int,
-    looked: bool = False,
+    design: Design = "whole",
 ) -> Decision:
     generator(seed)
     rules = list(policy.rules())
@@ -154,7 +182,7 @@ def _decide(
         # A metric that the judge's failure left undefined says nothing of the candidate.
         if rule.metric.judge in unjudged and not Measure(pair, rule, 1, seed).defined[1]:
             unusable[rule.name] = "the judge gave no verdict"
-    ruling = PolicyChecks(pair, rules, scales, seed, unusable, looked=looked)
+    ruling = PolicyChecks(pair, rules, scales, seed, unusable, design=design)
     checks = [
         _unless_unjudged(_check(m, ruling, unusable.get(m.rule.name)), m.rule.metric, unjudged)
         for m in ruling.measures
@@ -165,8 +193,9 @@ def _decide(
         *(
             f"{c.name} {c.reason}"
             for c in checks
-            if (c.role, c.outcome) == ("primary", "not_judged")
+            if (c.role, c.outcome) in (("primary", "not_judged"), ("guard", "inconclusive"))
         ),
+        *dict.fromkeys(gap for m in ruling.measures if m.rule.is_required for gap in _absent(m)),
         *(gap for m in primary if m.paired for gap in _missing(m, pair, policy)),
     ]
     verdict = "inconclusive" if lacking and ruling.verdict == "pass" else ruling.verdict
@@ -204,14 +233,9 @@ def _check(measure: Measure, ruling: PolicyChecks, unusable: str | None) -> Chec
         reason = "has become undefined: the baseline has a value, and the candidate has none."
     else:
         p = float(measure.swaps[0]) if rule.role == "primary" else ruling.guard_p.get(measure)
-        found |= {
-            "estimate": _tidy(rule.metric.sign * measure.loss),
-            "bound": None if rule.name == P95 else _tidy(rule.metric.sign * measure.bound()),
-            "margin": measure.margin,
-            "p_value": p,
-            "n_questions": int(measure.kept.sum()),
-        }
-        reason = _reason(measure, outcome, p, ruling.alpha)
+        confidence = ruling.levels.confidence if rule.role == "primary" else CONFIDENCE
+        reason = _reason(measure, outcome, p, ruling.alpha, confidence)
+        return Check.of(measure, outcome, reason, p, confidence=confidence)
     return Check(
         metric=rule.name, slice=rule.kind, role=rule.role, outcome=outcome, reason=reason, **found
     )
@@ -219,7 +243,11 @@ def _check(measure: Measure, ruling: PolicyChecks, unusable: str | None) -> Chec
 
 def _unless_unjudged(check: Check, metric: Metric, unjudged: Mapping[str, str]) -> Check:
     """The few claims that were judged can show a loss, but not that the others are sound."""
-    if check.outcome != "pass" or metric.judge != "support" or "support" not in unjudged:
+    if (
+        check.outcome not in ("pass", "not_shown_worse")
+        or metric.judge != "support"
+        or "support" not in unjudged
+    ):
         return check
     return replace(
         check, outcome="not_judged", reason="was not judged: too many claims are unjudged."
@@ -230,18 +258,26 @@ def _tidy(value: float) -> float:
     return round(value, 12) + 0.0
 
 
-def _reason(measure: Measure, outcome: CheckOutcome, p: float | None, alpha: float) -> str:
+def _reason(
+    measure: Measure, outcome: CheckOutcome, p: float | None, alpha: float, confidence: float
+) -> str:
     loss, margin = measure.loss, f"its margin of {measure.margin:.3g}"
     if measure.rule.margin.relative:
         margin += f" ({measure.rule.margin.size * 100:g}%)"
     moved = f"is {'worse' if loss > 0 else 'better'} by {abs(loss):.3g}"
     moved = moved if abs(loss) > TINY else "is unchanged"
     if measure.rule.role == "guard":
+        if outcome == "inconclusive":
+            return (
+                f"{moved} a report, which is at least half of what the suite can show. Too few"
+                " questions test it to rule out chance; add more."
+            )
         if p is None:
-            return f"{moved}, inside {margin}."
+            unproven = ", though a larger loss is not ruled out" * (outcome == "not_shown_worse")
+            return f"{moved}, inside {margin}{unproven}."
         luck = "and not by chance" if outcome == "block" else "but that may be chance"
         return f"{moved}, past {margin}, {luck} (p = {p:.2g})."
-    most = f"may be as large as {measure.bound():.3g}"
+    most = f"may be as large as {measure.bound(confidence):.3g}"
     if outcome == "block":
         return f"{moved}, and not by chance (p = {p:.2g}). The loss {most}, past {margin}."
     if outcome == "inconclusive":
@@ -259,6 +295,19 @@ def _unjudged(pair: PairedScores, policy: Policy) -> Iterator[tuple[str, str]]:
                 what = "facts" if task == "coverage" else "cited claims, or had no page for them"
                 share = f"{failed:,.0f} of the {name}'s {total:,.0f} {what}"
                 yield task, f"The judge failed on {share}; the policy allows {most * 100:g}%."
+
+
+def _absent(measure: Measure) -> Iterator[str]:
+    """A suite may lack one kind of question, so a slice is absent only with its whole metric."""
+    rule = measure.rule
+    has = [not blank.all() for blank in measure.blank_rows] if rule.kind else measure.defined
+    for side, has_value in zip(_SIDES, has, strict=True):
+        if not has_value and (rule.role != "floor" or side == "candidate"):
+            yield (
+                f"The policy names {rule.name}, and the {side} has no value for it. Give the runs"
+                " that metric, or take it out of the policy."
+            )
+            return
 
 
 def _missing(measure: Measure, pair: PairedScores, policy: Policy) -> Iterator[str]:

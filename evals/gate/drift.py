@@ -1,7 +1,6 @@
 """The check against the last release, since losses that each pass can add up."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -19,16 +18,16 @@ SINCE = "since the last release"
 _LIKELY = 0.05
 
 
-def last_release(baseline: OpenedRun, today: Yardstick) -> tuple[Path, pd.DataFrame | str] | None:
-    """Its folder, and its scores or why there are none. None where it is the baseline itself."""
+def last_release(baseline: OpenedRun, today: Yardstick) -> pd.DataFrame | str | None:
+    """Its scores, or why there are none. None where it is the baseline itself."""
     releases = releases_in(baseline.folder)
     if baseline.record.release or not releases:
         return None
     try:
         release = open_run(releases[-1])
-        return releases[-1], align(release.folder, release.run, today).run.scores
+        return align(release.folder, release.run, today).run.scores
     except InputError as error:
-        return releases[-1], f"The last release could not be checked. {str(error).rstrip('.')}."
+        return f"The last release could not be checked. {str(error).rstrip('.')}."
 
 
 def with_drift(

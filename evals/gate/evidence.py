@@ -1,5 +1,6 @@
 """What a run can lack: tasks, a provider that answered, or a judge that was measured."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 from evals.gate.changes import Change
 from evals.gate.policy import Policy
 from evals.runs import Run
-from evals.runs.manifest import Manifest
 from evals.stats.cells import Cells
 from evals.stats.tables import by_fallback
 
@@ -26,8 +26,11 @@ def tasks_of(scores: pd.DataFrame) -> list[TaskLabel]:
 
 def missing_tasks(name: str, run: Run) -> Iterator[str]:
     questions, repeats = run.manifest.suite.questions, run.manifest.repeats
-    asked = pd.Series([question for question, _ in tasks_of(run.scores)]).value_counts()
-    if len(asked) != questions or (asked != repeats).any():
+    ids = [question for question, _ in tasks_of(run.scores)]
+    kinds = dict(zip(ids, run.scores.reindex(columns=["kind"])["kind"], strict=True))
+    asked = Counter(ids)
+    is_short = any(n != run.manifest.repeats_of(kinds[id]) for id, n in asked.items())
+    if len(asked) != questions or is_short:
         yield (
             f"The {name} has {len(run.scores):,} rows for {len(asked):,} questions, but its"
             f" manifest says {questions:,} questions of {repeats} repeats each."
@@ -86,30 +89,3 @@ def _tighter(change: Change) -> bool:
     old, new = change.baseline, change.candidate
     numbers = isinstance(old, int | float) and isinstance(new, int | float) and new < old
     return change.name.endswith("_seconds") and numbers
-
-
-def judge_scales(
-    manifest: Manifest, policy: Policy
-) -> tuple[dict[str, float], list[str], list[str]]:
-    """The factor for each judged metric's margin, notes that say so, and the cards that lack."""
-    scales: dict[str, float] = {}
-    notes, lacking = [], []
-    judge, card = manifest.judge.name, manifest.judge.card
-    rules = [rule for rule in policy.rules() if manifest.stage == "full"]
-    for task in dict.fromkeys(rule.metric.judge for rule in rules if rule.metric.judge):
-        own = [rule for rule in rules if rule.metric.judge == task]
-        if not (card and task in card.tasks and (card.valid or task in card.valid_tasks)):
-            names = " and ".join(dict.fromkeys(rule.name for rule in own))
-            lacking.append(
-                f"The judge {judge} has no valid card for {names}; `research calibrate` makes one."
-            )
-            continue
-        hit, spared = card.tasks[task].sensitivity.estimate, card.tasks[task].specificity.estimate
-        scales[task] = max(0.0, hit + spared - 1)
-        if names := " and ".join(dict.fromkeys(r.name for r in own if r.role != "floor")):
-            notes.append(
-                f"Margins of {names} are scaled by {scales[task]:.2f}, since the judge {judge}"
-                f" shrinks differences that much (sensitivity {hit:.2f} + specificity"
-                f" {spared:.2f} - 1)."
-            )
-    return scales, notes, lacking

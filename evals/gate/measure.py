@@ -4,18 +4,19 @@ from bisect import bisect_left
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri, stdtr, stdtrit
 
-from evals.gate import resampling
+from evals.gate import resampling, score_test
 from evals.gate.metrics import P95
 from evals.gate.pairs import TINY, PairedScores
 from evals.gate.policy import Rule
-from evals.stats.bayesian import reweighted
-from evals.stats.bootstrap import RESAMPLES, effective_size, expansion, generator
 from evals.stats.cells import Floats
 
-CONFIDENCE = 0.95
+CONFIDENCE = 0.96
+"""The score test's level. Its worst false pass, over all sizes and shapes, is then about 5%."""
 MOST_QUESTIONS = 2**20
+_POWER = 0.8
+_HALVINGS = 24
 
 
 class Measure:
@@ -95,11 +96,10 @@ class Measure:
     @cached_property
     def t_test(self) -> float:
         """The one-sided p-value of the loss, by the delta method for a ratio of sums."""
-        sums = self._sums[(self._sums[:, 2:] > 0).any(axis=1)]
-        if (groups := len(sums)) < 2:
+        errors = self._errors
+        if (groups := len(errors)) < 2:
             return 1.0
-        errors = (sums[:, :2] - self.values * sums[:, 2:]) / sums[:, 2:].sum(axis=0)
-        spread = float(np.diff(errors).std(ddof=1) * groups**0.5)
+        spread = float(np.diff(errors).std(ddof=1) / groups**0.5)
         # Where every group lost the same, t is infinite and only the signs are evidence.
         return max(float(stdtr(groups - 1, -self.loss / max(spread, TINY))), 0.5**groups)
 
@@ -112,31 +112,76 @@ class Measure:
         return float(np.ptp(np.append(self.tops[has] / self.bottoms[has], 0))) or 1.0
 
     @cached_property
-    def _draws(self) -> Floats:
-        """The bootstrap's departures from the loss. A relative margin's own error is among them."""
-        totals = reweighted(self._sums, RESAMPLES, generator(self._seed))
-        losses, margin = self._losses(totals)
-        return losses - self.loss - (margin - self.margin)
+    def _scored(self) -> Floats:
+        """`_sums`, without the groups that have no value."""
+        return np.asarray(self._sums[(self._sums[:, 2:] > 0).any(axis=1)])
 
-    def bound(self, times: float = 1.0) -> float:
-        """The one-sided 95% bound on the loss, were there `times` as many such questions."""
-        n = effective_size(self._sums[:, 2:]) * times
-        draws = self.loss + self._draws * expansion(n) / times**0.5
-        unseen = resampling.unseen_share(round(n, 1), self._seed)
-        return float(np.quantile(draws + unseen * (self._worst - draws), CONFIDENCE))
+    @cached_property
+    def _errors(self) -> Floats:
+        """How far each group is from its side's value, by the delta method. A column a side."""
+        tops, bottoms = self._scored[:, :2], self._scored[:, 2:]
+        return np.asarray((tops - self.values * bottoms) / bottoms.mean(axis=0))
+
+    def _slack(self, margin: float) -> tuple[Floats, float]:
+        """Each group's margin minus its loss, and how far below 0 that can be."""
+        bottoms, errors = self._scored[:, 2:], self._errors
+        sizes = (bottoms / bottoms.mean(axis=0)).mean(axis=1)
+        slack = (margin - self.loss) * sizes - self.rule.metric.sign * np.diff(errors)[:, 0]
+        if self.rule.margin.relative and self.values[0]:
+            slack += margin / self.values[0] * errors[:, 0]
+        # A total loss is likelier to fall on a large group.
+        return slack, (self._worst - margin) * float((sizes**2).mean())
+
+    def is_inside(self, confidence: float = CONFIDENCE, margin: float | None = None) -> bool:
+        """Whether the loss is shown to be inside the margin."""
+        slack, worst = self._slack(self.margin if margin is None else margin)
+        return score_test.is_inside(slack, worst, confidence)
+
+    @property
+    def is_unproven(self) -> bool:
+        """Whether it has got worse, and may have lost more than its margin."""
+        if self.rule.name == P95:
+            return self.past_margin
+        return self.loss > TINY and not self.is_inside()
+
+    @property
+    def has_collapsed(self) -> bool:
+        """Whether a count of faults has risen by half of all that there can be."""
+        column, sides = self.rule.metric.most, self._pair.sides
+        if self.loss <= TINY or not all(column in side.columns for side in sides):
+            return False
+        counts = (side.columns[column or ""] for side in sides)
+        possible = self._pair.means((most, np.ones(len(most))) for most in counts)[0][self.kept, 1]
+        return bool(np.nan_to_num(possible).mean() <= 2 * self.loss + TINY)
+
+    def bound(self, confidence: float = CONFIDENCE) -> float:
+        """The least margin that the loss is shown to be inside, within the metric's range."""
+        low, high = self.loss, max(self._worst, self.loss)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (low, middle) if self.is_inside(confidence, middle) else (middle, high)
+        if span := self.rule.metric.range:
+            room = abs(float(self.values[0]) - span[self.rule.metric.better == "lower"])
+            return min(high, max(room, self.margin))
+        return high
 
     def questions_to_settle(self, alpha: float) -> int:
-        """How many questions in all would give a pass or a block, if the estimate held."""
-        n = int(self.kept.sum())
+        """How many questions in all would settle it 4 times in 5, if the estimate were true."""
+        n, lucky = int(self.kept.sum()), ndtri(_POWER)
+        slack, worst = self._slack(self.margin)
+        groups, own = len(slack), float(slack.std(ddof=1)) if len(slack) > 1 else 0.0
+        is_short = groups > 1 and slack.mean() > 0
+        spread = score_test.spread(slack, worst) if is_short else (self.margin * abs(worst)) ** 0.5
+        to_pass = float(stdtrit(max(groups - 1, 30), CONFIDENCE)) * spread
         # Under swaps the spread is about zero, not about the estimate.
-        losses = self._losses(resampling.swapped(self._sums, self._seed))[0]
-        spread = float(np.nan_to_num(losses).std() * ndtri(1 - alpha))
+        to_block = ndtri(1 - alpha) * float(np.hypot(own, self.loss))
         changed = int((np.abs(self._sums[:, 0] - self._sums[:, 1]) > TINY).sum())
 
         def settled(questions: int) -> bool:
             times = questions / n
+            root = (groups * times) ** 0.5
             # However large the loss, k changed groups cannot give a p-value under 2 ** -k.
-            blocks = self.loss > spread / times**0.5 and 0.5 ** int(changed * times) <= alpha
-            return blocks or self.bound(times) <= self.margin
+            blocks = self.loss * root > to_block + lucky * own and 0.5 ** (changed * times) <= alpha
+            return bool(blocks or (self.margin - self.loss) * root >= to_pass + lucky * own)
 
         return bisect_left(range(MOST_QUESTIONS), True, lo=n + 1, key=settled)

@@ -21,6 +21,8 @@ class Metric(BaseModel):
     denominator: tuple[str, ...] = ()
     less: str | None = None
     """Taken off the denominator, where the table has it."""
+    most: str | None = None
+    """For a count of faults, the column that says how many there can be."""
     judge: JudgeTask | None = None
     """The part of the judge's card that says how well this is measured."""
 
@@ -62,6 +64,8 @@ METRICS = {
         better="higher", range=(0, 1), numerator="quotes_found", denominator=("quotes",)
     ),
     "within_cap": _share("higher"),
-    **dict.fromkeys(("usd", "tokens", "invented", *CLOCKED), Metric(better="lower")),
-    "forbidden_asserted": Metric(better="lower", judge="coverage"),
+    **dict.fromkeys(("usd", "tokens", "report_tokens", *CLOCKED), Metric(better="lower")),
+    "invented": Metric(better="lower", most="unanswerable"),
+    "forbidden_asserted": Metric(better="lower", most="forbidden", judge="coverage"),
+    "claims_unsupported": Metric(better="lower", judge="support"),
 }

@@ -13,6 +13,8 @@ _HEADER = ("Check", "Role", "Baseline", "Candidate", "Change", "At worst", "Marg
 _LOSSES = ("Question", "Baseline", "Candidate", "Text")
 _NOT_XML = re.compile("[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _QUESTION_CHARS = 90
+_OUTCOMES = {"not_shown_worse": "not shown to be worse", "not_judged": "not judged"}
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])")
 
 _TableRows = list[Sequence[str]]
 
@@ -32,20 +34,24 @@ def _row(check: Check) -> Sequence[str]:
         _figure(check.estimate, "+"),
         _figure(check.bound, "+"),
         _figure(check.margin),
-        check.outcome.replace("_", " "),
+        _OUTCOMES.get(check.outcome, check.outcome),
     )
 
 
 def _headline(result: GateResult) -> str:
-    verdict = result.decision.verdict
-    allowed = verdict == "inconclusive" and not result.exit_code
-    return f"Verdict: {verdict}" + (" (the policy lets CI go on)" if allowed else "")
+    """The verdict and its first reason, in one sentence."""
+    verdict, reasons = result.decision.verdict, result.decision.reasons
+    allowed = " (the policy lets CI go on)" * (verdict == "inconclusive" and not result.exit_code)
+    why = _SENTENCE_END.split(_one_line(reasons[0]))[0] if reasons else ""
+    why = re.sub(r"^[A-Z](?=[a-z ])", lambda start: start[0].lower(), why)
+    return f"Verdict: {verdict}{allowed}" + (f", because {why}" if why else "")
 
 
 def _sections(result: GateResult) -> Iterator[tuple[str, list[str], _TableRows]]:
     """Each has a title, and either lines or a table."""
     decision = result.decision
-    yield "Why", decision.reasons, []
+    if len(_SENTENCE_END.split(" ".join(decision.reasons))) > 1 or len(decision.reasons) > 1:
+        yield "Why", decision.reasons, []
     if decision.verdict == "block" and decision.lacking:
         yield "Evidence that is lacking as well", list(decision.lacking), []
     nothing = "nothing" if result.all_seen else "nothing that the gate can see"
@@ -65,7 +71,9 @@ def _sections(result: GateResult) -> Iterator[tuple[str, list[str], _TableRows]]
         f"{check.name} {check.reason}"
         for check in decision.checks
         if check.role != "primary"
-        and (check.outcome == "not_judged" or (check.outcome == "pass" and check.p_value))
+        and (
+            check.outcome == "not_judged" or (check.outcome == "not_shown_worse" and check.p_value)
+        )
     ]
     calls = [f"Model calls: {c.live:,} live, {c.replayed:,} replayed." for c in [result.calls] if c]
     yield "Notes", [*asides, *decision.notes, *calls], []
@@ -96,7 +104,8 @@ def as_markdown(result: GateResult) -> str:
         safe = markdown_text(_one_line(text)).replace("#", "\\#")
         return re.sub(r"^(\d*)([-+.)])(?=[ -]|$)", r"\1\\\2", safe)
 
-    out = [f"## {_headline(result)}"]
+    title, _, why = _headline(result).partition(", because ")
+    out = [f"## {title}" + (f", because {plain(why)}" if why else "")]
     for title, lines, table in _sections(result):
         out += ["", f"### {plain(title)}", "", *(f"- {plain(line)}" for line in lines)]
         if table:

@@ -112,7 +112,11 @@ def pair_tables(
 def _side(cells: Cells, question: Codes, rules: list[Rule]) -> ArmScores:
     wanted = {"quotes", "quotes_absent", "usd", "cap_usd"}.union(*UNJUDGED.values())
     for rule in rules:
-        wanted |= {column_of(rule), *rule.metric.parts, rule.metric.less or rule.name}
+        wanted |= {
+            column_of(rule),
+            *rule.metric.parts,
+            *filter(None, [rule.metric.less, rule.metric.most]),
+        }
     columns = {name: cells.numbers(name) for name in sorted(wanted) if name in cells.table}
     if {"quotes", "quotes_absent"} <= columns.keys():
         columns["quotes_found"] = columns["quotes"] - columns["quotes_absent"]

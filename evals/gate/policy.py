@@ -57,6 +57,8 @@ class Rule:
     margin: Margin
     """For a floor, the worst value allowed."""
     kind: str | None = None
+    is_required: bool = False
+    """Whether the user's own policy names it, so that nothing passes without it."""
 
 
 class EvidenceLimits(BaseModel):
@@ -82,6 +84,8 @@ class Policy(BaseModel):
     floors: dict[str, Annotated[float, Field(strict=True)]] = {}
     evidence: EvidenceLimits = EvidenceLimits()
     metrics: dict[str, Metric] = {}
+    inherited: frozenset[str] = frozenset()
+    """The tables that are the default's. Their metrics need not apply to every run."""
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -94,16 +98,17 @@ class Policy(BaseModel):
         return self
 
     def rules(self) -> Iterator[Rule]:
+        slices, guards, floors = (t not in self.inherited for t in ("slices", "guards", "floors"))
         for name, margin in self.primary.items():
             yield Rule("primary", name, self._metric(name), margin)
         for name, kinds in self.slices.items():
             for kind, margin in kinds.items():
-                yield Rule("guard", name, self._metric(name), margin, kind)
+                yield Rule("guard", name, self._metric(name), margin, kind, slices)
         for name, margin in self.guards.items():
             if name not in self.primary:
-                yield Rule("guard", name, self._metric(name), margin)
+                yield Rule("guard", name, self._metric(name), margin, None, guards)
         for name, worst in self.floors.items():
-            yield Rule("floor", name, self._metric(name), Margin(worst))
+            yield Rule("floor", name, self._metric(name), Margin(worst), None, floors)
 
     def _metric(self, name: str) -> Metric:
         known = METRICS | self.metrics
@@ -146,7 +151,7 @@ def load_policy(path: str | Path | None = None, *, stage: str = "full") -> Polic
     if stage == "triage":
         values |= {"primary": {"route_correct": values["guards"]["route_correct"]}, "slices": {}}
     if path is None:
-        return build_policy("The default policy", values)
+        return build_policy("The default policy", values | {"inherited": set(values)})
     own = read_toml(Path(path))
     if (version := own.get("format_version")) != FORMAT_VERSION:
         fix = "upgrade research-system" if isinstance(version, int) else "write format_version = 1"
@@ -154,7 +159,7 @@ def load_policy(path: str | Path | None = None, *, stage: str = "full") -> Polic
             f"{path}: the format version is {'missing' if version is None else repr(version)},"
             f" and this release reads {FORMAT_VERSION}; {fix}."
         )
-    policy = build_policy(str(path), values | own)
+    policy = build_policy(str(path), values | own | {"inherited": values.keys() - own.keys()})
     for name, kinds in policy.slices.items():
         if unknown := sorted(kinds.keys() - set(KINDS)):
             raise InputError(f'{path}: slices.{name} has "{unknown[0]}"; use "broad" or "narrow".')

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from evals.gate.release import LabelledScore, read_labelled
+from evals.gate.rule import Design
 from evals.labels.tasks import COVERAGE, SUPPORT, LabelTask
 from evals.runs import Run, load_run
 from evals.runs.folder import refuse_comparison
@@ -18,6 +19,7 @@ from research_system.errors import InputError, describe
 from research_system.files import digest, read_text, write_text
 
 NAME = "gate.json"
+RELEASES = "releases"
 
 
 class GateRecord(BaseModel):
@@ -28,6 +30,10 @@ class GateRecord(BaseModel):
     """A hash of the one machine that ran every task."""
     looked: bool = False
     """Whether the run could have been stopped early, which used some of the false alarms."""
+    design: Design = "whole"
+    """Whether it is the first stage of a gate's run, or was extended after one."""
+    release: bool = True
+    """For a baseline, whether it is also the last release."""
     overridden: dict[str, Any] | None = None
     """The settings that the run was given, each with the default that it replaced."""
     labelled: LabelledScore | None = None
@@ -43,10 +49,21 @@ class OpenedRun:
     run: Run
     record: GateRecord
 
+    @property
+    def design(self) -> Design:
+        is_only_looked = self.record.looked and self.record.design == "whole"
+        return "looked" if is_only_looked else self.record.design
+
     def labelled(self, task: LabelTask) -> LabelledScore | None:
         """From the run's labels, or as it was when the run was accepted."""
         kept = {SUPPORT: self.record.labelled, COVERAGE: self.record.labelled_recall}
         return read_labelled(self.folder, task) or kept[task]
+
+
+def releases_in(baseline: Path) -> list[Path]:
+    """The releases that were the baseline before it, oldest first."""
+    found = (path.parent for path in baseline.glob(f"{RELEASES}/*/scores.csv"))
+    return sorted((path for path in found if path.name.isdecimal()), key=lambda p: int(p.name))
 
 
 def open_run(folder: Path) -> OpenedRun:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 from pydantic import BaseModel
 from scipy.special import ndtri
 
@@ -17,6 +18,8 @@ from evals.labels.tasks import COVERAGE, LabelTask
 
 LABELS = 100
 
+_LEAST_OF_EACH = 10
+_POWER = ndtri(0.8)
 _HALF_WIDTH = ndtri(0.975)
 _ONE_SIDED = ndtri(0.95)
 
@@ -31,6 +34,8 @@ class LabelledScore(BaseModel):
     doubts: list[str] = []
     complete: bool = False
     """Whether the run has nothing left to label."""
+    scale: float | None = None
+    """The judge's sensitivity + specificity - 1 on these labels, if they have enough of each."""
 
     @property
     def enough(self) -> bool:
@@ -42,8 +47,17 @@ def read_labelled(folder: Path, task: LabelTask) -> LabelledScore | None:
     arm = labelled_run(folder, task)
     if arm is None or arm.kind != "person":
         return None
-    counts = {"labels": arm.labels, "complete": arm.complete}
+    counts = {"labels": arm.labels, "complete": arm.complete, "scale": _scale(arm.table)}
     return LabelledScore.model_validate(corrected(arm).to_dict() | counts)
+
+
+def _scale(table: pd.DataFrame) -> float | None:
+    rows = table.dropna(subset=["label", "supported"]).drop_duplicates("claim")
+    yes, no = rows["label"], 1 - rows["label"]
+    if min(yes.sum(), no.sum()) < _LEAST_OF_EACH:
+        return None
+    accepted = [float((rows["supported"] * own).sum() / own.sum()) for own in (yes, no)]
+    return max(accepted[0] - accepted[1], 0.0)
 
 
 def with_labels(
@@ -81,6 +95,11 @@ def with_labels(
         for name, side in (("baseline", old), ("candidate", new))
         if side and side.labels
     ]
+    if old and old.labels and (error := _errors(old, new)[0]):
+        notes.append(
+            f"These labels would block a loss of {error * (ndtri(1 - alpha) + _POWER):.2f} in"
+            f" {task.title} 4 times in 5. They will often miss a smaller one."
+        )
     return replace(
         decision,
         verdict="block" if any(c.outcome == "block" for c in checks) else decision.verdict,
@@ -115,16 +134,21 @@ def _floor(task: LabelTask, rule: Rule, new: LabelledScore) -> Check:
     )
 
 
+def _errors(old: LabelledScore, new: LabelledScore) -> tuple[float, float]:
+    """The loss's standard error downwards and upwards. The two draws of labels are independent."""
+    below = math.hypot(old.estimate - old.low, new.high - new.estimate)
+    above = math.hypot(old.high - old.estimate, new.estimate - new.low)
+    return below / _HALF_WIDTH, above / _HALF_WIDTH
+
+
 def _against(
     task: LabelTask, rule: Rule, old: LabelledScore, new: LabelledScore, alpha: float
 ) -> Check:
     loss, margin = old.estimate - new.estimate, rule.margin.size
-    # The two draws of labels are independent.
-    below = math.hypot(old.estimate - old.low, new.high - new.estimate) / _HALF_WIDTH
-    above = math.hypot(old.high - old.estimate, new.estimate - new.low) / _HALF_WIDTH
+    below, above = _errors(old, new)
     real = loss > margin and loss > below * ndtri(1 - alpha)
     likely = loss > margin and loss > below * _ONE_SIDED
-    bound = float(loss + above * _ONE_SIDED)
+    bound = min(float(loss + above * _ONE_SIDED), max(old.estimate, margin))
     # To prove a margin of 0.05 takes thousands of labels, so on recall they only guard.
     role = "guard" if task is COVERAGE else rule.role
     moved = f"is {'worse' if loss > 0 else 'better'} by {abs(loss):.3g}"
@@ -143,7 +167,8 @@ def _against(
         reason = f"was not judged: the baseline needs {LABELS} {task.noun}s labelled by people."
         outcome = "not_judged"
     else:
-        outcome, reason = "pass", f"{moved}, on {new.labels} labels."
+        outcome = "not_shown_worse" if loss > 0 and bound > margin else "pass"
+        reason = f"{moved}, on {new.labels} labels."
     found = Check(
         metric=f"corrected_{task.short}",
         role=role,

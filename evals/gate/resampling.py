@@ -5,11 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from evals.stats.bootstrap import RESAMPLES, generator
+from evals.stats.bootstrap import RESAMPLES
 from evals.stats.cells import Floats
 
 _WEIGHTS_AT_ONCE = 2**21
-_PSEUDO_QUESTIONS = 0.5
 
 
 def swapped(sums: Floats, seed: int) -> Floats:
@@ -20,17 +19,6 @@ def swapped(sums: Floats, seed: int) -> Floats:
     other = sums.reshape(len(sums), -1, 2)[:, :, ::-1].reshape(sums.shape)
     moved = _swapped_totals(other - sums, seed)
     return np.asarray(sums.sum(axis=0) + np.vstack([np.zeros(sums.shape[1]), moved]))
-
-
-@lru_cache(maxsize=16)
-def unseen_share(questions: float, seed: int) -> Floats:
-    """Each draw's weight on half a question that the sample did not show (Jeffreys' prior)."""
-    from scipy.special import betaincinv
-
-    # Quantiles, not draws: where no question changed, the seed must not move the bound.
-    grid = (np.arange(RESAMPLES // 10) + 0.5) / (RESAMPLES // 10)
-    shares = np.tile(betaincinv(_PSEUDO_QUESTIONS, questions, grid), 10)
-    return generator(seed).permutation(shares)
 
 
 def p_values(losses: Floats) -> Floats:

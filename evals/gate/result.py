@@ -10,7 +10,7 @@ import pandas as pd
 
 from evals.arms.errors import Outage
 from evals.diagnosis import StageDifference
-from evals.gate import agents, evidence, release
+from evals.gate import agents, drift, evidence, extension, release
 from evals.gate.candidate import CandidatePlan
 from evals.gate.changes import Change, changes, require_comparable
 from evals.gate.decision import Decision, apply_policy
@@ -19,18 +19,26 @@ from evals.gate.pairs import TINY
 from evals.gate.policy import Policy
 from evals.gate.record import OpenedRun
 from evals.gate.rule import LABELS_ALPHA
+from evals.gate.scales import judge_scales
 from evals.gate.untested_changes import unexercised
+from evals.gate.upkeep import aligned_baseline
 from evals.labels.tasks import SUPPORT, TASKS
 from evals.runner.evaluation import Unfinished
 from evals.runs import Run, recording
 from evals.runs.external import spend_known
 from evals.runs.overview import origin
 from evals.runs.recording import ModelCalls
+from evals.runs.regrading import Aligned, QuestionCounts, Yardstick
+from evals.runs.texts import text_folder
 from research_system.config import EMBEDDED_MODEL
 
 EXIT_CODES = {"pass": 0, "block": 1, "inconclusive": 3}
 
 _INCIDENTAL = {"seconds", "judge_usd", "model_calls_replayed", "model_calls_fallback"}
+_SETTLED_EARLY = (
+    "The first stage of repeats settled it, so the others were not run. Add --no-early-stop or"
+    " --accept to run them."
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,7 @@ class GateResult:
     baseline: Path
     candidate: Path
     changes: Sequence[Change]
+    counts: QuestionCounts
     calls: ModelCalls | None
     """None for a run that an outage stopped, and for an agent whose calls were not seen."""
     tasks: int | None = None
@@ -66,6 +75,7 @@ class GateResult:
                     for loss in decision.losses
                 ],
                 "changes": [asdict(change) for change in self.changes],
+                "questions": asdict(self.counts),
                 "stages": self.stages and self.stages.to_dict(),
                 "identical": self.identical,
                 "release": self.policy.release,
@@ -81,19 +91,33 @@ class GateResult:
 
 
 def judge_runs(
+    baseline: OpenedRun, candidate: OpenedRun, policy: Policy, *, same_machine: bool = False
+) -> GateResult:
+    """Raises `InputError` for runs that cannot be compared."""
+    require_comparable(baseline.run.manifest, candidate.run.manifest)
+    today = Yardstick.of_run(candidate.folder, candidate.run)
+    aligned, released = aligned_baseline(baseline, today), drift.last_release(baseline, today)
+    return judge_aligned(baseline, aligned, released, candidate, policy, same_machine)
+
+
+def judge_aligned(
     baseline: OpenedRun,
+    aligned: Aligned,
+    released: pd.DataFrame | str | None,
     candidate: OpenedRun,
     policy: Policy,
-    *,
-    same_machine: bool = False,
+    same_machine: bool,
     lacking: Sequence[str] = (),
     notes: Sequence[str] = (),
 ) -> GateResult:
-    """Raises `InputError` for runs that cannot be compared."""
-    old, new = baseline.run, candidate.run
-    require_comparable(old.manifest, new.manifest, policy)
+    """`aligned` is the baseline on the candidate's yardstick, and `released` the last release."""
+    old, new = aligned.run, candidate.run
     changed = agents.what_changed(old.manifest, new.manifest)
-    scales, scaled, no_card = evidence.judge_scales(new.manifest, policy)
+    if candidate.design == "first":
+        old = replace(old, scores=extension.against_fewer(old.scores, new.scores, new.manifest))
+        changed = [change for change in changed if not change.name.endswith("repeats")]
+        notes = [*notes, _SETTLED_EARLY]
+    scales = judge_scales(new.manifest, policy, [baseline, candidate])
     unusable = unclocked(baseline, candidate, same_machine) | agents.unknown(old, new)
 
     def weighed(tables: Sequence[pd.DataFrame]) -> Decision:
@@ -101,9 +125,9 @@ def judge_runs(
             tables[0],
             tables[1],
             policy,
-            scales=scales,
+            scales=scales.factors,
             unusable=unusable,
-            looked=candidate.record.looked,
+            design=candidate.design,
         )
 
     decision = weighed([old.scores, new.scores])
@@ -118,17 +142,20 @@ def judge_runs(
 
     gaps = [
         *lacking,
-        *evidence.missing_tasks("baseline", old),
+        *evidence.missing_tasks("baseline", baseline.run),
         *evidence.missing_tasks("candidate", new),
         *evidence.outage("baseline", old, policy)[1],
         *evidence.outage("candidate", new, policy)[1],
-        *no_card,
+        *scales.lacking,
         *agents.lacking(old, new, policy),
         *unexercised(changed, old, new, candidate.folder),
     ]
-    identical = not changed and agents.seen(new.manifest) and _same_scores(old.scores, new.scores)
+    shared = new.scores[new.scores["question_id"].isin(set(old.scores["question_id"]))]
+    identical = not changed and agents.seen(new.manifest) and _same_scores(old.scores, shared)
     if identical and decision.verdict == "inconclusive" and not decision.lacking:
         decision = _as_identical(decision)
+    if released is not None:
+        decision = drift.with_drift(decision, released, new.scores, policy, scales.factors)
     if policy.release:
         decision = _with_labels(decision, baseline, candidate, policy)
     gaps += decision.lacking
@@ -137,7 +164,13 @@ def judge_runs(
         decision,
         verdict="inconclusive" if gaps and decision.verdict == "pass" else decision.verdict,
         lacking=tuple(gaps),
-        notes=(*notes, *scaled, *decision.notes, *_notes(baseline, candidate, changed, unsettled)),
+        notes=(
+            *notes,
+            *aligned.notes,
+            *scales.notes,
+            *decision.notes,
+            *_notes(baseline, candidate, changed, unsettled),
+        ),
     )
     asked = {report.id: report.question for report in new.reports}
     return GateResult(
@@ -146,6 +179,7 @@ def judge_runs(
         baseline.folder,
         candidate.folder,
         changed,
+        aligned.counts,
         ModelCalls.of(new.scores) if spend_known(new, "model_calls") else None,
         len(new.scores),
         identical,
@@ -156,6 +190,7 @@ def judge_runs(
 
 def judge_unfinished(
     baseline: OpenedRun,
+    aligned: Aligned,
     plan: CandidatePlan,
     policy: Policy,
     stop: Outage | Unfinished,
@@ -164,9 +199,13 @@ def judge_unfinished(
     """The verdict on a run that ended before its last task. Only a look can have settled it."""
     manifest = plan.run.manifest
     decision = early or Decision(verdict="inconclusive", lacking=(str(stop),))
-    decision = replace(decision, notes=(*plan.notes, *decision.notes, *origin(manifest)))
+    decision = replace(
+        decision, notes=(*plan.notes, *aligned.notes, *decision.notes, *origin(manifest))
+    )
     changed = agents.what_changed(baseline.run.manifest, manifest)
-    result = GateResult(decision, policy, baseline.folder, plan.run.folder, changed, None)
+    result = GateResult(
+        decision, policy, baseline.folder, plan.run.folder, changed, aligned.counts, None
+    )
     result = replace(result, all_seen=manifest.agent is None)
     if isinstance(stop, Outage):
         return result
@@ -192,7 +231,7 @@ def unclocked(baseline: OpenedRun, candidate: OpenedRun, same_machine: bool) -> 
 
 def _on_recorded_times(baseline: OpenedRun, candidate: OpenedRun) -> bool:
     """Whether every call took the time that it took the baseline, on whatever machine."""
-    file, used = baseline.folder / recording.NAME, candidate.run.manifest.recordings
+    file, used = text_folder(baseline.folder) / recording.NAME, candidate.run.manifest.recordings
     replayed = bool(used) and file.is_file() and used == [recording.recording_hash(file)]
     return replayed and not ModelCalls.of(candidate.run.scores).live
 

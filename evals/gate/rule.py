@@ -1,29 +1,42 @@
 """The rule: from measures to a verdict. Simulations run this very code."""
 
 from collections.abc import Collection, Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from evals.gate.measure import Measure
+from evals.gate.measure import CONFIDENCE, Measure
 from evals.gate.pairs import PairedScores
 from evals.gate.policy import Rule
 from evals.gate.resampling import shared_p_values
 
 Verdict = Literal["pass", "block", "inconclusive"]
-CheckOutcome = Literal["pass", "block", "inconclusive", "not_judged"]
+CheckOutcome = Literal["pass", "block", "inconclusive", "not_shown_worse", "not_judged"]
+
+Design = Literal["whole", "looked", "first", "extended"]
+"""How a run was made: in one go, with looks that could block, or in one of two stages."""
 
 # The one budget of 5% for blocking a candidate that is no worse.
-PRIMARY_ALPHA = 0.035
 GUARD_ALPHA = 0.01
 LABELS_ALPHA = 0.005
-# What early looks leave of the primary metrics' share.
-AFTER_LOOKS_ALPHA = 0.03
+
+
+class Levels(NamedTuple):
+    confidence: float
+    """For a pass."""
+    primary_alpha: float
+    guard_alpha: float
+
+
+# Each chance to decide uses some of the errors that are allowed.
+LEVELS: dict[Design, Levels] = {
+    "whole": Levels(CONFIDENCE, 0.035, GUARD_ALPHA),
+    "looked": Levels(CONFIDENCE, 0.03, GUARD_ALPHA),
+    "first": Levels(0.97, 0.005, 0.002),
+    "extended": Levels(0.97, 0.03, 0.008),
+}
 
 
 class PolicyChecks:
-    """`scales` shrink margins, by the judge's task. The metrics in `unusable` are not judged.
-
-    A run that was `looked` at on its way has had earlier chances to be blocked.
-    """
+    """`scales` shrink margins, by the judge's task. The metrics in `unusable` are not judged."""
 
     def __init__(
         self,
@@ -33,13 +46,13 @@ class PolicyChecks:
         seed: int,
         unusable: Collection[str] = (),
         *,
-        looked: bool = False,
+        design: Design = "whole",
     ) -> None:
         self.measures = [
             Measure(pair, rule, scales.get(rule.metric.judge or "", 1.0), seed) for rule in rules
         ]
-        alpha = AFTER_LOOKS_ALPHA if looked else PRIMARY_ALPHA
-        self.alpha = alpha / sum(rule.role == "primary" for rule in rules)
+        self.levels = LEVELS[design]
+        self.alpha = self.levels.primary_alpha / sum(rule.role == "primary" for rule in rules)
         usable = [m for m in self.measures if m.rule.name not in unusable]
         guards = [m for m in usable if m.rule.role == "guard" and m.paired]
         self.guard_p: dict[Measure, float] = {}
@@ -59,8 +72,13 @@ class PolicyChecks:
         if not measure.paired:
             return "not_judged"
         if measure.rule.role == "guard":
-            return "block" if self.guard_p.get(measure, 1) <= GUARD_ALPHA else "pass"
-        if measure.bound() <= measure.margin:
+            if self.guard_p.get(measure, 1) <= self.levels.guard_alpha:
+                return "block"
+            # A suite may have too few traps to show anything, and falling into most is no pass.
+            if measure.has_collapsed:
+                return "inconclusive"
+            return "not_shown_worse" if measure.is_unproven else "pass"
+        if measure.is_inside(self.levels.confidence):
             return "pass"
         return "block" if measure.swaps[0] <= self.alpha else "inconclusive"
 
@@ -68,5 +86,7 @@ class PolicyChecks:
     def verdict(self) -> Verdict:
         if "block" in self.outcomes.values():
             return "block"
+        if "inconclusive" in self.outcomes.values():
+            return "inconclusive"
         primary = [got for m, got in self.outcomes.items() if m.rule.role == "primary"]
         return "pass" if set(primary) == {"pass"} else "inconclusive"

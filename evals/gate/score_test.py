@@ -4,7 +4,6 @@ It asks how likely the scores are in the likeliest world that loses just the mar
 hide a total loss on questions that the sample did not show, so the test holds at every size.
 """
 
-import numpy as np
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 

@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from evals.gate.agents import unknown
-from evals.gate.evidence import judge_scales, missing_tasks
+from evals.gate.evidence import missing_tasks
 from evals.gate.measure import Measure
 from evals.gate.pairs import ArmScores, PairedScores, column_of, pair_tables
 from evals.gate.policy import Policy, Rule
 from evals.gate.record import OpenedRun
 from evals.gate.result import EXIT_CODES, unclocked
 from evals.gate.rule import PolicyChecks
+from evals.gate.scales import judge_scales
 from evals.runs.overview import origin
 from evals.stats.cells import Floats
 from research_system.errors import InputError
@@ -35,7 +36,7 @@ def self_test(baseline: OpenedRun, policy: Policy, *, same_machine: bool = False
     """The share of each verdict, for losses on the policy's first primary metric."""
     run, rules = baseline.run, list(policy.rules())
     repeats, rule = run.manifest.repeats, rules[0]
-    if repeats < 2:
+    if min(repeats, run.manifest.repeats_of("narrow")) < 2:
         raise InputError(
             f"{baseline.folder}: with one repeat, a baseline does not show how much runs differ;"
             " make one with --repeats 2 or more."
@@ -44,7 +45,8 @@ def self_test(baseline: OpenedRun, policy: Policy, *, same_machine: bool = False
     for fault in missing_tasks("baseline", run):
         raise InputError(f"{baseline.folder}: {fault}")
     unusable = unclocked(baseline, baseline, same_machine) | unknown(baseline.run, baseline.run)
-    scales, notes, lacking = judge_scales(run.manifest, policy)
+    scaled = judge_scales(run.manifest, policy, [baseline])
+    scales, notes, lacking = scaled.factors, scaled.notes, scaled.lacking
     true = Measure(pair, rule, 1.0, 0)
     if not true.paired or rule.name in unusable:
         raise InputError(f"{baseline.folder}: {rule.name} cannot be judged on this baseline.")
@@ -66,7 +68,7 @@ def self_test(baseline: OpenedRun, policy: Policy, *, same_machine: bool = False
                     name: side.columns[name] + harm * (values - side.columns[name])
                     for name, values in worst.items()
                 }
-                drawn = _redrawn(_with(pair, side, harmed), repeats, rng)
+                drawn = _redrawn(_with(pair, side, harmed), rng)
                 verdicts[PolicyChecks(drawn, rules, scales, 0, unusable).verdict] += 1
             rows.append(
                 {"loss": times * true.margin, "shape": shape if times else "none"}
@@ -111,15 +113,16 @@ def _with(pair: PairedScores, side: ArmScores, columns: dict[str, Floats]) -> Pa
     return PairedScores(pair.ids, pair.groups, pair.kinds, (side, changed))
 
 
-def _redrawn(pair: PairedScores, repeats: int, rng: np.random.Generator) -> PairedScores:
+def _redrawn(pair: PairedScores, rng: np.random.Generator) -> PairedScores:
     """Two new runs. A mean of one draw fewer than there are repeats varies as a real one does."""
     question = pair.sides[0].question
-    rows = np.argsort(question, kind="stable").reshape(-1, repeats)
-    picks = rng.integers(0, repeats, (2, len(rows), repeats - 1))
+    rows, repeats = np.argsort(question, kind="stable"), np.bincount(question)
+    drawn = np.repeat(np.arange(len(repeats)), repeats - 1)
+    starts = (repeats.cumsum() - repeats)[drawn]
     old, new = (
-        ArmScores(question[at], {name: values[at] for name, values in side.columns.items()})
-        for side, own in zip(pair.sides, picks, strict=True)
-        for at in [np.take_along_axis(rows, own, axis=1).ravel()]
+        ArmScores(drawn, {name: values[at] for name, values in side.columns.items()})
+        for side in pair.sides
+        for at in [rows[starts + rng.integers(0, repeats[drawn])]]
     )
     return PairedScores(pair.ids, pair.groups, pair.kinds, (old, new))
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from evals import diagnosis
 from evals.diagnosis import diagnose, stage_counts, stage_difference
+from evals.gate.drift import SINCE
 from evals.gate.pairs import TINY
 from evals.gate.record import read_record
 from evals.gate.result import GateResult
@@ -43,8 +44,10 @@ def with_stages(
     result: GateResult, planned: PlannedRun | None = None, so_far: Sequence[ScoredSample] = ()
 ) -> GateResult:
     """`so_far` are the tasks of a planned run that stopped early. No verdict depends on this."""
-    recall = (check.estimate for check in result.decision.checks if check.metric == "fact_recall")
-    if not any(abs(estimate or 0) > TINY for estimate in recall):
+    checks = (check for check in result.decision.checks if check.slice != SINCE)
+    recall = (check.estimate for check in checks if check.metric == "fact_recall")
+    # The stages of a regraded baseline are those of its earlier grades.
+    if result.counts.regraded or not any(abs(estimate or 0) > TINY for estimate in recall):
         return result
     suite = planned.setup.source if planned else None
     try:
@@ -53,9 +56,9 @@ def with_stages(
             old = counts_in(result.baseline, suite)
             if planned and so_far and (corpus := planned.setup.suite.corpus):
                 new = stage_counts((task.trace for task in so_far), corpus, planned.manifest)
-                old = old[old.question_id.isin(new.question_id)]
             else:
                 new = counts_in(result.candidate, suite)
+        old = old[old.question_id.isin(new.question_id)]
         result = replace(result, stages=stage_difference(old, new))
     except (InputError, StatsError) as error:
         return _noted(result, f"The difference is not split by stage. {error}")

@@ -13,7 +13,7 @@ from evals.runs.traces import has_traces, read_traces
 from research_system.config import EMBEDDED_MODEL
 
 _OF_TRIAGE = re.compile(
-    r"(triage|model|budget|roles\.triage|prices)\.|seed|repeats|arm|pass_recall"
+    r"(triage|model|budget|roles\.triage|prices)\.|seed|(narrow_)?repeats|arm|pass_recall"
 )
 _SAMPLING = re.compile(r"(?:model|roles\.(\w+))\.(temperature|reasoning_effort)")
 _ADDRESS = re.compile(r"(?:model|roles\.(\w+))\.(api_base|api_key_env)")

@@ -6,6 +6,7 @@ from functools import partial
 
 from evals.gate.candidate import PATHS, settings_of
 from evals.gate.record import OpenedRun
+from evals.judges import JudgeConfig
 from evals.runner.evaluation import Unfinished
 from evals.runner.execution import execute_runs
 from evals.runner.planning import plan_run
@@ -13,7 +14,6 @@ from evals.runs import recording
 from evals.runs.preparation import pipeline_config
 from evals.runs.regrading import Aligned, Answers, NoText, Yardstick, align
 from evals.runs.texts import read_answers
-from evals.judges import JudgeConfig
 from evals.suites.suite import make_suite
 from evals.terminal import tell
 from research_system import InputError

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evals.judges.config import JudgeConfig
+from research_system import files
 from research_system.errors import InputError
 
 _FILE = "verdicts-1.sqlite"
@@ -22,10 +22,7 @@ def cache_key(*parts: str) -> str:
 
 def cache_folder(config: JudgeConfig) -> Path | None:
     """None where the cache is off."""
-    import pooch
-
-    usual = os.environ.get("RESEARCH_CACHE_DIR") or pooch.os_cache("research-system")
-    return (config.cache_dir or Path(usual).expanduser()) if config.cache else None
+    return (config.cache_dir or files.cache_folder()) if config.cache else None
 
 
 class Cache:

@@ -22,6 +22,12 @@ STANDARD = (
     "cancel_rate",
     WORKERS,
 )
+FAILURES = ("failed", "failure", "crashed", "error", "errored", "timeout", "timed_out", "missing")
+STATUSES = (
+    *("done", "ok", "success", "succeeded", "complete", "completed"),
+    *("partial", "insufficient_evidence", "cancelled", "canceled", "queued", "running"),
+    *FAILURES,
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ _NAMED = {
     "cancel_rate": OnlineMetric("ratio", "cancelled_by_user"),
     "multi_share": OnlineMetric("ratio", "route", labels=("multi",)),
     "partial_rate": OnlineMetric("ratio", "status", labels=("partial",)),
-    "failure_rate": OnlineMetric("ratio", "status", labels=("failed", "crashed")),
+    "failure_rate": OnlineMetric("ratio", "status", labels=FAILURES),
 }
 
 

@@ -47,7 +47,10 @@ def mean(values: Floats) -> Summary:
 
 
 def ratio(tops: Floats, bottoms: Floats) -> Summary:
-    """A ratio of sums over users, by the delta method; the cautious variance is the jackknife's."""
+    """A ratio of sums over users, with the delta method's variance or the jackknife's, if larger.
+
+    The delta method alone is too sure of a small arm in which a few users have most tasks.
+    """
     users, total = int(np.count_nonzero((tops != 0) | (bottoms != 0))), float(bottoms.sum())
     value = float(tops.sum()) / total if total else math.nan
     if np.count_nonzero(bottoms) < 2:
@@ -55,7 +58,7 @@ def ratio(tops: Floats, bottoms: Floats) -> Summary:
     residuals = tops - value * bottoms
     variance = float(np.square(residuals / total).sum()) * users / (users - 1)
     jackknife = float(np.square(residuals / (total - bottoms)).sum())
-    return Summary(users, value, variance, max(variance, jackknife))
+    return Summary(users, value, max(variance, jackknife), max(variance, jackknife))
 
 
 def quantile(ordered: Floats, user: Codes, share: float) -> Summary:

@@ -1,5 +1,6 @@
 """From a row per task to each arm's summaries, day by day."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evals.online import summaries
-from evals.online.metrics import STANDARD, WORKERS, OnlineMetric, find, readings
+from evals.online.metrics import STANDARD, STATUSES, WORKERS, OnlineMetric, find, readings
 from evals.online.source import ColumnLayout, TaskSource, identifiers, load, numbers
 from evals.online.summaries import DailySummary, ExperimentData, Summary
 from evals.stats.cells import Codes, Floats
@@ -17,6 +18,7 @@ from research_system.errors import InputError
 
 MAX_CROSSED = 0.01
 """The share of users that may be in several arms. Leaving out more would bias the result."""
+_BLANKS = ("", "null", "\\n")
 
 
 @dataclass(frozen=True)
@@ -126,8 +128,12 @@ def _parts(table: Table, metric: OnlineMetric) -> tuple[Floats, Floats]:
     """Each row's numerator and denominator."""
     if metric.labels:
         codes, labels = table.labels(metric.column, any_case=True)
-        keys = [label_key(label) for label in labels]
-        found = [np.nan if key in ("", "null", "\\n") else key in metric.labels for key in keys]
+        keys = [re.sub(r"[ -]", "_", label_key(label)) for label in labels]
+        if metric.column == "status":
+            unknown = np.array([key not in (*STATUSES, *_BLANKS) for key in keys])
+            fix = "it could be a failure or a success; write done, partial, cancelled or failed"
+            table.refuse(unknown[codes], "status", fix)
+        found = [np.nan if key in _BLANKS else key in metric.labels for key in keys]
         top = np.array(found, np.float64)[codes]
     else:
         top = numbers(table, metric.column)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from evals.runs.columns import CITATION_COLUMNS
 from evals.runs.external import agent_notes
 from evals.runs.folder import load_run, refuse_comparison
 from evals.runs.overview import EMBEDDED_NOTE, origin
+from evals.runs.regrading import Aligned, NoText, QuestionCounts, Yardstick, align
 from evals.runs.table import read_scores
 from evals.runs.unjudged import citation_notes
 from evals.stats import (
@@ -102,6 +103,8 @@ class Analysis:
     """For a metric of citations, each side's totals. None where it lacks the column."""
     corrected: CorrectedPair | None = None
     """None unless both are run folders with labels for the metric."""
+    questions: QuestionCounts | None = None
+    """None unless both are run folders."""
 
     def to_dict(self) -> dict[str, Any]:
         return self.difference.to_dict() | {
@@ -109,6 +112,7 @@ class Analysis:
             "slices": {kind: part.to_dict() for kind, part in self.slices.items()},
             "claims": self.claims,
             "corrected": self.corrected and self.corrected.to_dict(),
+            "questions": self.questions and asdict(self.questions),
             "notes": self.notes,
         }
 
@@ -126,6 +130,15 @@ def analyze(
     notes = list(
         dict.fromkeys([*sides[0].unjudged, *sides[1].unjudged, *sides[0].notes, *sides[1].notes])
     )
+    counts = None
+    if not by_id and (aligned := _aligned(baseline, candidate, notes)):
+        scores, counts = aligned.run.scores, aligned.counts
+        scores.attrs = sides[0].scores.attrs
+        texts = {id: sides[0].questions.get(id, "") for id in scores["question_id"]}
+        # The notes of the alignment speak for all conditions but the cap.
+        cap = {"cap": sides[0].conditions["cap"]}
+        sides = replace(sides[0], scores=scores, questions=texts, conditions=cap), sides[1]
+        notes += aligned.notes
     if names := {} if by_id else _other_ids(*sides):
         notes.append("The runs number their questions differently, so they are paired by text.")
         sides = sides[0], sides[1].renamed(names)
@@ -153,7 +166,23 @@ def analyze(
     claims = {}
     if metric in CITATION_COLUMNS and "claims_cited" in old and "claims_cited" in new:
         claims = {"baseline": _claim_totals(old), "candidate": _claim_totals(new)}
-    return Analysis(difference, _mcnemar(old, new, metric), slices, notes, claims, corrected)
+    return Analysis(
+        difference, _mcnemar(old, new, metric), slices, notes, claims, corrected, counts
+    )
+
+
+def _aligned(baseline: Path, candidate: Path, notes: list[str]) -> Aligned | None:
+    """The baseline on the candidate's questions and judge, where both are runs that allow it."""
+    if not all((path / "manifest.json").is_file() for path in (baseline, candidate)):
+        return None
+    old, new = load_run(baseline), load_run(candidate)
+    try:
+        return align(baseline, old, Yardstick.of_run(candidate, new))
+    except NoText as error:
+        notes.append(f"{error}, but it keeps no reports.")
+    except InputError:
+        pass  # They are compared as they are, and the notes say how they differ.
+    return None
 
 
 def _claim_totals(scores: pd.DataFrame) -> dict[str, int | None]:

@@ -40,7 +40,7 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
     rows += [(m, "corrected", found[1]) for m in _SHARES if (found := corrected_row(summary, m))]
     rows.sort(key=lambda row: _SHARES.index(row[0]))
     figure = Figure(figsize=(WIDTH, 1.2 + 0.3 * max(len(rows), 2)), layout="constrained")
-    axes = _styled(figure.subplots())
+    axes = styled(figure.subplots())
     if not rows:
         return _empty(figure, "No share is defined in both arms.")
     labels = []
@@ -148,11 +148,11 @@ def _panels(both: ArmTables, *, same_scale: bool) -> tuple[Figure, list[tuple[Ax
         1, len(slices), sharex=same_scale, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.08}
     )[0]
     for axes, name in zip(row, slices, strict=True):
-        _styled(axes).set_title(f"{name.capitalize()} questions", loc="left", fontsize=11)
+        styled(axes).set_title(f"{name.capitalize()} questions", loc="left", fontsize=11)
     return figure, list(zip(row, slices.values(), strict=True))
 
 
-def _styled(axes: Axes) -> Axes:
+def styled(axes: Axes) -> Axes:
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(GREY)
     axes.tick_params(length=0, labelcolor=GREY, labelsize=9.5, pad=5)
@@ -173,7 +173,7 @@ def plot_funnel(runs: Mapping[str, Diagnosis]) -> Figure:
     figure = Figure(figsize=(WIDTH, 1.2 + 1.3 * len(runs)), layout="constrained")
     if not all(run.judged for run in runs.values()):
         return _empty(figure, "No fact was judged.")
-    axes, height = _styled(figure.subplots()), 0.8 / len(runs)
+    axes, height = styled(figure.subplots()), 0.8 / len(runs)
     for at, ((name, run), colour) in enumerate(zip(runs.items(), cycle(COLOURS))):
         y, shares = np.arange(len(LABELS)) + at * height, run.funnel / run.judged
         axes.barh(y, shares["left"], height * 0.9, color=colour, label=name)

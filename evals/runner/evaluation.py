@@ -75,10 +75,11 @@ class _Evaluation:
         self, run: PlannedRun, executor: Executor, concurrency: int, on_task: OnTask
     ) -> None:
         self._run, self._executor, self._on_task = run, executor, on_task
-        self._at_once = run.tasks if run.looks else concurrency
+        self._epochs = max(repeat for _, repeat in run.task_keys)
+        self._at_once = run.manifest.suite.questions * self._epochs if run.looks else concurrency
         cap = SpendCap(run.max_total_usd, run.journal.spent(), run.journal.pay)
         self._budget = RunBudget(cap, run.no_calls)
-        self._stopper = EarlyStopper(run.looks, self._budget, concurrency)
+        self._stopper = EarlyStopper(run.task_keys, run.looks, self._budget, concurrency)
         self._solver = ResearchSolver(
             executor, run.manifest.max_usd, run.journal, self._budget, sample_metadata(run.setup)
         )
@@ -110,7 +111,7 @@ class _Evaluation:
         task = build_task(
             run.setup,
             self._named_solver(),
-            run.manifest.repeats,
+            self._epochs,
             name=run.manifest.arm,
             cleanup=self._after_sample,
             early_stopping=self._stopper,
@@ -163,7 +164,7 @@ class _Evaluation:
             if report or answer:
                 self._on_task(report.live_usd if report else (answer and answer.usd) or 0.0)
         finally:
-            self._stopper.finish_sample(question_id, row)
+            self._stopper.finish_sample((question_id, state.epoch), row)
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """A run that is ready to start or resume: its folder, its settings and what is left to do."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import product
+from datetime import UTC, datetime
 from pathlib import Path
 
 import filelock
@@ -14,11 +14,14 @@ from evals.judges.cards import CardStatus
 from evals.judges.config import LOCAL
 from evals.runner.journal import Journal
 from evals.runner.stopping import Look
+from evals.runs.contents import Contents, write_contents
 from evals.runs.describe import differences
 from evals.runs.folder import load_manifest
+from evals.runs.git import commit_of
 from evals.runs.manifest import Manifest
 from evals.runs.preparation import Setup
 from evals.runs.recording import TaskKey
+from evals.suites.question import Question
 from research_system import InputError
 from research_system.config import EMBEDDED_MODEL
 from research_system.files import write_text
@@ -40,6 +43,14 @@ def locked(folder: Path) -> Iterator[None]:
 def require_unused(folder: Path) -> None:
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise InputError(f"{folder}: the folder holds other files; name a new one with --out.")
+
+
+def tasks_of(questions: Iterable[Question], manifest: Manifest) -> list[TaskKey]:
+    return [
+        (question.id, repeat)
+        for question in questions
+        for repeat in range(1, manifest.repeats_of(question.kind) + 1)
+    ]
 
 
 @dataclass(frozen=True)
@@ -74,7 +85,9 @@ class PlannedRun:
     def begin(self) -> None:
         if not (self.folder / "manifest.json").exists():
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._store(self.manifest)
+            made = {"created": datetime.now(UTC), "commit": commit_of(Path())}
+            self._store(self.manifest.model_copy(update=made))
+            write_contents(self.folder, Contents.of(self.setup.suite))
 
     def store_card(self, card: CardStatus) -> None:
         """Give the folder's manifest a card that the judge lacked when the run began."""
@@ -85,13 +98,12 @@ class PlannedRun:
 
     @property
     def tasks(self) -> int:
-        return self.manifest.suite.questions * self.manifest.repeats
+        return sum(self.manifest.repeats_of(own.kind) for own in self.setup.suite.questions)
 
     @property
     def task_keys(self) -> list[TaskKey]:
         """In the order of `scores.csv`."""
-        ids = (question.id for question in self.setup.suite.questions)
-        return list(product(ids, range(1, self.manifest.repeats + 1)))
+        return tasks_of(self.setup.suite.questions, self.manifest)
 
     @property
     def finished(self) -> bool:

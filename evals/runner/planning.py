@@ -19,6 +19,7 @@ from evals.runs.folder import DEFAULT_ARMS, compared
 from evals.runs.manifest import Manifest
 from evals.runs.preparation import Setup, prepare
 from evals.runs.recording import find_recording, recording_hash
+from evals.runs.texts import text_folder
 from research_system import InputError
 from research_system.config import Mode
 from research_system.files import digest
@@ -55,7 +56,7 @@ def plan_run(
     if calls == "replay" and not recordings:
         raise InputError("--calls replay needs a recording; name one with --recording.")
     setup = with_judge(setup, [(setup, arm)])
-    found = list(dict.fromkeys(map(find_recording, recordings)))
+    found = list(dict.fromkeys(find_recording(_with_text(path)) for path in recordings))
     files = [] if calls == "record" else found
     no_calls = "that is what --calls replay means." if calls == "replay" else None
     manifest = describe_run(setup, arm, repeats, keyless=remote or bool(files))
@@ -70,6 +71,10 @@ def plan_run(
     label = "triage" if setup.stage == "triage" else arm
     folder = out or _default_folder(f"{label}-replay" if no_calls else label, manifest)
     return PlannedRun(folder, setup, manifest, record, files, no_calls)
+
+
+def _with_text(path: Path) -> Path:
+    return text_folder(path) if (path / "manifest.json").is_file() else path
 
 
 def plan_agent(setup: Setup, agent: Agent, repeats: int, out: Path | None) -> PlannedRun:

@@ -1,6 +1,9 @@
 """The columns of `scores.csv`, which docs/reference/runs.md explains."""
 
+from evals.grading import ChecklistGrade, CitationGrade
+from evals.grading.trace import Values
 from research_system.config import ROLES
+from research_system.text import count_tokens
 
 TEXT_COLUMNS = (
     "question_id",
@@ -44,6 +47,7 @@ NUMBER_COLUMNS = (
     "repeat",
     *CHECKLIST_COLUMNS,
     *CITATION_COLUMNS,
+    "report_tokens",
     "route_correct",
     "failed",
     "workers",
@@ -70,3 +74,16 @@ NUMBER_COLUMNS = (
     "hit_cap",
     "hit_other_limit",
 )
+
+
+def checklist_values(grade: ChecklistGrade, markdown: str) -> Values:
+    return _values(grade, CHECKLIST_COLUMNS) | {"report_tokens": count_tokens(markdown)}
+
+
+def citation_values(grade: CitationGrade) -> Values:
+    return _values(grade, CITATION_COLUMNS)
+
+
+def _values(grade: object, columns: tuple[str, ...]) -> Values:
+    values = {column: getattr(grade, column) for column in columns}
+    return {key: int(value) if isinstance(value, bool) else value for key, value in values.items()}

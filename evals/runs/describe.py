@@ -1,9 +1,11 @@
 """Working out a run's manifest, and holding it against the one in a folder."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import research_system
@@ -12,6 +14,7 @@ from evals.judges import load_judge
 from evals.judges.cards import card_status
 from evals.runs.manifest import AgentInfo, JudgeInfo, Manifest, SuiteInfo
 from evals.runs.preparation import Setup
+from evals.suites.question import Question
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, Config, Mode
 from research_system.files import digest, read_text
@@ -20,14 +23,15 @@ from research_system.prompts import Prompts
 from research_system.settings import flatten
 from research_system.tools.web import check_web
 
+_SHORT_WORDS = 15
 # Where a file lies, and what is said about a judge, change no figure. The hashes cover content.
 _IMMATERIAL = {
-    "suite": {"name", "note"},
+    "suite": {"name", "note", "is_whole", "short_facts"},
     "judge": {"card", "settings"},
     "config": {"corpus", "prompts"},
     "agent": {"source", "files"},
     "prices_hash": True,
-    "unsent": True,
+    **dict.fromkeys(("unsent", "created", "commit", "private_text"), True),
 }
 
 
@@ -71,12 +75,15 @@ def _describe(
         **own,
         stage=setup.stage,
         repeats=repeats,
+        narrow_repeats=setup.narrow_repeats,
         suite=SuiteInfo(
             name=suite.name,
             note=suite.note,
             questions=len(suite.questions),
             hash=suite.hash,
             corpus_hash=suite.corpus.hash if suite.corpus else "",
+            is_whole=setup.is_whole,
+            short_facts=_short_share(suite.questions),
         ),
         judge=JudgeInfo(
             name=judge.name,
@@ -93,6 +100,15 @@ def _describe(
         code_version=version("research-system"),
         code_hash=code_hash(),
     )
+
+
+def _short_share(questions: Sequence[Question]) -> float:
+    shares = [
+        fmean(len(fact.text.split()) <= _SHORT_WORDS or bool(fact.values) for fact in own.facts)
+        for own in questions
+        if own.facts
+    ]
+    return round(fmean(shares), 3) if shares else 0.0
 
 
 def material(manifest: Manifest) -> dict[str, object]:

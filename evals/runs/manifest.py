@@ -1,5 +1,6 @@
 """`manifest.json`: everything that a run's figures depend on."""
 
+from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -22,6 +23,10 @@ class SuiteInfo(_Frozen):
     questions: int
     hash: str
     corpus_hash: str
+    is_whole: bool | None = None
+    """False where `--limit` left questions out. None where that is not known."""
+    short_facts: float = 0.0
+    """The part of fact recall that rests on short facts, such as a name or a figure."""
 
 
 class JudgeInfo(_Frozen):
@@ -56,6 +61,8 @@ class Manifest(_Frozen):
     """Set exactly where the arm is `external`."""
     stage: Literal["full", "triage"] = "full"
     repeats: int
+    narrow_repeats: int | None = None
+    """Those of narrow questions, where they have their own number."""
     suite: SuiteInfo
     judge: JudgeInfo
     grading_version: int = 1
@@ -74,6 +81,11 @@ class Manifest(_Frozen):
     config: dict[str, Any]
     code_version: str
     code_hash: str
+    created: datetime | None = None
+    commit: str | None = None
+    """Of the repository in which the command was given."""
+    private_text: str | None = None
+    """For a baseline that keeps its reports and its recording in the cache, their name there."""
     recordings: list[str] = []
     """The hash of each recording that calls were replayed from."""
 
@@ -82,6 +94,9 @@ class Manifest(_Frozen):
         if (self.arm == "external") != (self.agent is not None):
             raise ValueError('the arm is "external" exactly where there is an agent')
         return self
+
+    def repeats_of(self, kind: object) -> int:
+        return (kind == "narrow" and self.narrow_repeats) or self.repeats
 
     def with_card(self, card: CardStatus) -> Self:
         return self.model_copy(update={"judge": self.judge.model_copy(update={"card": card})})

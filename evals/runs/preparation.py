@@ -49,6 +49,9 @@ class Setup:
     cap_note: str = ""
     """Set where the cap is a bundled suite's, scaled to the prices of the models."""
     cap_is_given: bool = False
+    is_whole: bool = True
+    """Whether it has all of the suite's questions."""
+    narrow_repeats: int | None = None
     judge_note: str | None = None
     """What to say of the judge before the run. None until `auto` has been settled."""
 
@@ -113,7 +116,8 @@ def prepare(
         )
     used = make_suite(loaded.name, note.strip(), loaded.questions[:limit], corpus, loaded.settings)
     judge, pass_recall = judge_config(settings), _pass_recall(settings)
-    return Setup(used, source, config, judge, pass_recall, stage, cap_note, cap_is_given)
+    is_whole = len(used.questions) == len(loaded.questions)
+    return Setup(used, source, config, judge, pass_recall, stage, cap_note, cap_is_given, is_whole)
 
 
 def with_cap(config: Config, usd: float) -> Config:

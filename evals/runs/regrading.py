@@ -9,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from evals.grading import VERSION, grade_checklist, grade_citations
+from evals.grading.trace import Values
 from evals.judges import load_judge
 from evals.judges.config import LOCAL
 from evals.runs.answer import AgentAnswer
-from evals.runs.columns import Values, checklist_values, citation_values
+from evals.runs.columns import checklist_values, citation_values
 from evals.runs.contents import Contents, read_contents
 from evals.runs.folder import Run
 from evals.runs.manifest import Manifest
@@ -64,7 +65,9 @@ class Yardstick:
 
     @classmethod
     def of_run(cls, folder: Path, run: Run) -> "Yardstick":
-        return cls(run.manifest, read_contents(folder, run), lambda: _setup_of(folder, run.manifest))
+        return cls(
+            run.manifest, read_contents(folder, run), lambda: _setup_of(folder, run.manifest)
+        )
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,9 @@ def align(
     edited = set()
     if is_graded and old.suite.hash != new.suite.hash:
         edited = {id for id in common if was.checklists.get(id, "") != now.checklists.get(id)}
-    changed = _changed_documents(was, today) if old.suite.corpus_hash != new.suite.corpus_hash else []
+    changed = (
+        _changed_documents(was, today) if old.suite.corpus_hash != new.suite.corpus_hash else []
+    )
     notes = list(_document_notes(old, was, today, changed))
     due, scores = common if new_judge else edited, run.scores
     if due:
@@ -182,7 +187,9 @@ def _setup_of(folder: Path, manifest: Manifest) -> Setup:
     is_moved = name not in BUNDLED and not Path(name).expanduser().exists()
     settings = {"judge": judge.settings | {"name": judge.name}, "pass_recall": manifest.pass_recall}
     settings |= {"corpus": str(folder / c)} if (c := manifest.config.get("corpus")) else {}
-    settings |= {"web": {"search": s}} if (s := manifest.config.get("web", {}).get("search")) else {}
+    settings |= (
+        {"web": {"search": s}} if (s := manifest.config.get("web", {}).get("search")) else {}
+    )
     setup = prepare(
         str(folder / name) if is_moved else name,
         flatten(str(folder / "manifest.json"), settings),

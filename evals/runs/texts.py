@@ -47,12 +47,14 @@ def read_answers(folder: Path) -> dict[TaskKey, AgentAnswer]:
     scores = read_scores(folder / "scores.csv").set_index(["question_id", "repeat"])
     used_tools = scores.reindex(columns=["searches", "fetches"]).gt(0).any(axis=1).to_dict()
     had_corpus = manifest.suite.corpus_hash != LIVE_WEB.hash
+    statuses = scores.reindex(columns=["status"])["status"].dropna().to_dict()
     evidence = {(row.id, row.repeat): row for row in _evidence(texts)}
     answers = {}
     for row in rows:
         key, answer = (row.id, row.repeat), AgentAnswer.of(row.markdown)
         is_held = used_tools.get(key, False) and had_corpus and not row.sources
         answer.sources, answer.had_only_corpus = row.sources, manifest.agent is None or is_held
+        answer.status = statuses.get(key, answer.status)
         if key in evidence:
             answer.quotes, answer.pages = evidence[key].quotes, evidence[key].pages
         answers[key] = answer

@@ -18,10 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 from numpy.typing import NDArray
 
-from research_system.files import digest
+from research_system.files import cache_folder, digest
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -73,8 +72,7 @@ def store(origin: Path, what: str, content: str, arrays: Arrays) -> None:
 
 
 def _slot(origin: Path, what: str) -> Path:
-    root = os.environ.get("RESEARCH_CACHE_DIR") or platformdirs.user_cache_dir("research-system")
-    return Path(root).expanduser() / _FOLDER / f"{what}-{digest(str(origin.resolve()))}.npz"
+    return cache_folder() / _FOLDER / f"{what}-{digest(str(origin.resolve()))}.npz"
 
 
 def _key(content: str) -> str:

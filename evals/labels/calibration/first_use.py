@@ -11,12 +11,12 @@ from evals.labels.calibration.public import public_labels
 from research_system.errors import InputError
 from research_system.files import write_text
 
-SETS = ("factcheck_gpt", "summhay")
+SETS = ("factcheck_gpt", "summhay", "evouna")
 ITEMS = 300
 """Of each set. That gives a balanced accuracy to within about 0.07."""
 
 # The sample is pinned, so its size is known before it is downloaded. A test holds these to it.
-_TEXT_BYTES = 950_000
+_TEXT_BYTES = 1_150_000
 _FRAME_BYTES = 3_000
 _SPARE_CALLS = 25
 _MOST_UNJUDGED = 0.1
@@ -44,7 +44,7 @@ async def measure_judge(
     sets = [public_labels(name) for name in SETS]
     with judging_under(SpendCap(min(most_usd(config), total.usd - total.spent), on_pay=total.pay)):
         card = (await calibrate(config, sets, fit=False, limit=ITEMS, progress=progress)).card
-    for figures in card.tasks.values():
+    for figures in (*card.tasks.values(), *card.others):
         # What is left after an outage is no fair sample, and the card would be kept for good.
         if figures.unjudged > _MOST_UNJUDGED * ITEMS:
             raise InputError(

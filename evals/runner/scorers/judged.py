@@ -9,14 +9,14 @@ from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
 from evals.grading import CitationGrade, grade_checklist, grade_citations
-from evals.grading.trace import Values, quotes_of
+from evals.grading.trace import quotes_of
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.judges.choice import choose_judge
 from evals.judges.config import AUTO
 from evals.judges.spending import CapReached
 from evals.runner.scorers.context import scoring_context
 from evals.runner.solver import Research
-from evals.runs.columns import CHECKLIST_COLUMNS, CITATION_COLUMNS
+from evals.runs.columns import checklist_values, citation_values
 from evals.runs.facts import judged_facts
 from evals.runs.preparation import LIVE_WEB, corpus_of
 from evals.suites.question import Question
@@ -38,7 +38,7 @@ def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
         recalled = [result.judgment.supported for result in grade.fact_results]
         missed = [f"- {text}" for text in grade.missed]
         return Score(
-            value=_values(grade, CHECKLIST_COLUMNS) | {"judge_usd": grade.usd},
+            value=checklist_values(grade, markdown) | {"judge_usd": grade.usd},
             metadata={"recalled": recalled, "facts": judged_facts(grade)},
             explanation="\n".join(["Missed:", *missed]) if missed else None,
         ), bool(grade.facts_unjudged or grade.forbidden_unjudged or grade.unanswerable_unjudged)
@@ -60,7 +60,7 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
             sources=answer.sources if answer else (),
             had_only_pages=answer.had_only_corpus if answer else report is not None,
         )
-        values = _values(grade, CITATION_COLUMNS) | {"judge_usd": grade.usd}
+        values = citation_values(grade) | {"judge_usd": grade.usd}
         return Score(value=values, metadata={"claims": _claims(grade)}), grade.judge_failed
 
     return _scorer("citations", judge, score)
@@ -102,11 +102,6 @@ def _settled(config: JudgeConfig, stored: Research) -> JudgeConfig:
     report = stored.report
     copies = report and all(s.model == EMBEDDED_MODEL for s in report.trace if s.model)
     return choose_judge(config, [[ModelConfig()] if copies else []]).config
-
-
-def _values(grade: object, columns: tuple[str, ...]) -> Values:
-    values = {column: getattr(grade, column) for column in columns}
-    return {key: int(value) if isinstance(value, bool) else value for key, value in values.items()}
 
 
 def _claims(grade: CitationGrade) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """The files with which a new user starts: an invented suite, settings and a gate policy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from research_system.errors import InputError
@@ -10,10 +10,10 @@ _SETTINGS = ("research.toml", "gate.toml")
 _SUITE = ("questions", "documents", "corpus", "suite")
 
 
-def lay_out(folder: Path) -> Iterator[tuple[str, bool]]:
+def lay_out(folder: Path, extras: Mapping[str, str]) -> Iterator[tuple[str, bool]]:
     """Write what the folder lacks. Gives each name, and whether it was written or only kept.
 
-    No invented question or page is put beside the user's own.
+    `extras` are the texts of further files. No invented question or page is put beside the user's own.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file; name a folder.")
@@ -25,6 +25,9 @@ def lay_out(folder: Path) -> Iterator[tuple[str, bool]]:
             yield name, _copy(_FILES / name, folder / name)
     for name in _SETTINGS:
         yield name, _copy(_FILES / name, folder / name)
+    for name, text in extras.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        yield name, _write(folder / name, text.encode())
 
 
 def _is_of_suite(path: Path) -> bool:
@@ -32,14 +35,16 @@ def _is_of_suite(path: Path) -> bool:
 
 
 def _copy(source: Path, target: Path) -> bool:
+    if not source.is_dir():
+        return _write(target, source.read_bytes())
+    target.mkdir()
+    return all([_copy(file, target / file.name) for file in source.iterdir()])
+
+
+def _write(target: Path, content: bytes) -> bool:
     try:
-        if source.is_dir():
-            target.mkdir()
-            for file in source.iterdir():
-                _copy(file, target / file.name)
-        else:
-            with target.open("xb") as new:
-                new.write(source.read_bytes())
+        with target.open("xb") as new:
+            new.write(content)
     except FileExistsError:
         return False
     return True
