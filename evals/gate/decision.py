@@ -107,8 +107,7 @@ class Decision:
         if self.verdict == "inconclusive" and self.more_questions:
             deciding.append(
                 f"About {count(self.more_questions, 'more question')} would settle it 4 times in 5,"
-                f" if the estimate is true: {count(self.more_runs or 0, 'more run')} of the pipeline on"
-                " each side."
+                f" if the estimate is true: {count(self.more_runs or 0, 'more run')} on each side."
             )
         return deciding if self.verdict == "block" else [*self.lacking, *deciding]
 

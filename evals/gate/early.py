@@ -59,8 +59,8 @@ class LossMonitor:
             asked = len({row["question_id"] for row in rows})
             stopped = (
                 f"The run stopped early, after {asked:,} of"
-                f" {self._planned.manifest.suite.questions:,} questions, so the loss may read larger"
-                " than it is and no other check was made. Add --no-early-stop to finish it."
+                f" {self._planned.manifest.suite.questions:,} questions, so the loss may read"
+                " larger than it is and no other check was made. Add --no-early-stop to finish it."
             )
             self.decision = Decision(
                 verdict="block",

@@ -28,8 +28,8 @@ def aligned_baseline(baseline: OpenedRun, today: Yardstick) -> Aligned:
         renew = shlex.join(["research", "gate", "--baseline", str(baseline.folder), "--accept"])
         where = " on this machine" if baseline.run.manifest.private_text else ""
         raise InputError(
-            f"{error}. It has no reports{where}, and no recording that gives them again. On the last"
-            f" code that you trust, renew it with: {renew}"
+            f"{error}. It has no reports{where}, and no recording that gives them again. On the"
+            f" last code that you trust, renew it with: {renew}"
         ) from None
 
 

@@ -83,7 +83,7 @@ def _describe(
             hash=suite.hash,
             corpus_hash=suite.corpus.hash if suite.corpus else "",
             is_whole=setup.is_whole,
-            short_facts=_short_share(suite.questions),
+            short_facts=short_share(suite.questions),
         ),
         judge=JudgeInfo(
             name=judge.name,
@@ -102,7 +102,7 @@ def _describe(
     )
 
 
-def _short_share(questions: Sequence[Question]) -> float:
+def short_share(questions: Sequence[Question]) -> float:
     shares = [
         fmean(len(fact.text.split()) <= _SHORT_WORDS or bool(fact.values) for fact in own.facts)
         for own in questions

@@ -1,4 +1,4 @@
-"""Brings an earlier run up to a later one's questions and judge, so that the two can be compared."""
+"""Brings an earlier run up to a later one's questions and judge, so that the two compare."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping

@@ -13,7 +13,8 @@ _SUITE = ("questions", "documents", "corpus", "suite")
 def lay_out(folder: Path, extras: Mapping[str, str]) -> Iterator[tuple[str, bool]]:
     """Write what the folder lacks. Gives each name, and whether it was written or only kept.
 
-    `extras` are the texts of further files. No invented question or page is put beside the user's own.
+    `extras` are the texts of further files. No invented question or page is put beside the
+    user's own.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file; name a folder.")
@@ -38,7 +39,9 @@ def _copy(source: Path, target: Path) -> bool:
     if not source.is_dir():
         return _write(target, source.read_bytes())
     target.mkdir()
-    return all([_copy(file, target / file.name) for file in source.iterdir()])
+    for file in source.iterdir():
+        _copy(file, target / file.name)
+    return True
 
 
 def _write(target: Path, content: bytes) -> bool:
