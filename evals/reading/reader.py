@@ -39,7 +39,7 @@ def read_report(markdown: str, *, question: str = "") -> ReadReport:
             b if at in reader.listing else b.with_lines(cite) for at, b in enumerate(blocks, 1)
         ]
         reader = _Reader(question, cited)
-    return ReadReport(tuple(reader.resolved()), tuple(reader.gaps))
+    return ReadReport(tuple(reader.resolved()), tuple(reader.gaps), question)
 
 
 class _Heading(NamedTuple):

@@ -43,6 +43,8 @@ class Gap:
 class ReadReport:
     claims: tuple[ReadClaim, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    question: str = ""
+    """What it answers."""
 
     @property
     def asserted(self) -> tuple[ReadClaim, ...]:

@@ -88,8 +88,9 @@ class NliJudge(Thresholds):
             return _TOO_LONG
         if item.whole:
             sentences = _without_other_values(target, sentences)
+        question = "" if target.is_reply else item.report.question
         signals = await self.reader.read(
-            statement_for(target, sentences), sentences, is_report=True
+            statement_for(target, sentences), sentences, is_report=True, question=question
         )
         is_there = signals.contradiction < (0 if item.whole else _DENIED) and any(
             target.has_answers(s.text) and _is_about(target, s, sentences) for s in signals.excerpt

@@ -110,9 +110,12 @@ class Reader:
         return len(lower) > 1 or (len(own) == 1 and lower > own)
 
     async def read(
-        self, statement: str, sentences: Sequence[Sentence], *, is_report: bool
+        self, statement: str, sentences: Sequence[Sentence], *, is_report: bool, question: str = ""
     ) -> Signals:
-        """In a report, words that stand far apart say nothing together. In evidence they may."""
+        """In a report, words that stand far apart say nothing together. In evidence they may.
+
+        A report need not repeat what its `question` says, such as that its subjects are wind farms.
+        """
         matcher = Matcher(statement, sentences)
         every = list(windows(sentences, join_blocks=not is_report))
         passages = sorted(every, key=matcher.weight, reverse=True)[:_RANKED_WINDOWS]
@@ -151,6 +154,10 @@ class Reader:
         if first.entailment < _PLAUSIBLE and excerpts[1:]:
             other = await self._infer(self._first, statement, excerpts[1])
             first, best = (other, excerpts[1]) if other > first else (first, best)
+        is_neutral = first.entailment < _PLAUSIBLE and first.contradiction < 0
+        if is_neutral and await self._completes(question, statement, best):
+            best = (replace(best[0], headings=(question, *best[0].headings)), *best[1:])
+            first = await self._infer(self._first, statement, best)
         last = first
         is_open = is_terse and first.entailment < _SURE and first.contradiction < _PLAUSIBLE
         if self._second and (is_open or _is_unsure(first, signals, is_report=is_report)):
@@ -164,6 +171,14 @@ class Reader:
             entailment=entailment,
             contradiction=last.contradiction,
         )
+
+    async def _completes(self, question: str, statement: str, excerpt: Excerpt) -> bool:
+        """Whether the question has words that the excerpt lacks, and does not give the fact away."""
+        lacking = content_words(statement) - content_words(as_text(excerpt))
+        if len(statement.split()) >= SHORT_WORDS or not lacking & content_words(question):
+            return False
+        alone = replace(excerpt[0], text=question, headings=())
+        return (await self._infer(self._first, statement, (alone,))).entailment < _UNLIKELY
 
     async def _in_parts(self, statement: str, sentences: Sequence[Sentence]) -> float:
         """The entailment of a statement's least supported clause, each against its own excerpt."""

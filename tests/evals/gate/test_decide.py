@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from benchmarks.gate import CASES, simulate, smooth
+from benchmarks.gate import LOSS, ONE, Case, simulate, smooth
 from evals.gate import Metric, decide
 from evals.stats import StatsError
 from research_system import InputError
@@ -28,7 +28,7 @@ def whole(seed=1, **losses):
     kinds = np.resize(["broad", "narrow"], 150)
     return [
         table(150, 3, kind=kinds, cap_usd=9.0, quotes_absent=0).assign(
-            **{name: values.ravel() for name, values in columns.items()}
+            **{name: values[:, :3].ravel() for name, values in columns.items()}
         )
         for columns in smooth(np.random.default_rng(seed), 150, **losses)
     ]
@@ -39,16 +39,15 @@ def blocked(decision):
 
 
 def test_error_rates_are_near_the_documented_ones():
-    same = simulate(CASES["one metric", "no change"][0], 200)
-    worse = simulate(CASES["one metric", "loss of 0.05, smooth"][0], 200)
-    assert same["block"] <= 0.05 and same["pass"] >= 0.78
-    assert worse["pass"] <= 0.06 and worse["block"] >= 0.78
+    same, worse = (simulate(Case(ONE, draw), 200) for draw in (smooth, LOSS))
+    assert same["block"] <= 0.05 and same["pass"] >= 0.92 and same["calls"] <= 0.7
+    assert worse["pass"] <= 0.06 and worse["block"] >= 0.88
 
 
-@pytest.mark.parametrize("n", [30, 100, 150])
-def test_a_sparse_loss_of_the_margin_passes_at_most_6_times_in_100(n):
-    passes = [k for k in range(8) if decide(table(n), collapsed(n, k), MARGINS).verdict == "pass"]
-    assert binom.pmf(passes, n, 0.05).sum() <= 0.06
+@pytest.mark.parametrize("n", [20, 38, 40, 58, 60, 78, 90, 108, 120, 139, 150, 160])
+def test_a_sparse_loss_of_the_margin_passes_at_most_55_times_in_1000(n):
+    passes = [k for k in range(6) if decide(table(n), collapsed(n, k), MARGINS).verdict == "pass"]
+    assert binom.pmf(passes, n, 0.05).sum() <= 0.055
 
 
 @pytest.mark.parametrize("seed", [0, 1])

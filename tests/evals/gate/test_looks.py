@@ -1,10 +1,11 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
 from inspect_ai.log import read_eval_log
 from scipy.stats import ttest_rel
 
-from benchmarks.gate import CASES, simulate
+from benchmarks.gate import ONE, Case, simulate, smooth
 from evals.gate.looks import batches
 from evals.gate.measure import Measure
 from evals.gate.pairs import pair_tables
@@ -46,10 +47,10 @@ def test_the_test_at_a_look_is_the_paired_t_test():
 
 
 def test_a_large_loss_is_blocked_early_and_no_change_is_not():
-    lost = simulate(CASES["one metric", "loss of 0.20, smooth"][0], 100, early=True)
-    same = simulate(CASES["one metric", "no change"][0], 100, early=True)
-    assert lost["block"] == 1 and lost["runs"] < 0.17
-    assert same["block"] <= 0.08 and same["runs"] > 0.97
+    lost = simulate(Case(ONE, partial(smooth, broad=0.2, narrow=0.2), repeats=(1, 1)), 50)
+    same = simulate(Case(ONE, smooth, repeats=(1, 1)), 50)
+    assert lost["block"] == 1 and lost["calls"] < 0.1
+    assert same["block"] <= 0.08 and same["calls"] > 0.32
 
 
 def test_the_command_stops_early_and_can_then_finish(cli, monkeypatch):
