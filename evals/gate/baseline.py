@@ -19,6 +19,7 @@ from evals.gate.record import RELEASES, OpenedRun, read_record, releases_in, wri
 from evals.labels.tasks import COVERAGE, SUPPORT
 from evals.runs import Run, recording
 from evals.runs.contents import read_contents, write_contents
+from evals.runs.describe import differences
 from evals.runs.folder import load_manifest
 from evals.runs.manifest import Manifest
 from evals.runs.preparation import LIVE_WEB
@@ -27,9 +28,10 @@ from evals.runs.texts import EVIDENCE, read_answers, text_folder, write_answers
 from evals.suites.catalog import BUNDLED
 from research_system.config import EMBEDDED_MODEL
 from research_system.errors import InputError
-from research_system.files import digest, write_jsonl, write_text
+from research_system.files import digest, read_text, write_jsonl, write_text
 
 _JUDGE_PATHS = ("card", "cache_dir")
+_WHEN = {"created", "commit"}
 _FOR_HISTORY = ("manifest.json", "scores.csv")
 _OF_A_RELEASE = ("gate.json", "contents.json", "reports.jsonl", "claims.jsonl", EVIDENCE)
 _KEPT_APART = (
@@ -104,6 +106,10 @@ def accept(
     if EMBEDDED_MODEL in manifest.models.values():
         # Its times are never judged, and would change every row of every diff.
         known["machine"], scores = None, scores.assign(seconds=None)
+    table = _csv(scores)
+    if is_again := _holds(folder, manifest, table):
+        manifest = manifest.model_copy(update=load_manifest(folder).model_dump(include=_WHEN))
+        known["release"] = policy.release or read_record(folder).release
     asked = {report.id: report.question for report in run.reports}
     answers, contents = read_answers(candidate.folder), read_contents(candidate.folder, run)
     tapes = text_folder(candidate.folder) / recording.NAME
@@ -114,7 +120,8 @@ def accept(
         known["diagnosed_by"] = candidate.record.diagnosed_by or stages.rules_hash()
 
     folder.mkdir(parents=True, exist_ok=True)
-    _keep_release(folder)
+    if not is_again:
+        _keep_release(folder)
     # Until the scores are back, the folder reads as unfinished, never as half of each baseline.
     for name in ("scores.csv", recording.NAME, EVIDENCE, stages.NAME):
         (folder / name).unlink(missing_ok=True)
@@ -131,9 +138,16 @@ def accept(
         (texts / recording.NAME).write_bytes(recorded)
     if lost is not None:
         write_text(folder / stages.NAME, _csv(lost))
-    write_text(folder / "scores.csv", _csv(scores))
+    write_text(folder / "scores.csv", table)
     notes = [_KEPT_APART.format(why=private, texts=texts)] if private else []
     return notes if known["release"] else [*notes, _NO_RELEASE]
+
+
+def _holds(folder: Path, manifest: Manifest, scores: str) -> bool:
+    """Whether the baseline is this very run already. Accepting it again makes no new release."""
+    file = folder / "scores.csv"
+    is_same = file.is_file() and read_text(file) == scores
+    return is_same and not differences(load_manifest(folder), manifest)
 
 
 def _starts_anew(folder: Path, run: Run) -> bool:

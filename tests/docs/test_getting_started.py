@@ -66,7 +66,12 @@ def test_init_again_overwrites_nothing(cli):
 def test_nothing_invented_is_put_beside_a_users_own_documents(cli):
     Path("s/documents").mkdir(parents=True)
     assert "Add questions.csv" in cli("init", "s")[1]
-    assert {path.name for path in contents("s")} == {"research.toml", "gate.toml"}
+    assert {path.name for path in contents("s")} == {
+        "research.toml",
+        "gate.toml",
+        ".gitignore",
+        "gate.yml",
+    }
 
 
 def test_a_folder_with_a_bundled_name_is_not_mistaken_for_that_suite(cli):

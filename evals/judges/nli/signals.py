@@ -173,7 +173,7 @@ class Reader:
         )
 
     async def _completes(self, question: str, statement: str, excerpt: Excerpt) -> bool:
-        """Whether the question has words that the excerpt lacks, and does not give the fact away."""
+        """Whether the question has words that the excerpt lacks, without giving the fact away."""
         lacking = content_words(statement) - content_words(as_text(excerpt))
         if len(statement.split()) >= SHORT_WORDS or not lacking & content_words(question):
             return False

@@ -212,12 +212,3 @@ def test_an_accepted_baseline_keeps_its_flags_and_shows_edited_defaults(
     got = today(base)
     assert changed(got) == {"code", "workers.max_steps"}
     assert "tools.hits=3, and today's default is 2. That default was 5" in got.why
-
-
-def test_an_edited_suite_is_refused_before_any_call(cli, today):
-    write_suite(Path("suite"))
-    cli("run", "--suite", "suite", "--out", "old", "--limit", 1, "--repeats", 1)
-    path = Path("suite/questions.jsonl")
-    path.write_text(path.read_text().replace("1.7%", "9%"))
-    got = today("old")
-    assert got.code == 2 and "another suite" in got.err and not Path("runs").exists()

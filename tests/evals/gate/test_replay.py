@@ -88,9 +88,12 @@ def test_an_unrecorded_prompt_edit_is_inconclusive(today, server, monkeypatch):
     assert "not set" in today(*edit).why and not server.requests
 
 
-def test_a_synthesis_edit_reuses_all_the_research(today, server):
+def test_a_synthesis_edit_reuses_all_the_research(today, server, recorded):
     got = today(*prompt("synthesize", Prompts()["synthesize"] + "\n\nBe brief."))
-    assert steps_sent(server) == ["synthesize"] * 12 and got.json["model_calls"]["live"] == 12
+    old, new = (load_run(folder).scores for folder in (recorded / "run", got.json["candidate"]))
+    # At the cap, a longer prompt leaves less for the research.
+    live = (new.model_calls - new.model_calls_replayed)[old.hit_cap == 0]
+    assert steps_sent(server).count("synthesize") == 12 and set(live) == {1} and len(live) >= 6
     assert got.check("fact_recall")["estimate"] == 0 and not got.json["lacking"]
 
 

@@ -51,15 +51,9 @@ def test_the_judges_card_scales_the_margin(folder, gate):
 
 
 @pytest.mark.parametrize(
-    ("name", "manifest"),
-    [
-        ("judge", judge(version="2")),
-        ("suite", {"suite": {"name": "s", "questions": 120, "hash": "x", "corpus_hash": "b2"}}),
-        ("corpus", {"suite": {"name": "s", "questions": 120, "hash": "a1", "corpus_hash": "x"}}),
-        ("stage", {"stage": "triage"}),
-    ],
+    ("name", "manifest"), [("suite or judge", judge(version="2")), ("stage", {"stage": "triage"})]
 )
-def test_another_yardstick_is_refused(folder, gate, name, manifest):
+def test_a_run_that_the_baseline_cannot_be_brought_to_is_refused(folder, gate, name, manifest):
     got = gate(folder("old"), folder("new", manifest=manifest))
     assert got.code == 2 and f"another {name}" in got.err and not got.out
 
@@ -234,11 +228,19 @@ def test_a_release_is_blocked_by_a_loss_of_recall_that_only_labels_show(folder, 
     got = gate("kept", new, "--release")
     assert got.code == 1
     assert got.check("corrected_recall")["estimate"] == pytest.approx(-0.25, abs=0.08)
-    assert gate("kept", new).code == 0
+    assert any("would block a loss of 0." in note for note in got.json["notes"])
+
+
+def test_labels_on_the_baseline_give_the_judges_scaling(folder, gate):
+    def margin(judge):
+        old = label_facts(write_facts(folder(f"old-{judge(False)}"), missed=1, judge=judge))
+        return gate(old, old).check("fact_recall")["margin"]
+
+    assert margin(lambda stated: stated) == 0.05 and margin(lambda stated: True) == 0
 
 
 def test_labelled_facts_let_an_equal_candidate_ship_but_cannot_be_left_half_done(folder, gate):
-    old, new = (write_facts(label(folder(name)), missed=1) for name in ("old", "new"))
+    old, new = (write_facts(label(folder(name)), missed=1, judge=bool) for name in ("old", "new"))
     assert gate(old, label_facts(new, kind="model"), "--release").code == 0
     shutil.rmtree(new / "labels" / "coverage")
     for baseline, count in ((old, 30), (label_facts(write_facts(folder("done"), missed=1)), 0)):

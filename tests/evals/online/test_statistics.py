@@ -5,6 +5,8 @@ from scipy import stats
 
 from benchmarks.online import peek_daily
 from evals.online import analyze, simulate
+from research_system import InputError
+from research_system import InputError
 
 
 def kinds(result):
@@ -125,9 +127,32 @@ def test_aggregates_give_the_same_result_as_their_rows():
         }
     short, full = analyze(aggregates), analyze(rows, unit="user_id")
     assert short.users == full.users
-    for name in ("rating", "usd_per_task"):
-        a, b = short.metrics[name], full.metrics[name]
-        assert (a.estimate, a.low, a.p_value) == pytest.approx((b.estimate, b.low, b.p_value))
+    a, b = short.metrics["rating"], full.metrics["rating"]
+    assert (a.estimate, a.low, a.p_value) == pytest.approx((b.estimate, b.low, b.p_value))
+    # Only rows show how much of a ratio rests on a few heavy users.
+    a, b = short.metrics["usd_per_task"], full.metrics["usd_per_task"]
+    assert a.estimate == pytest.approx(b.estimate) and 1 < b.low / a.low < 1.1
+
+
+def test_a_small_arm_raises_no_more_false_alarms_on_a_ratio():
+    def p_value(seed):
+        rows = simulate(users=1_000, days=3, treatment_share=0.1, seed=seed)
+        shares = {"control": 0.9, "treatment": 0.1}
+        result = analyze(rows, unit="user_id", arms=shares, metrics=["usd_per_task"], guardrails={})
+        return result.metrics["usd_per_task"].p_value
+
+    assert sum(p_value(seed) < 0.05 for seed in range(200)) <= 13
+
+
+def test_an_error_is_a_failure_and_an_unknown_status_is_refused():
+    rows = simulate(users=600).assign(status="done")
+    hit = rows.index[rows.variant == "treatment"][::2]
+    rows.loc[hit, "status"] = "Error"
+    rate = analyze(rows, unit="user_id").metrics["failure_rate"]
+    assert rate.estimate == pytest.approx(0.5, abs=0.01)
+    rows.loc[hit, "status"] = "E42"
+    with pytest.raises(InputError, match="a failure or a success"):
+        analyze(rows, unit="user_id")
 
 
 def test_the_final_day_of_every_asos_experiment_matches_scipy(public_data, tmp_path):

@@ -32,7 +32,7 @@ def edit(path, old, new):
 
 
 def append(path, text):
-    with open(path, "a", encoding="utf-8") as file:
+    with Path(path).open("a", encoding="utf-8") as file:
         file.write(text)
 
 

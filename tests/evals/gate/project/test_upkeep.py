@@ -47,7 +47,7 @@ def test_an_edited_document_is_named(project):
 @pytest.fixture
 def new_judge(monkeypatch):
     def bump():
-        monkeypatch.setattr("evals.runs.describe.VERSION", 99)
+        monkeypatch.setattr("evals.grading.VERSION", 99)
         monkeypatch.setattr("evals.runs.regrading.VERSION", 99)
 
     return bump
@@ -82,7 +82,7 @@ def test_a_released_baseline_is_rebuilt_from_its_recording(cli):
 
 def text_in(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
-    read = (lzma.open(f).read() if f.suffix == ".xz" else f.read_bytes() for f in files)
+    read = ((lzma.decompress if f.suffix == ".xz" else bytes)(f.read_bytes()) for f in files)
     return b"".join(read).decode()
 
 
