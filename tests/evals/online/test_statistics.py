@@ -6,7 +6,6 @@ from scipy import stats
 from benchmarks.online import peek_daily
 from evals.online import analyze, simulate
 from research_system import InputError
-from research_system import InputError
 
 
 def kinds(result):
