@@ -1,0 +1,89 @@
+"""Which agent, and which of its tasks, the running code belongs to."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from evals.arms.gateway.meter import Meter
+from evals.arms.watching import FileWatcher
+from research_system import FatalError
+
+_current: ContextVar["Scope | None"] = ContextVar("agent", default=None)
+current_scope = _current.get
+
+
+@dataclass(frozen=True)
+class Scope:
+    files: FileWatcher
+    meter: Meter | None = None
+    """None while the agent is imported, and in threads that it started then."""
+    running: set[Meter] = field(default_factory=set)
+    """Of all the agent's tasks that are under way."""
+
+    @contextmanager
+    def entered(self, meter: Meter | None = None) -> Iterator[None]:
+        _install()
+        self.running.update(filter(None, [meter]))
+        token = _current.set(replace(self, meter=meter))
+        try:
+            yield
+        finally:
+            _current.reset(token)
+            self.running.difference_update([meter])
+
+    def meter_of_a_call(self) -> Meter | None:
+        """The meter to charge. A thread may outlive the task that started it, and serve others."""
+        running = list(self.running)
+        if self.meter and (self.meter.is_open or self.meter.was_cut_off or not running):
+            return self.meter
+        for meter in running if running[1:] else ():
+            meter.end_task(
+                FatalError(
+                    "The agent calls its model from a thread that serves many questions, so the"
+                    " call cannot be charged to one. Add --concurrency 1."
+                )
+            )
+        return running[0] if running else None
+
+
+@cache
+def _install() -> None:
+    """Python hands a context on to a new coroutine, but not to a thread."""
+    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
+
+    def start_in_scope(thread: threading.Thread) -> None:
+        if scope := _current.get():
+            thread.run = _within(scope, thread.run)  # type: ignore[method-assign]
+        start(thread)
+
+    def submit_in_scope(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **named: Any) -> Any:
+        return submit(pool, _within(_current.get(), work), *args, **named)
+
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("open", "os.rename") and (scope := _current.get()):
+            token = _current.set(None)  # The watcher opens files too.
+            try:
+                scope.files.on_event(event, arguments)
+            finally:
+                _current.reset(token)
+
+    threading.Thread.start = start_in_scope  # type: ignore[method-assign,assignment]
+    ThreadPoolExecutor.submit = submit_in_scope  # type: ignore[method-assign,assignment]
+    sys.addaudithook(on_event)
+
+
+def _within(scope: Scope | None, work: Callable[..., Any]) -> Callable[..., Any]:
+    def scoped(*args: Any, **named: Any) -> Any:
+        token = _current.set(scope)
+        try:
+            return work(*args, **named)
+        finally:
+            _current.reset(token)
+
+    return scoped
