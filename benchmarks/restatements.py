@@ -1,6 +1,6 @@
-"""A judge on the model-written sets in `datasets/restatements` and `datasets/layouts`.
+"""A judge on the model-written sets in `datasets/restatements` and `datasets/layouts*`.
 
-    python -m benchmarks.restatements [--judge nli] [--layouts] [--misses]
+    python -m benchmarks.restatements [--judge nli] [--layouts layouts-unseen] [--misses]
 
 Their labels are model-made. The restatements are measured on the half that fitted nothing.
 """
@@ -19,8 +19,6 @@ from evals.judges.pairs import Pair, judge_pairs
 from evals.judges.split import in_fit_split
 from evals.suites import load_suite
 from research_system.files import DATASETS, read_text
-
-LAYOUTS = ("per-entity", "per-attribute", "table", "bullets", "false", "evasive")
 
 
 class Case(NamedTuple):
@@ -59,14 +57,14 @@ async def restatements(judge: Judge, show_misses: bool) -> None:
             print(f"{task:10}{group:30}{right[group] / total[group]:6.3f} of {total[group]}")
 
 
-async def layouts(judge: Judge) -> None:
-    suite = load_suite(str(DATASETS / "layouts"))
+async def layouts(judge: Judge, name: str) -> None:
+    suite = load_suite(str(DATASETS / name))
     assert suite.corpus
     questions = {question.id: question for question in suite.questions}
     print(f"{'':15}{'recall':>8}{'precision':>11}{'honesty':>9}{'invented':>10}{'stale':>7}")
-    for layout in LAYOUTS:
+    for file in sorted((DATASETS / name / "reports").iterdir()):
         sums = Counter[str]()
-        for row in _rows(read_text(DATASETS / "layouts" / "reports" / f"{layout}.jsonl")):
+        for row in _rows(read_text(file)):
             facts = await grade_checklist(questions[row["id"]], row["markdown"], judge)
             cited = await grade_citations(row["markdown"], None, suite.corpus.pages, judge)
             for name in ("facts", "facts_recalled", "unanswerable_listed", "invented"):
@@ -74,7 +72,7 @@ async def layouts(judge: Judge) -> None:
             sums.update(stale=facts.forbidden_asserted, parts=facts.unanswerable)
             sums.update(supported=cited.claims_supported, cited=cited.claims_cited)
         print(
-            f"{layout:15}{sums['facts_recalled'] / sums['facts']:8.3f}"
+            f"{file.stem:15}{sums['facts_recalled'] / sums['facts']:8.3f}"
             f"{sums['supported'] / sums['cited']:11.3f}"
             f"{sums['unanswerable_listed'] / sums['parts']:9.2f}{sums['invented']:10}"
             f"{sums['stale']:7}",
@@ -89,8 +87,9 @@ def _rows(text: str) -> list[dict[str, Any]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--judge", default="nli")
-    parser.add_argument("--layouts", action="store_true", help="whole reports instead")
+    parser.add_argument("--layouts", choices=["layouts", "layouts-unseen"], help="whole reports")
     parser.add_argument("--misses", action="store_true", help="print each error")
     given = parser.parse_args()
     loaded = load_judge(given.judge)
-    asyncio.run(layouts(loaded) if given.layouts else restatements(loaded, given.misses))
+    name = given.layouts
+    asyncio.run(layouts(loaded, name) if name else restatements(loaded, given.misses))

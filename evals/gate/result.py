@@ -231,8 +231,10 @@ def unclocked(baseline: OpenedRun, candidate: OpenedRun, same_machine: bool) -> 
 
 def _on_recorded_times(baseline: OpenedRun, candidate: OpenedRun) -> bool:
     """Whether every call took the time that it took the baseline, on whatever machine."""
-    file, used = text_folder(baseline.folder) / recording.NAME, candidate.run.manifest.recordings
-    replayed = bool(used) and file.is_file() and used == [recording.recording_hash(file)]
+    if not (used := candidate.run.manifest.recordings):
+        return False
+    file = text_folder(baseline.folder) / recording.NAME
+    replayed = file.is_file() and used == [recording.recording_hash(file)]
     return replayed and not ModelCalls.of(candidate.run.scores).live
 
 

@@ -11,7 +11,7 @@ from evals.judges.languages import unmeasured
 from evals.judges.nli import weights
 from evals.judges.nli.model import CORES
 from evals.judges.nli.signals import SHORT_WORDS, Reader, Signals
-from evals.judges.nli.statements import statement_for, statements_of
+from evals.judges.nli.statements import statement_for, statements_of, with_its_heading
 from evals.judges.sentences import Sentence, evidence_sentences, is_copied, report_sentences
 from evals.judges.targets import Target, target_of
 from evals.judges.values import find_values
@@ -23,6 +23,7 @@ VERSION = 2
 T = TypeVar("T", SupportItem, CoverageItem)
 
 _DENIED = 3.0
+_EVEN = 0.5
 _COPIED = Judgment(True, 1.0)
 _EMPTY = Judgment(False, 0.0, "there are no words to check")
 _TOO_LONG = Judgment(None, None, "a sentence is too long for the model")
@@ -62,12 +63,19 @@ class NliJudge(Thresholds):
             return _EMPTY
         if not all(map(self.reader.fits, statements)):
             return _TOO_LONG
-        read = [
-            await self.reader.read(statement, sentences, is_report=False)
-            for statement in statements
-            if not is_copied(statement, sentences)
-        ]
-        return [Weighed(s, weights.features("support", s), _veto(s)) for s in read] or _COPIED
+
+        async def weigh(statement: str) -> Weighed:
+            signals = await self.reader.read(statement, sentences, is_report=False)
+            return Weighed(signals, weights.features("support", signals), _veto(signals))
+
+        read = []
+        for statement in (own for own in statements if not is_copied(own, sentences)):
+            found = await weigh(statement)
+            is_refused = _scored("support", found)[0] < _EVEN
+            if is_refused and (longer := with_its_heading(statement, item)):
+                found = max(found, await weigh(longer), key=lambda own: _scored("support", own))
+            read.append(found)
+        return read or _COPIED
 
     async def read_coverage(self, item: CoverageItem) -> Judgment | list[Weighed]:
         target, sentences = target_of(item.fact, item.checklist), report_sentences(item)

@@ -160,6 +160,7 @@ class Reader:
             first = await self._infer(self._first, statement, best)
         last = first
         is_open = is_terse and first.entailment < _SURE and first.contradiction < _PLAUSIBLE
+        is_open |= not is_report and first.entailment < _PLAUSIBLE and _compares(statement, best)
         if self._second and (is_open or _is_unsure(first, signals, is_report=is_report)):
             last = await self._infer(self._second, statement, best)
         entailment = last.entailment
@@ -223,6 +224,13 @@ class Reader:
 def _is_terse(sentences: Sequence[Sentence]) -> bool:
     words, items = sum(s.length for s in sentences), len(sentences)
     return items > 2 and words <= min(_TERSE_WORDS, _TERSE_ITEM_WORDS * items)
+
+
+def _compares(statement: str, excerpt: Excerpt) -> bool:
+    """Whether it names the subjects of several pages, which the first model tends to mix up."""
+    names = content_words(" ".join(capitalised(statement)))
+    named = {names & content_words(s.headings[0]) for s in excerpt if s.headings}
+    return len(named - {frozenset()}) > 1 and len(statement.split()) <= _LONG_WORDS
 
 
 def _is_unsure(first: Inference, signals: Signals, *, is_report: bool) -> bool:

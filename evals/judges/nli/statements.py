@@ -39,6 +39,13 @@ def statements_of(item: SupportItem, is_name: IsName) -> Iterator[str]:
         yield said
 
 
+def with_its_heading(statement: str, item: SupportItem) -> str | None:
+    """Such as "Acme: 8 MB", which says what it is about only with the label above it."""
+    label = "".join(item.context[-1:]).rstrip(":. ")
+    is_label = 0 < len(label.split()) <= _HEADING_WORDS and label not in statement
+    return f"{label}: {statement}" if is_label and _is_fragment(statement) else None
+
+
 def statement_for(target: Target, report: Sequence[Sentence]) -> str:
     """A fact with the name of its subject, and the spelling of its value, that a report uses."""
     text = target.text

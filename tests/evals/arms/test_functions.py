@@ -17,7 +17,7 @@ def test_the_documented_function_is_scored_and_its_spend_is_unknown_not_zero(run
     assert scores[["usd", "tokens", "cap_usd", "route_correct", "quotes"]].isna().all().all()
     assert "usd" not in summary["metrics"] and "not at equal budget" in str(summary["notes"])
 
-    assert "only the pipeline keeps" in cli("diagnose", "run").err
+    assert "has no traces" in cli("diagnose", "run").err
     plan = cli("plan", "run", "--json").json
     assert {design["usd"] for design in plan["sizing"]["designs"]} == {None}
     assert "keeps no traces" in str(plan["notes"])

@@ -108,7 +108,7 @@ def test_smolagents_runs_beside_the_pipeline_on_our_tools(cli, suite, server, mo
     scores = load_run("c/smolagents_arm").scores
     assert scores.fact_recall.tolist() == pytest.approx([1 / 3, 1 / 2])
     assert scores.citation_precision.tolist() == [1, 1] and scores.fetches.tolist() == [1, 1]
-    assert scores.usd.tolist() == pytest.approx([3 * (100 * 0.15 + 20 * 0.6) / 1e6] * 2)
+    assert scores.usd.tolist() == pytest.approx([3 * (100 * 0.1 + 20 * 0.5) / 1e6] * 2)
     # The embedded model's prices are nominal, and must not be set against real ones.
     assert summary["verdicts"]["overall"]["cost_ratio"] is None
     assert list(summary["diagnosis"]) == ["single", "difference"]

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
+from evals.grading import grade_checklist
 from evals.judges import CoverageItem, JudgeConfig, SupportItem, load_judge
 from evals.judges.cards import card_status
 from evals.reading import read_report
-from evals.suites.question import Fact
+from evals.suites.question import Fact, Question
 from research_system.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("nli")
@@ -197,3 +198,26 @@ def test_a_model_that_cannot_do_the_job_is_refused(tmp_path):
         load_judge(JudgeConfig(name="nli", nli_model=JudgeConfig().ranker_model))
     with pytest.raises(InputError, match="could not be loaded"):
         load_judge(JudgeConfig(name="nli", nli_model=str(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("question", "markdown", "recalled"),
+    [
+        (
+            "Who owns the Gannet Shoal and Drumlaw Moor wind farms?",
+            "On ownership, Nerrow Energy holds Gannet Shoal, while Caldrith has Drumlaw Moor.",
+            1,
+        ),
+        (
+            "Why is the Gannet Shoal wind farm owned by Nerrow Energy?",
+            "Gannet Shoal lies 20 km off the coast.",
+            0,
+        ),
+    ],
+)
+def test_a_report_need_not_repeat_its_question_and_gains_no_fact_from_it(
+    nli, question, markdown, recalled
+):
+    facts = ["The Gannet Shoal wind farm is owned by Nerrow Energy."]
+    asked = Question(id="q", question=question, facts=facts)
+    assert asyncio.run(grade_checklist(asked, markdown, nli)).facts_recalled == recalled

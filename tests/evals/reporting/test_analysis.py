@@ -70,9 +70,9 @@ def test_runs_that_give_one_id_to_different_questions_are_not_paired(cli, suite)
     questions = suite / "questions.jsonl"
     questions.write_text(questions.read_text().replace("fee of Alder.", "home of Birch."))
     assert cli("run", "--suite", suite, "--repeats", 1, "--out", "b").code == 0
-    for sides in (("a", "b"), sorted(Path().glob("?/logs/*.eval"))):
-        result = cli("analyze", *sides)
-        assert result.code == 2 and "another question" in result.err
+    assert cli("analyze", "a", "b", "--json").json["questions"]["compared"] == 2
+    result = cli("analyze", *sorted(Path().glob("?/logs/*.eval")))
+    assert result.code == 2 and "another question" in result.err
 
 
 def test_runs_graded_against_different_checklists_say_so(cli, suite):
@@ -80,9 +80,10 @@ def test_runs_graded_against_different_checklists_say_so(cli, suite):
     questions = suite / "questions.jsonl"
     questions.write_text(questions.read_text().replace("9.9%", "8.8%"))
     assert cli("run", "--suite", suite, "--repeats", 1, "--out", "b").code == 0
-    for sides in (("a", "b"), sorted(Path().glob("?/logs/*.eval"))):
+    logs = sorted(Path().glob("?/logs/*.eval"))
+    for sides, said in ((("a", "b"), "graded again on 1 question"), (logs, "The runs differ")):
         notes = " ".join(cli("analyze", *sides, "--json").json["notes"])
-        assert "The runs differ" in notes and "no evidence about prompts" in notes
+        assert said in notes and "no evidence about prompts" in notes
 
 
 def test_a_sample_that_crashed_in_another_tasks_log_scores_zero(cli):

@@ -79,7 +79,7 @@ def test_what_could_overturn_the_answer_is_an_alert(make_run, change, words):
 def test_a_large_gain_on_few_questions_is_no_confident_claim(make_run):
     summary = summarize(make_run("single", 12), make_run("multi", 12, fact_recall=1.0))
     assert summary["differences"]["overall"]["fact_recall"]["low"] > 0
-    assert all("cannot tell" in sentence for sentence in summary["answer"])
+    assert all("cannot tell" in sentence for sentence in summary["answer"][:3])
 
 
 def test_an_unknown_cost_is_not_zero(make_run):
@@ -115,7 +115,11 @@ def test_unused_cap_is_told_by_kind(make_run):
 
 def test_with_one_kind_of_question_the_answer_is_given_once(make_run):
     summary = summarize(*(make_run(arm, 2, kind="narrow") for arm in ("single", "multi")))
-    assert [sentence[:9] for sentence in summary["answer"]] == ["On narrow", "No questi"]
+    assert [sentence[:9] for sentence in summary["answer"]] == [
+        "On narrow",
+        "The cap o",
+        "No questi",
+    ]
 
 
 def test_scores_that_a_spreadsheet_saved_give_the_same_figures(make_run):
