@@ -5,6 +5,8 @@ import re
 import sys
 import time
 
+from research_system.masking import mask, mask_message
+
 # Text from pages and models must not be able to drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -12,7 +14,7 @@ _QUIET_SECONDS = 3
 
 
 def show(text: str) -> None:
-    print(_CONTROL.sub("", text))
+    print(_CONTROL.sub("", mask(text)))
 
 
 def show_json(value: object) -> None:
@@ -20,7 +22,7 @@ def show_json(value: object) -> None:
 
 
 def tell(text: str) -> None:
-    print(_CONTROL.sub("", text), file=sys.stderr, flush=True)
+    print(_CONTROL.sub("", mask_message(text)), file=sys.stderr, flush=True)
 
 
 class JudgingProgress:

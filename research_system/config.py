@@ -18,6 +18,8 @@ from pydantic import (
     model_validator,
 )
 
+from research_system.masking import remember_in
+
 EMBEDDED_MODEL = "builtin/extractive"
 
 Mode = Literal["auto", "single", "multi", "workflow"]
@@ -39,6 +41,7 @@ def _address(url: str) -> str:
         raise ValueError("write it as http://host:port/path")
     if "@" in parts.netloc:
         raise ValueError("leave the user and password out, and name the key in api_key_env")
+    remember_in(url)
     return url
 
 

@@ -14,6 +14,7 @@ import platformdirs
 from pydantic import BaseModel, ValidationError
 
 from research_system.errors import InputError, describe
+from research_system.masking import mask
 
 Json = dict[str, Any]
 Record = TypeVar("Record", bound=BaseModel)
@@ -119,7 +120,7 @@ def drafted(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with drafted(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_text(mask(text), encoding="utf-8", newline="")
 
 
 def write_jsonl(path: Path, rows: Iterable[dict[str, Any]]) -> None:

@@ -15,6 +15,7 @@ from evals.runs.folder import MAX_REPEATS
 from evals.runs.overview import overview
 from evals.runs.preparation import Stage, given_settings, prepare
 from evals.runs.project import config_for
+from evals.terminal import tell
 from research_system import InputError
 from research_system.settings import load_env
 
@@ -45,8 +46,8 @@ def run(
     """Run one arm on a suite, as `research run` does. Calling it again resumes the run.
 
     The keywords are the command's flags. `arm` is a mode of the pipeline, or your agent as
-    `"file.py:name"`, `"module:name"` or a URL. `settings` is `--set`, such as `{"tools.hits": 3}`.
-    Raises `InputError` for bad input, before anything is spent.
+    `"file.py:name"`, `"module:name"`, `"cmd:COMMAND"` or a URL. `settings` is `--set`, such as
+    `{"tools.hits": 3}`. Raises `InputError` for bad input, before anything is spent.
 
     >>> evals.run(arm="single", limit=20, repeats=1).scores.fact_recall.mean()  # doctest: +SKIP
     """
@@ -57,7 +58,7 @@ def run(
     config = config_for(config, suite)
     given = given_settings(config, settings, model=model, max_usd=max_usd, judge=judge)
     opened, recorded, folder = _open(arm, key_env), _paths(recordings), Path(out) if out else None
-    _check_arms([opened], model, recorded, calls)
+    _tell_of_model([opened], model)
     scheduler = None if scheduler is None else scheduler_address(scheduler)
     setup = prepare(_name(suite), given, limit=limit, stage=stage)
     setup = replace(setup, narrow_repeats=narrow_repeats)
@@ -73,7 +74,9 @@ def run(
             remote=bool(scheduler),
         )
     else:
-        planned = plan_agent(setup, opened, repeats, folder)
+        planned = plan_agent(
+            setup, opened, repeats, folder, recordings=recorded, calls=calls, record=record
+        )
     with cluster_at(scheduler, [planned]) as cluster:
         [finished] = execute_runs(planned.folder, [planned], concurrency, cluster)
     if stage == "full":
@@ -127,7 +130,7 @@ def compare(
     key_of = dict(zip(endpoints, keys, strict=False))
     first, second = (_open(name, key_of.get(str(name))) for name in names)
     recorded = _paths(recordings)
-    _check_arms([first, second], model, recorded, calls)
+    _tell_of_model([first, second], model)
     scheduler = None if scheduler is None else scheduler_address(scheduler)
     folder, planned = plan_comparison(
         _name(suite),
@@ -182,11 +185,10 @@ def _check(
             raise InputError(f"{name} is {value!r}; use one of {', '.join(get_args(allowed))}.")
 
 
-def _check_arms(arms: list[Arm], model: str | None, recordings: list[Path], calls: Calls) -> None:
-    """Refuse options that would have no effect on these arms."""
-    agents = [arm.info for arm in arms if not isinstance(arm, str)]
-    alone = len(agents) == len(arms)
-    if agents and (calls == "replay" or (recordings and alone)):
-        raise InputError(f"The calls of {agents[0].name} are not recorded, and cannot be replayed.")
-    if model and alone and all(agent.kind != "solver" for agent in agents):
-        raise InputError(f"--model has no effect: {agents[0].name} chooses its own model.")
+def _tell_of_model(arms: list[Arm], model: str | None) -> None:
+    for agent in (arm.info for arm in arms if model and not isinstance(arm, str)):
+        if agent.kind != "solver":
+            tell(
+                f"{agent.name} chooses its own model. The settings of {model} give its calls only"
+                " an address, a key and a price."
+            )

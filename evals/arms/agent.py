@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from inspect_ai.model import Model
 from inspect_ai.solver import Generate, TaskState
 
+from evals.arms.gateway.meter import Meter
 from evals.arms.tools import Tools
+from evals.arms.watching import FileWatcher
 from evals.judges.choice import Writer
 from evals.runs.answer import AgentAnswer
 from evals.runs.manifest import AgentInfo
@@ -21,9 +23,13 @@ class AgentRequest:
 
     state: TaskState
     generate: Generate
-    config: Config
-    """With the seed of this repeat."""
+    meter: Meter
     tools: Tools
+
+    @property
+    def config(self) -> Config:
+        """With the seed of this repeat."""
+        return self.meter.config
 
     @property
     def terms(self) -> dict[str, float]:
@@ -33,6 +39,8 @@ class AgentRequest:
 
 class Agent(ABC):
     info: AgentInfo
+    files: FileWatcher | None = None
+    """None where its files cannot be seen."""
 
     @abstractmethod
     async def ask(self, job: AgentRequest) -> AgentAnswer:

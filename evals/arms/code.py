@@ -4,16 +4,21 @@ import ast
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Literal
 
+from evals.arms.gateway import intercept
+from evals.arms.gateway.routes import KEY_VARIABLES, stand_in_keys
+from evals.arms.scope import Scope
+from evals.arms.watching import FileWatcher
 from evals.runs.manifest import AgentInfo
 from research_system import InputError
 from research_system.files import digest
@@ -45,6 +50,12 @@ class Code:
         self._files = _imported(self._entry, self._root)
         tops = {file.relative_to(self._root).parts[0] for file in self._local_files()}
         self._own = {top.removesuffix(".py") for top in tops} - _RESERVED
+        self.scope = Scope(FileWatcher(self._root, self._local_files()))
+
+    def is_within(self, folders: Sequence[Path]) -> bool:
+        is_local = self._entry in self._local_files() or "site-packages" not in self._entry.parts
+        is_own = self._is_file or self._module.partition(".")[0] not in _RESERVED
+        return is_local and is_own and any(map(self._entry.is_relative_to, folders))
 
     def info(self, kind: Literal["solver", "callable"]) -> AgentInfo:
         # A checkout on Windows has other line ends, and the same code.
@@ -53,14 +64,14 @@ class Code:
             kind=kind,
             name=self.name,
             source=f"{self._where}:{self._attribute}",
+            folder=str(self._root),
             hash=digest(*sorted(hashlib.sha256(text).hexdigest() for text in texts)),
             files=len(self._files),
         )
 
     def load(self) -> object:
         try:
-            with self.importable():
-                module = self._import()
+            module = self._import_with_keys()
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             own = [frame for frame in frames if Path(frame.filename) in self._files]
@@ -94,6 +105,21 @@ class Code:
                 sys.path.remove(str(self._root))
             self._modules = self._take_modules()
             sys.modules.update(others)
+
+    def _import_with_keys(self, *stand_ins: str) -> ModuleType:
+        """A client that is made on import wants a key, which the gateway may not need."""
+        intercept.install()
+        try:
+            with stand_in_keys(stand_ins), self.importable(), self.scope.entered():
+                return self._import()
+        except Exception as error:
+            missed = (
+                name for name in KEY_VARIABLES if name in str(error) and name not in stand_ins
+            )
+            if (name := next(missed, None)) is None or os.environ.get(name):
+                raise
+        self._modules = {}
+        return self._import_with_keys(*stand_ins, name)
 
     def _import(self) -> ModuleType:
         if not self._is_file or "." in self._module:

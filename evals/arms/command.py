@@ -47,11 +47,13 @@ class CommandAgent(Agent):
             raise InputError('Write the command after "cmd:", as in "cmd:node agent.js".')
         if mask_message(text) != text:
             raise InputError(
-                "The command holds a key, and would be stored with the run. Put the key in a variable."
+                "The command holds a key, and would be stored with the run. Use a variable."
             )
         self.files = files = FileWatcher(self._folder)
         paths = (self._folder / word for word in words)
-        self._named = [path for path in paths if files.is_own(path) and os.path.isfile(path)]
+        self._named = [
+            path for path in paths if files.is_own(path) and len(path.name) < 255 and path.is_file()
+        ]
         beside = {file for path in self._named for file in _beside(path.parent, files)}
         self._beside = sorted(beside.difference(self._named))
         for path in (*self._named, *self._beside):

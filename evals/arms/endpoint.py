@@ -9,10 +9,11 @@ import aiohttp
 
 from evals.arms.agent import Agent, AgentRequest
 from evals.arms.errors import Down
-from evals.arms.tool_server import serving
+from evals.arms.gateway.server import serving
 from evals.runs.answer import MAX_REPORT_CHARS, AgentAnswer, BadReply
 from evals.runs.manifest import AgentInfo
 from research_system import FatalError, InputError
+from research_system.masking import mask, remember
 
 FORMAT_VERSION = 1
 
@@ -44,6 +45,7 @@ class EndpointAgent(Agent):
             raise InputError(f"{url}: the variable that is named for its key is not set.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{key_env} holds characters that no key has.")
+        remember(self._key)
 
     async def ask(self, job: AgentRequest) -> AgentAnswer:
         url, seconds = self.info.source, min(_CONNECT_SECONDS, job.config.budget.max_seconds / 2)
@@ -51,9 +53,9 @@ class EndpointAgent(Agent):
             timeout=aiohttp.ClientTimeout(connect=seconds),
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
         )
-        async with session, serving(job.tools) as tools:
+        async with session, serving(job.meter, job.tools) as access:
             asked = {"format_version": FORMAT_VERSION, "question": job.state.input_text}
-            asked |= job.terms | {"tools": tools}
+            asked |= job.terms | {"tools": access.tools, "llm": access.llm}
             try:
                 async with session.post(url, json=asked, allow_redirects=False) as response:
                     if response.status != _BAD_GATEWAY:
@@ -83,7 +85,7 @@ class EndpointAgent(Agent):
             if len(body) > _MAX_BYTES:
                 raise BadReply(f"its reply is larger than {_MAX_BYTES // 10**6} MB")
         text = body.decode(response.charset or "utf-8-sig", "strict" if response.ok else "replace")
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        return mask(text)
 
     def _answer(self, response: aiohttp.ClientResponse, text: str) -> AgentAnswer:
         status, url = response.status, self.info.source

@@ -6,12 +6,11 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import AbstractContextManager
-from typing import Any
+from contextlib import AbstractContextManager, AsyncExitStack
 
 from evals.arms.agent import Agent, AgentRequest
 from evals.arms.code import Code
-from evals.arms.tools import Tools
+from evals.arms.gateway.server import serving
 from evals.runs.answer import AgentAnswer
 from research_system import InputError
 from research_system.files import Json
@@ -22,15 +21,17 @@ _OFFERED = ("search", "fetch", "max_usd", "max_seconds", "seed")
 class FunctionAgent(Agent):
     def __init__(self, code: Code, function: Callable[..., object]) -> None:
         self.info, self._code, self._function = code.info("callable"), code, function
+        self.files = code.scope.files
         signature = inspect.signature(function)
         takes_all = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
         self._wanted = [name for name in _OFFERED if takes_all or name in signature.parameters]
+        self._wanted += ["llm"] * ("llm" in signature.parameters)
         try:
             signature.bind("", **dict.fromkeys(self._wanted))
         except TypeError as error:
             raise InputError(
                 f"{self.info.name}: {error}. An agent takes the question, and by name any of"
-                f" {', '.join(_OFFERED)}."
+                f" {', '.join(_OFFERED)} and llm."
             ) from error
         entries = (function, inspect.unwrap(function), type(function).__call__)
         self._is_async = any(map(inspect.iscoroutinefunction, entries))
@@ -39,39 +40,35 @@ class FunctionAgent(Agent):
         return self._code.importable()
 
     async def ask(self, job: AgentRequest) -> AgentAnswer:
-        tools = job.tools if self._is_async else _Blocking(job.tools)
-        offered = {"search": tools.search, "fetch": tools.fetch, **job.terms}
+        tools = job.tools if self._is_async else _Blocking(job)
+        offered: dict[str, object] = {"search": tools.search, "fetch": tools.fetch, **job.terms}
 
         def call() -> object:
             return self._function(job.state.input_text, **{n: offered[n] for n in self._wanted})
 
-        reply = call() if self._is_async else await _in_thread(call)
-        return AgentAnswer.of(await reply if inspect.isawaitable(reply) else reply)
+        async with AsyncExitStack() as stack:
+            if "llm" in self._wanted:
+                offered["llm"] = (
+                    await stack.enter_async_context(serving(job.meter, job.tools))
+                ).llm
+            with self._code.scope.entered(job.meter):
+                reply = call() if self._is_async else await _in_thread(call)
+                return AgentAnswer.of(await reply if inspect.isawaitable(reply) else reply)
 
 
 class _Blocking:
     """The tools for code that runs in a thread."""
 
-    def __init__(self, tools: Tools) -> None:
-        self._tools, self._loop = tools, asyncio.get_running_loop()
-        self._home = threading.get_ident()
+    def __init__(self, job: AgentRequest) -> None:
+        self._tools, self._submit = job.tools, job.meter.submit
 
     def search(self, query: str) -> Json:
         """Search the sources. Gives the best passage of each matching page."""
-        return self._call(self._tools.search, query)
+        return self._submit(self._tools.search(query)).result()
 
     def fetch(self, url: str, offset: int = 0) -> Json:
         """Read a page from an offset; 0 is its start."""
-        return self._call(self._tools.fetch, url, offset)
-
-    def _call(self, tool: Callable[..., Any], *arguments: object) -> Json:
-        if threading.get_ident() == self._home:
-            # Waiting here for the loop would hang it.
-            raise TypeError("declare the agent with `async def` to use its tools in a coroutine")
-        if self._loop.is_closed():
-            raise TimeoutError("The task is over.")
-        result: Json = asyncio.run_coroutine_threadsafe(tool(*arguments), self._loop).result()
-        return result
+        return self._submit(self._tools.fetch(url, offset)).result()
 
 
 async def _in_thread(call: Callable[[], object]) -> object:

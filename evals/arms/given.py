@@ -67,7 +67,8 @@ class GivenReports(Agent):
         for task in self._answers.keys() & kept.keys():
             answer, was = self._answers[task], kept[task]
             answer.had_only_corpus = same_pages and was.had_only_corpus
-            if answer.markdown.strip() == was.markdown.strip() and was.quotes is not None:
+            is_same = answer.markdown.strip() == was.markdown.strip()
+            if is_same and (was.quotes is not None or was.pages):
                 answer.quotes, answer.pages, answer.status = was.quotes, was.pages, was.status
 
 

@@ -28,6 +28,7 @@ from evals.runs.answer import AgentAnswer
 from research_system import Config, FatalError, InputError
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, ModelConfig
+from research_system.masking import remember
 from research_system.models.catalog import open_endpoint
 from research_system.models.extractive import ExtractiveModel
 
@@ -72,6 +73,7 @@ def _parameters(found: Any) -> list[str]:
 class SolverAgent(Agent):
     def __init__(self, code: Code, found: Any) -> None:
         self.info, self._code = code.info("solver"), code
+        self.files = code.scope.files
         self._make: Callable[[], Any] = lambda: found
         if inspect.isfunction(found) and not inspect.iscoroutinefunction(found):
             given = {"tools": _offered()} if "tools" in _parameters(found) else {}
@@ -95,6 +97,7 @@ class SolverAgent(Agent):
         key = "no-key" if own.api_base else None
         if own.api_key_env and not (key := os.environ.get(own.api_key_env, "").strip()):
             raise InputError("model.api_key_env names a variable that is not set.")
+        remember(key or "")
         settings = GenerateConfig(
             **own.model_dump(include={"temperature", "reasoning_effort"}, exclude_none=True),
             max_retries=own.max_retries,
@@ -139,7 +142,7 @@ class SolverAgent(Agent):
         _tools.set(job.tools)
         cap = job.config.budget.max_usd if price_of(job.config.model) else None
         try:
-            with cost_limit(cap):
+            with cost_limit(cap), self._code.scope.entered(job.meter):
                 state = await self._solver(state, job.generate)
         except LimitExceededError as limit:
             # As in Inspect, what it had written by then is its answer.
@@ -150,6 +153,9 @@ class SolverAgent(Agent):
             answer.hit_other_limit = 1 - answer.hit_cap
             return answer
         except Exception as error:
+            if job.meter.hit_cap:
+                # As above, though here the gateway refused the call before it was paid for.
+                return AgentAnswer.of(state.output.completion)
             if stop := _no_fault_of_its_own(error):
                 # Not chained: the cause may quote the key.
                 raise stop from None

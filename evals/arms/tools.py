@@ -1,13 +1,15 @@
 """The suite's search and fetch for one task: the very results that the pipeline's agents get."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Coroutine, Iterable
+from typing import Any
 
 from pydantic import ValidationError
 
 from evals.arms.errors import Outage
-from research_system import Config, FatalError
-from research_system.budget import Amount, BudgetExhausted, Ledger
+from evals.arms.gateway.meter import Meter
+from research_system import FatalError
+from research_system.budget import BudgetExhausted
 from research_system.errors import describe
 from research_system.files import Json
 from research_system.models.protocol import Unavailable
@@ -16,21 +18,16 @@ from research_system.tools.corpus import Corpus
 from research_system.tools.page import Page
 from research_system.tools.toolbox import open_toolbox
 from research_system.tools.web.outage import blackout
-from research_system.trace import Trace
 
 _DOWNLOADS = 8
 
 
 class Tools:
-    """Make it on the loop that will run it. A model's bad argument is a result, not a crash."""
+    """Any loop may await them. A model's bad argument is a result, not a crash."""
 
-    def __init__(self, config: Config, corpus: Corpus) -> None:
-        self._trace = Trace()
-        ledger = Ledger(Amount.of(config.budget.max_usd, config.budget.max_tokens))
-        self._toolbox = open_toolbox(config, corpus, self._trace, ledger)
-        self._open = True
-        self.fault: FatalError | None = None
-        """Kept here, since an agent may swallow the error and go on without its tools."""
+    def __init__(self, meter: Meter, corpus: Corpus) -> None:
+        self._meter, self._trace = meter, meter.trace
+        self._toolbox = open_toolbox(meter.config, corpus, meter.trace, meter.ledger, meter.player)
 
     async def search(self, query: str) -> Json:
         """Search the sources. Gives the best passage of each matching page."""
@@ -50,9 +47,6 @@ class Tools:
             return {"error": describe(error)}
         return await self._guarded(self._toolbox.fetch(asked.url, asked.offset))
 
-    def close(self) -> None:
-        self._open = False
-
     def counts(self) -> dict[str, int]:
         calls = [span for span in self._trace.spans if span.kind == "tool"]
         reads = [call for call in calls if call.name == "read"]
@@ -65,7 +59,7 @@ class Tools:
     @property
     def usd(self) -> float:
         """What its searches of the live web cost."""
-        return sum(span.usd for span in self._trace.spans)
+        return sum(span.usd for span in self._trace.spans if span.kind != "model")
 
     async def web_pages(self, cited: Iterable[str]) -> list[Page]:
         """An agent may cite a page that it saw only as a hit, or found by other means."""
@@ -75,7 +69,7 @@ class Tools:
             for url in waiting:
                 await self._toolbox.page(url)
 
-        await asyncio.gather(*(work() for _ in range(_DOWNLOADS)))
+        await asyncio.gather(*(self._meter.run(work()) for _ in range(_DOWNLOADS)))
         return list(self._toolbox.web_pages)
 
     def web_counts(self) -> dict[str, int]:
@@ -87,16 +81,15 @@ class Tools:
 
     def _require_open(self) -> None:
         # A thread cannot be stopped from outside, but this ends most agents' loops.
-        if not self._open:
+        if not self._meter.is_open:
             raise TimeoutError("The task is over.")
 
-    async def _guarded(self, call: Awaitable[Json]) -> Json:
+    async def _guarded(self, call: Coroutine[Any, Any, Json]) -> Json:
         try:
-            return await call
+            return await self._meter.run(call)
         except BudgetExhausted:
             return {"error": "the budget for searches is spent"}
-        except Unavailable as error:
-            self.fault = Outage(f"Search is down: {error}")
-        except FatalError as error:
-            self.fault = error
-        raise self.fault
+        except (Unavailable, FatalError) as error:
+            fault = error if isinstance(error, FatalError) else Outage(f"Search is down: {error}")
+        self._meter.end_task(fault)
+        raise fault

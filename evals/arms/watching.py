@@ -17,7 +17,11 @@ _MAX_TEXT_BYTES, _MAX_TOTAL_BYTES = 200_000, 2_000_000
 _SECRET = re.compile(r"secret|credential|token|password|\.(pem|key|env)$", re.I)
 _FOREIGN = {"site-packages", "dist-packages", "node_modules", "__pycache__"}
 _WRITES = os.O_WRONLY | os.O_RDWR
-_HARNESS = (Path(research_system.__file__).parent, Path(__file__).parents[1], Path(sys.prefix) / "lib")
+_HARNESS = (
+    Path(research_system.__file__).parent,
+    Path(__file__).parents[1],
+    Path(sys.prefix) / "lib",
+)
 
 
 class FileWatcher:

@@ -97,7 +97,12 @@ def _before_any_command(
 
 
 def main() -> None:
+    from research_system.masking import MaskedStream
+
     sys.unraisablehook = _keep_ctrl_c
+    # They stay in place, for the traceback of an error that nothing catches.
+    sys.stdout = MaskedStream(sys.stdout, messages=False)
+    sys.stderr = MaskedStream(sys.stderr, messages=True)
     try:
         app(prog_name="research")
     except Exception as error:

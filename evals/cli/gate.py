@@ -166,10 +166,11 @@ def _refuse(mode: str, flags: _Flags) -> None:
 
 def _report(result: "GateResult", markdown: Path | None, junit: Path | None, as_json: bool) -> None:
     from evals.gate.output import as_junit, as_markdown, as_text
+    from research_system.masking import mask_message
 
     for path, form in ((markdown, as_markdown), (junit, as_junit)):
         if path:
-            path.write_text(form(result), encoding="utf-8")
+            path.write_text(mask_message(form(result)), encoding="utf-8")
     if as_json:
         show_json(result.to_dict())
     else:

@@ -143,7 +143,7 @@ def _shared_caps(given: Sequence[dict[str, object]]) -> dict[str, object]:
 
 
 def _tasks(folder: Path) -> Iterator[tuple[Question, list[Page], Report | None]]:
-    """A user's agent leaves no trace, and its pages are in the log."""
+    """An agent's pages are in the log, even where it left no trace."""
     logs = sorted(folder.glob("logs/*.eval"))
     if not (logs and load_manifest(folder).agent):
         for row in read_traces(folder):

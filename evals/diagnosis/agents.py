@@ -26,7 +26,9 @@ def lost_by_agent(wanted: WantedFact, answer: AgentAnswer, sources: Sources) -> 
     places = sources.stating(wanted)
     shown = [(look, place) for place in places if agent and (look := agent.shown(place))]
     look, place = min(shown, key=lambda sight: sight[0].span_id, default=(None, None))
-    sent = _first_with(wanted, places, ((c, text) for c in calls for text in c.details.get("sent", ())))
+    sent = _first_with(
+        wanted, places, ((c, text) for c in calls for text in c.details.get("sent", ()))
+    )
     if not (look or sent):
         return _not_read(wanted, answer, agent, places)
     about = {"url": place.url, "quote": place.quote} if place else {"quote": sent and sent[1]}
@@ -38,7 +40,9 @@ def lost_by_agent(wanted: WantedFact, answer: AgentAnswer, sources: Sources) -> 
             return replace(loss, **about)  # type: ignore[arg-type]
     if not answer.markdown:
         loss = _ended(answer, "not_extracted")
-    elif written := _first_with(wanted, (), ((call, call.details.get("said", "")) for call in calls)):
+    elif written := _first_with(
+        wanted, (), ((call, call.details.get("said", "")) for call in calls)
+    ):
         said = f"A model wrote “{written[1]}”, but the report does not state it."
         loss = LostFact("dropped_by_lead", "read_and_dropped", said, written[0].span_id)
     elif sent:

@@ -125,6 +125,22 @@ CAUSES = {
         "The verifier gave no verdict on its claim, so the report marks it as unverified.",
         "Make prompts/verify.md answer for every claim.",
     ),
+    "never_found": Cause(
+        "Your agent never found a page that states it.",
+        "Make it search for each subject and attribute of the question.",
+    ),
+    "found_not_read": Cause(
+        "Your agent found its page, and did not read the part that states it.",
+        "Make it fetch the pages that it finds, and read on.",
+    ),
+    "read_and_dropped": Cause(
+        "Your agent read it, and left it out of the report.",
+        "See in the evidence how far it got, and mend the step after that.",
+    ),
+    "read_and_distorted": Cause(
+        "Your agent read it, and the report gives another value.",
+        "Make it keep each value with its subject, and check a source's date.",
+    ),
     "blocked": Cause(
         "Its subject had to be looked up first, and that look-up was lost at this stage.",
         "Mend the look-up: every fact that depends on it is lost with it.",

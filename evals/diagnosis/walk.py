@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from evals.diagnosis.agents import lost_by_agent
 from evals.diagnosis.planning import (
     asked_for,
     has_the_whole_question,
@@ -35,7 +36,7 @@ class FactTracer:
         missed = [at for at, recalled in enumerate(row.recalled) if recalled is False]
         if not missed:
             return {}
-        if not (row.report and row.report.trace):
+        if not (row.answer or (row.report and row.report.trace)):
             return dict.fromkeys(
                 missed, LostFact("not_planned", "crashed", "The task left no trace.")
             )
@@ -45,7 +46,11 @@ class FactTracer:
                 WantedFact(f, question, self._judge) for f in question.facts
             ]
         checklist = self._checklists[question]
-        sources = self._sources or Sources(Corpus(row.report.pages), live=True)
+        done = row.answer or row.report
+        sources = self._sources or Sources(Corpus(done.pages if done else []), live=True)
+        if row.answer:
+            return {at: lost_by_agent(checklist[at], row.answer, sources) for at in missed}
+        assert row.report
         walk = _Walk(Trail(row.report), [checklist[at] for at in missed], sources)
         return {at: walk.loss(checklist[at]) for at in missed}
 

@@ -58,7 +58,7 @@ class WantedFact:
 
     def is_stated_in_each(self, texts: Sequence[Said]) -> list[bool]:
         """With one call of the judge."""
-        worth = [said for said in texts if self._may_be_in(said[0])]
+        worth = [said for said in texts if self.may_be_in(said[0])]
         self._ask([(self.fact, said) for said in worth])
         return [self._stated.get((self.fact, said), False) for said in texts]
 
@@ -131,7 +131,7 @@ class WantedFact:
             for v in (others[:_OTHER_VALUES] if own else ())
         ]
 
-    def _may_be_in(self, text: str) -> bool:
+    def may_be_in(self, text: str) -> bool:
         if self.has_value:
             return self.holds_value(text)
         own = content_words(self._target.text)

@@ -13,7 +13,7 @@ from evals.runner.judging import with_judge
 from evals.runner.planned import PlannedRun, require_unused
 from evals.runner.planning import plan_agent, plan_run
 from evals.runs.describe import differences, material
-from evals.runs.external import reaches, uncapped
+from evals.runs.external import agents_cap, reaches
 from evals.runs.folder import load_manifest
 from evals.runs.preparation import Setup, at_one_cap, prepare
 from evals.suites import Suite
@@ -55,7 +55,9 @@ class Schedule:
         text = (
             f"{len(self.runs)} runs, {self.tasks_left:,} of {total:,} tasks left, in {self.folder}."
         )
-        agents = dict.fromkeys(uncapped(r.manifest) for r in self.runs if r.agent and r.tasks_left)
+        agents = dict.fromkeys(
+            agents_cap(r.manifest) for r in self.runs if r.agent and r.tasks_left
+        )
         if not all(run.agent for run in self.runs):
             subject = "the pipeline's arms" if agents else "the experiment"
             text += f" The most that {subject} can spend is {self._pipeline_usd:,.2f} USD."

@@ -6,7 +6,13 @@ from itertools import combinations
 import pandas as pd
 
 from evals.experiments.spec import FORMAT_VERSION, METRICS, Experiment, ExperimentArm
-from evals.runs.external import agent_notes, costs_differ_in_kind, spend_known, why_no_ratio
+from evals.runs.external import (
+    agent_notes,
+    at_equal_budget,
+    costs_differ_in_kind,
+    spend_known,
+    why_no_ratio,
+)
 from evals.runs.folder import Run
 from evals.runs.overview import origin
 from evals.stats import UndefinedMetricError, arm_mean, holm, paired_difference
@@ -70,7 +76,7 @@ def summarize(experiment: Experiment, runs: Sequence[Run]) -> Json:
         "margin": experiment.margin,
         "slices": experiment.slices,
         "settings": {".".join(key): value for _, key, value in flatten("", file.settings)},
-        "equal_budget": not any(run.manifest.agent for run in runs),
+        "equal_budget": at_equal_budget(*runs),
         "costs_compare": all(map(spend_known, runs))
         and not any(costs_differ_in_kind(*pair) for pair in combinations(runs, 2)),
         "sweep": file.sweep and file.sweep.model_dump(),

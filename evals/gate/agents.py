@@ -1,25 +1,31 @@
 """What the gate does otherwise where a run is of an agent other than the pipeline."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from difflib import unified_diff
+from itertools import chain, count
+from pathlib import Path
 
-from evals.arms.spec import Arm, is_endpoint, open_arm
-from evals.gate.changes import Change, changes
+from evals.gate.changes import Change, FileChange, changes
 from evals.gate.metrics import CLOCKED
 from evals.gate.policy import Policy
-from evals.gate.record import OpenedRun
 from evals.runner.planned import PlannedRun
 from evals.runs import Run
+from evals.runs.agent_files import read_agent_files
 from evals.runs.external import (
+    OF_THE_GATEWAY,
     agent_notes,
     costs_differ_in_kind,
+    is_capped,
+    is_metered,
     spend_known,
     spend_note,
     used_tools,
 )
-from evals.runs.manifest import AgentInfo, Manifest
+from evals.runs.folder import load_manifest
+from evals.runs.manifest import Manifest
+from evals.runs.recording import ModelCalls
 from research_system import InputError
 
 _SPEND = ("usd", "tokens")
@@ -37,35 +43,6 @@ class _AgentChange(Change):
         return f"the agent ({self.baseline} to {self.candidate})"
 
 
-def arm_of(baseline: OpenedRun) -> Arm:
-    """The arm that the baseline names, as it is today. This imports its code."""
-    manifest = baseline.run.manifest
-    if (agent := manifest.agent) is None:
-        return manifest.mode
-    if agent.kind == "reports":
-        raise InputError(
-            f"{baseline.folder}: it grades {agent.name}, so there is nothing to run. Grade the new"
-            " reports with `research score` and give that as --candidate, or give an --arm."
-        )
-    source = agent.source
-    try:
-        return open_arm(str(baseline.folder / source) if _is_file(agent) else source)
-    except InputError as error:
-        raise InputError(f"{error} The baseline names that agent; --arm names another.") from error
-
-
-def moved(agent: AgentInfo, near: Callable[[str], str]) -> AgentInfo:
-    """With its path as `near` gives it."""
-    if agent.kind == "reports":
-        return agent.model_copy(update={"source": near(agent.source)})
-    path, _, name = agent.source.rpartition(":")
-    return agent.model_copy(update={"source": f"{near(path)}:{name}"}) if _is_file(agent) else agent
-
-
-def _is_file(agent: AgentInfo) -> bool:
-    return not is_endpoint(agent.source) and agent.source.rpartition(":")[0].endswith(".py")
-
-
 def unfinished(run: PlannedRun, *, named: bool) -> PlannedRun:
     """An agent can change in ways that no manifest shows, so a finished run is never reused."""
     if named and run.finished:
@@ -74,12 +51,32 @@ def unfinished(run: PlannedRun, *, named: bool) -> PlannedRun:
             " --out, or judge this one with --candidate."
         )
     later = (replace(run, folder=run.folder.with_name(f"{run.folder.name}-{n}")) for n in count(2))
-    return next(other for other in later if not other.finished) if run.finished else run
+    return next(
+        own for own in chain([run], later) if named or not (own.finished or own.edited_files)
+    )
 
 
-def seen(manifest: Manifest) -> bool:
-    """Whether a manifest that is unchanged stands for code that is unchanged."""
-    return manifest.agent is None or bool(manifest.agent.hash)
+def seen(run: Run) -> bool:
+    """Whether the gate would have seen a change: in the agent's files, or in its requests."""
+    calls, agent = ModelCalls.of(run.scores), run.manifest.agent
+    return agent is None or bool(agent.hash) or bool(calls.replayed and not calls.live)
+
+
+def changed_files(baseline: Path, candidate: Path) -> list[Change]:
+    """Of the files that the candidate read. It may not have come to read all of the baseline's."""
+    old, new = read_agent_files(baseline), read_agent_files(candidate)
+    found: list[Change] = []
+    for name, now in new.items() if old is not None and new else ():
+        was = (old or {}).get(name)
+        if was and was.hash != now.hash:
+            lines: list[str] = []
+            if was.text is not None and now.text is not None:
+                sides = was.text.splitlines(), now.text.splitlines()
+                lines = list(unified_diff(*sides, lineterm="", n=1))[2:]
+            found.append(FileChange("file", name, was.hash, now.hash, "\n".join(lines)))
+        elif not was and (agent := load_manifest(candidate).agent) and agent.kind != "command":
+            found.append(FileChange("file", name, None, now.hash))
+    return found
 
 
 def what_changed(old: Manifest, new: Manifest) -> list[Change]:
@@ -117,9 +114,11 @@ def unexercised(changed: Sequence[Change], baseline: Run, run: Run) -> Iterator[
         if _OF_TOOLS.match(change.name):
             why = None if used_tools(run) else f"{agent.name} never used the tools"
         elif change.name == _CAP:
-            held = called and "solver" in run.manifest.prices
+            held = is_capped(run) or (called and "solver" in run.manifest.prices)
             why = None if held else f"the gate cannot see whether {agent.name} heeds it"
-        elif called and _OF_A_SOLVER.match(change.name):
+        elif (is_metered(run) and OF_THE_GATEWAY.fullmatch(change.name)) or (
+            called and _OF_A_SOLVER.match(change.name)
+        ):
             why = None
         if why:
             yield f"The run is no evidence on the change to {change}: {why}."
@@ -137,12 +136,25 @@ def unknown(old: Run, new: Run) -> dict[str, str]:
         why.setdefault("usd", "the embedded model's prices are nominal, and the agent's are not")
     if agent := new.manifest.agent:
         why["route_correct"] = f"{agent.name} has no triage"
-        why["within_cap"] = f"{agent.name} is not held to the cap"
+        if not is_capped(new):
+            why["within_cap"] = f"{agent.name} is not held to the cap"
+        if _sources(old) == {"reported"} and _sources(new) == {"measured"}:
+            why["usd"] = "the baseline's is the agent's own figure, and this one is measured"
+        if any(_is_untimed(run) for run in (old, new) if run.manifest.agent):
+            why |= dict.fromkeys(CLOCKED, "an agent's replayed calls take no time")
         if not _has(new, "quotes"):
             why["quotes_in_source"] = f"{agent.name} offers no quotes"
         if agent.kind == "reports":
             why |= dict.fromkeys(CLOCKED, "the time that the reports took is unknown")
     return why
+
+
+def _sources(run: Run) -> set[object]:
+    return set(run.scores.reindex(columns=["usd_source"])["usd_source"].dropna())
+
+
+def _is_untimed(run: Run) -> bool:
+    return is_metered(run) and bool(run.scores["seconds"].isna().any())
 
 
 def _has(run: Run, column: str) -> bool:
@@ -159,15 +171,21 @@ def lacking(old: Run, new: Run, policy: Policy) -> Iterator[str]:
 
 
 def notes(old: Run, new: Run) -> Iterator[str]:
-    if old.manifest.agent:
+    if old.manifest.agent and not (is_capped(old) and is_capped(new)):
         yield spend_note(old, "the baseline")
     yield from agent_notes(new, "the candidate")
-    if (agent := new.manifest.agent) is None:
+    if (agent := new.manifest.agent) is None or agent.kind == "reports":
         return
+    calls = ModelCalls.of(new.scores)
     if agent.kind == "endpoint":
         yield f"The gate cannot see what is deployed at {agent.name}, or whether that changed."
-    elif agent.kind != "reports":
+    else:
+        which = "beside it" if agent.kind == "command" else "that it reads in this project"
         yield (
-            f"The gate sees changes to the Python files of {agent.name} ({agent.files:,}), but not"
-            " to its other files, libraries or services."
+            f"The gate sees changes to the files of {agent.name} and those {which}, but not to its"
+            " libraries, environment or services."
         )
+        if old.manifest.agent and not old.manifest.agent.folder:
+            yield "The baseline lists no files, so of those only a change to Python code is seen."
+    if calls.replayed and not calls.live:
+        yield "Each request to a model is the same as one of the baseline's."

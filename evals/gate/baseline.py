@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from evals.gate import agents, stages
+from evals.gate import agent_source, stages
 from evals.gate.candidate import PATHS, defaults_of, find_suite, overridden
 from evals.gate.evidence import missing_tasks, outage
 from evals.gate.pairs import pair_tables
 from evals.gate.policy import Policy
-from evals.gate.privacy import why_private
+from evals.gate.privacy import agent_files_to_keep, why_private
 from evals.gate.record import RELEASES, OpenedRun, read_record, releases_in, write_record
 from evals.labels.tasks import COVERAGE, SUPPORT
-from evals.runs import Run, recording
+from evals.runs import Run, agent_files, recording
 from evals.runs.contents import read_contents, write_contents
 from evals.runs.describe import differences
 from evals.runs.folder import load_manifest
@@ -37,7 +37,7 @@ _OF_A_RELEASE = ("gate.json", "contents.json", "reports.jsonl", "claims.jsonl", 
 _KEPT_APART = (
     "The reports and the recording quote the sources, and {why}. So they are kept on this machine,"
     " in {texts}. On another machine the gate cannot replay or regrade this baseline. To change"
-    " that, add the suite's files to the repository and accept the run again."
+    " that, add those files to the repository and accept the run again."
 )
 _NO_RELEASE = (
     "The gate also checks against the last release, which stays as it was. To make this run the"
@@ -80,13 +80,14 @@ def accept(
     source = suite or find_suite(candidate)
     name = source if source in BUNDLED else "./" + near(Path(source).expanduser().resolve())
     corpus = run.manifest.config.get("corpus")
-    private = why_private(run, source, corpus and candidate.folder / corpus, folder)
+    private = why_private(candidate, source, corpus and candidate.folder / corpus, folder)
+    files = agent_files_to_keep(candidate, folder)
     manifest = manifest.model_copy(
         update={
             "private_text": digest(run.manifest.model_dump_json()) if private else None,
             "suite": manifest.suite.model_copy(update={"name": name.replace("./../", "../", 1)}),
             "recordings": [],
-            "agent": manifest.agent and agents.moved(manifest.agent, near),
+            "agent": manifest.agent and agent_source.moved(manifest.agent, near),
         }
     )
     known: dict[str, Any] = {
@@ -123,11 +124,13 @@ def accept(
     if not is_again:
         _keep_release(folder)
     # Until the scores are back, the folder reads as unfinished, never as half of each baseline.
-    for name in ("scores.csv", recording.NAME, EVIDENCE, stages.NAME):
+    for name in ("scores.csv", recording.NAME, EVIDENCE, stages.NAME, agent_files.NAME):
         (folder / name).unlink(missing_ok=True)
     write_record(folder, candidate.record.model_copy(update=known))
     write_text(folder / "manifest.json", manifest.model_dump_json(indent=2) + "\n")
     write_contents(folder, contents)
+    if files is not None:
+        agent_files.write_agent_files(folder, files)
     rows = ({"id": id, "question": "" if private else q, "markdown": ""} for id, q in asked.items())
     write_jsonl(folder / "reports.jsonl", rows)
     write_jsonl(folder / "claims.jsonl", [])

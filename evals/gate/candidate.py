@@ -7,8 +7,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from evals.arms.spec import open_arm
 from evals.gate import agents
+from evals.gate.agent_source import arm_to_gate
 from evals.gate.aliases import moved_aliases
 from evals.gate.record import OpenedRun
 from evals.judges.config import AUTO
@@ -27,6 +27,7 @@ from evals.suites.suite import make_suite
 from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.errors import InputError
 from research_system.files import digest
+from research_system.masking import MASK
 from research_system.settings import Settings, flatten
 
 PATHS = ("corpus", "prompts")
@@ -78,6 +79,12 @@ def plan_candidate(
     judge = old.judge.settings | {"name": old.judge.name} if asked in (AUTO, old.judge.name) else {}
     carried = flatten(where, {"judge": judge, "pass_recall": old.pass_recall})
     carried += [(where, tuple(key.split(".")), value) for key, value in kept.items()]
+    for key, value in ((".".join(key), value) for _, key, value in carried):
+        if MASK in str(value) and key not in named and calls != "replay":
+            raise InputError(
+                f"The baseline does not keep the key that is in {key}. Give that address again,"
+                " with --set or in research.toml."
+            )
     # A baseline that does not say is taken to have had a limit only if its suite cannot grow.
     is_whole = source not in BUNDLED if old.suite.is_whole is None else old.suite.is_whole
     limit = None if is_whole else old.suite.questions
@@ -89,9 +96,9 @@ def plan_candidate(
     recorded = (text_folder(baseline.folder) / recording.NAME).is_file()
     moved: list[str] = []
     unrecorded: set[str] = set()
-    opened = open_arm(arm, key_env) if arm else agents.arm_of(baseline)
+    recordings = [baseline.folder] * recorded + list(recordings)
+    opened = arm_to_gate(baseline, arm, key_env, replaying=bool(recordings))
     if isinstance(opened, str):
-        recordings = [baseline.folder] * recorded + list(recordings)
         run = plan_run(setup, opened, old.repeats, out, recordings=recordings, calls=calls)
         if not run.may_call and (unrecorded := _added(baseline, setup)):
             setup = _without(setup, unrecorded)
@@ -101,12 +108,8 @@ def plan_candidate(
         if moved:
             run = plan_run(setup, opened, old.repeats, out, calls="record")
             run = replace(run, folder=out or Path(f"{run.folder}-{digest(*moved)[:4]}"))
-    elif recordings or calls == "replay":
-        raise InputError(
-            f"The calls of {opened.info.name} are not recorded, and cannot be replayed."
-        )
     else:
-        run = plan_agent(setup, opened, old.repeats, out)
+        run = plan_agent(setup, opened, old.repeats, out, recordings=recordings, calls=calls)
     run = replace(run, manifest=_with_card_of(old, run.manifest))
     if out is None:
         # A library can change a score, and no manifest shows it.
@@ -127,9 +130,7 @@ def plan_candidate(
     elif not setup.is_whole:
         notes.append(f"Like the baseline, this runs only the first {limit} questions of the suite.")
     notes += [f"{sentence} So nothing is replayed." for sentence in moved]
-    if run.agent:
-        notes.append(f"Every task of {run.agent.info.name} is run live; nothing is replayed.")
-    elif not recorded and calls != "record":
+    if not recorded and calls != "record":
         notes.append("The baseline has no recording, so none of its calls can be replayed.")
     return CandidatePlan(run, notes, list(_hidden(kept, known, defaults)))
 

@@ -16,7 +16,7 @@ _YARDSTICK = ("suite", "judge", "grading_version", "pass_recall")
 
 @dataclass(frozen=True)
 class Change:
-    kind: Literal["prompt", "setting", "code"]
+    kind: Literal["prompt", "setting", "code", "file"]
     name: str
     baseline: object
     candidate: object
@@ -28,6 +28,16 @@ class Change:
             return f"the code ({self.baseline} to {self.candidate})"
         old, new = ("unset" if v is None else v for v in (self.baseline, self.candidate))
         return f"{self.name} ({old} to {new})"
+
+
+@dataclass(frozen=True)
+class FileChange(Change):
+    """In a file of an agent. `baseline` and `candidate` are hashes."""
+
+    diff: str = ""
+
+    def __str__(self) -> str:
+        return f"the file {self.name}" + ", which the baseline did not read" * (not self.baseline)
 
 
 def changes(baseline: Manifest, candidate: Manifest) -> list[Change]:

@@ -74,7 +74,8 @@ class LossMonitor:
         scores = pd.DataFrame(rows)
         pair, is_whole = self._paired(scores)
         # Where every call is replayed, the other repeats are free.
-        if pair is None or not is_whole or not ModelCalls.of(scores).live:
+        calls = ModelCalls.of(scores)
+        if pair is None or not is_whole or (calls.replayed and not calls.live):
             return False
         checks = PolicyChecks(pair, self._rules, self._scales.factors, 0, CLOCKED, design="first")
         self.first_stage_settled = extension.is_settled(checks)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
+from evals.gate.changes import FileChange
 from evals.gate.decision import Check
 from evals.gate.result import GateResult
 from evals.reporting.markup import markdown_text
@@ -13,6 +14,7 @@ _HEADER = ("Check", "Role", "Baseline", "Candidate", "Change", "At worst", "Marg
 _LOSSES = ("Question", "Baseline", "Candidate", "Text")
 _NOT_XML = re.compile("[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _QUESTION_CHARS = 90
+_DIFFS, _DIFF_LINES, _DIFF_CHARS = 5, 40, 300
 _OUTCOMES = {"not_shown_worse": "not shown to be worse", "not_judged": "not judged"}
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])")
 
@@ -48,7 +50,7 @@ def _headline(result: GateResult) -> str:
 
 
 def _sections(result: GateResult) -> Iterator[tuple[str, list[str], _TableRows]]:
-    """Each has a title, and either lines or a table."""
+    """Each has a title, and either lines or a table. A table of one column is a diff."""
     decision = result.decision
     if len(_SENTENCE_END.split(" ".join(decision.reasons))) > 1 or len(decision.reasons) > 1:
         yield "Why", decision.reasons, []
@@ -56,6 +58,9 @@ def _sections(result: GateResult) -> Iterator[tuple[str, list[str], _TableRows]]
         yield "Evidence that is lacking as well", list(decision.lacking), []
     nothing = "nothing" if result.all_seen else "nothing that the gate can see"
     yield "What changed", [str(change) for change in result.changes] or [nothing], []
+    edits = [c for c in result.changes if isinstance(c, FileChange) and c.diff]
+    for change in edits[:_DIFFS]:
+        yield f"The edit to {change.name}", [], [[line] for line in _shortened(change.diff)]
     if decision.checks:
         yield "Checks", [], [_HEADER, *map(_row, decision.checks)]
     if result.stages:
@@ -79,6 +84,12 @@ def _sections(result: GateResult) -> Iterator[tuple[str, list[str], _TableRows]]
     yield "Notes", [*asides, *decision.notes, *calls], []
 
 
+def _shortened(diff: str) -> list[str]:
+    lines = [line[:_DIFF_CHARS] + "..." * (len(line) > _DIFF_CHARS) for line in diff.split("\n")]
+    rest = len(lines) - _DIFF_LINES
+    return lines[:_DIFF_LINES] + [f"@@ {rest:,} more lines @@"] * (rest > 0)
+
+
 def _short(text: str) -> str:
     return text if len(text) <= _QUESTION_CHARS else text[: _QUESTION_CHARS - 3] + "..."
 
@@ -88,11 +99,15 @@ def _one_line(text: str) -> str:
     return _NOT_XML.sub("", " ".join(text.split()))
 
 
+def _verbatim(line: str) -> str:
+    return _NOT_XML.sub("", line)
+
+
 def as_text(result: GateResult) -> str:
     out = [_headline(result)]
     for title, lines, table in _sections(result):
         out += ["", title, *(f"  - {_one_line(line)}" for line in lines)]
-        cells = [list(map(_one_line, row)) for row in table]
+        cells = [list(map(_one_line if row[1:] else _verbatim, row)) for row in table]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         out += [("  | " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
     return "\n".join(out)
@@ -108,7 +123,10 @@ def as_markdown(result: GateResult) -> str:
     out = [f"## {title}" + (f", because {plain(why)}" if why else "")]
     for title, lines, table in _sections(result):
         out += ["", f"### {plain(title)}", "", *(f"- {plain(line)}" for line in lines)]
-        if table:
+        if table and not table[0][1:]:
+            fence = "`" * max(3, *(row[0].count("`") + 1 for row in table))
+            out += [f"{fence}diff", *(_verbatim(row[0]) for row in table), fence]
+        elif table:
             header, *rows = (list(map(plain, row)) for row in table)
             out.append(markdown_table(header, rows))
     return "\n".join(out) + "\n"

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from evals.runs import Run
+from evals.gate.record import OpenedRun
+from evals.runs.agent_files import AgentFile, read_agent_files
 from evals.runs.external import used_tools
 from evals.runs.git import git, root_of
 from evals.suites.catalog import BUNDLED
@@ -10,12 +11,17 @@ from evals.suites.folder import find_pages, open_folder
 from evals.suites.sheet import find_questions
 
 
-def why_private(run: Run, suite: str, corpus: Path | None, baseline: Path) -> str | None:
+def why_private(
+    candidate: OpenedRun, suite: str, corpus: Path | None, baseline: Path
+) -> str | None:
     """Why the run has text that the baseline's repository lacks, if it may have.
 
     Outside a repository, the folder around the baseline stands for the project.
     """
-    root, agent = root_of(baseline), run.manifest.agent
+    run, root = candidate.run, root_of(baseline)
+    agent = run.manifest.agent
+    if agent and agent.kind != "command" and (names := _untracked(candidate, root)):
+        return f"this repository does not track {names[0]}, which the agent reads"
     if root and agent and not used_tools(run):
         return f"{agent.name} may quote sources of its own"
     if root and run.manifest.config.get("web", {}).get("allow"):
@@ -29,6 +35,23 @@ def why_private(run: Run, suite: str, corpus: Path | None, baseline: Path) -> st
         if root and not _is_tracked(path, root):
             return f"this repository does not track all of {path.name}"
     return None
+
+
+def agent_files_to_keep(candidate: OpenedRun, baseline: Path) -> dict[str, AgentFile] | None:
+    """Of a file that the repository lacks, only the hash."""
+    files = read_agent_files(candidate.folder)
+    names = _untracked(candidate, root_of(baseline))
+    return files and files | {name: AgentFile(hash=files[name].hash) for name in names}
+
+
+def _untracked(candidate: OpenedRun, root: Path | None) -> list[str]:
+    agent = candidate.run.manifest.agent
+    if not (root and agent and agent.folder):
+        return []
+    tracked = {root / name for name in (git(root, "ls-files", "-z") or "").split("\0")}
+    home = candidate.folder / agent.folder
+    names = read_agent_files(candidate.folder) or ()
+    return [name for name in names if (home / name).resolve() not in tracked]
 
 
 def _is_tracked(path: Path, root: Path) -> bool:

@@ -25,7 +25,7 @@ from evals.gate.upkeep import aligned_baseline
 from evals.labels.tasks import SUPPORT, TASKS
 from evals.runner.evaluation import Unfinished
 from evals.runs import Run, recording
-from evals.runs.external import spend_known
+from evals.runs.external import departure_note, spend_known
 from evals.runs.overview import origin
 from evals.runs.recording import ModelCalls
 from evals.runs.regrading import Aligned, QuestionCounts, Yardstick
@@ -113,6 +113,7 @@ def judge_aligned(
     """`aligned` is the baseline on the candidate's yardstick, and `released` the last release."""
     old, new = aligned.run, candidate.run
     changed = agents.what_changed(old.manifest, new.manifest)
+    changed += agents.changed_files(baseline.folder, candidate.folder)
     if candidate.design == "first":
         old = replace(old, scores=extension.against_fewer(old.scores, new.scores, new.manifest))
         changed = [change for change in changed if not change.name.endswith("repeats")]
@@ -151,9 +152,9 @@ def judge_aligned(
         *unexercised(changed, old, new, candidate.folder),
     ]
     shared = new.scores[new.scores["question_id"].isin(set(old.scores["question_id"]))]
-    identical = not changed and agents.seen(new.manifest) and _same_scores(old.scores, shared)
+    identical = not changed and agents.seen(new) and _same_scores(old.scores, shared)
     if identical and decision.verdict == "inconclusive" and not decision.lacking:
-        decision = _as_identical(decision)
+        decision = _as_identical(decision, is_all_seen=new.manifest.agent is None)
     if released is not None:
         decision = drift.with_drift(decision, released, new.scores, policy, scales.factors)
     if policy.release:
@@ -199,10 +200,12 @@ def judge_unfinished(
     """The verdict on a run that ended before its last task. Only a look can have settled it."""
     manifest = plan.run.manifest
     decision = early or Decision(verdict="inconclusive", lacking=(str(stop),))
-    decision = replace(
-        decision, notes=(*plan.notes, *aligned.notes, *decision.notes, *origin(manifest))
-    )
+    rows = [task.trace for task in stop.tasks] if isinstance(stop, Unfinished) else []
+    left = departure_note({(r.id, r.repeat): r.answer.departure for r in rows if r.answer})
+    notes = (*plan.notes, *aligned.notes, *decision.notes, *left, *origin(manifest))
+    decision = replace(decision, notes=notes)
     changed = agents.what_changed(baseline.run.manifest, manifest)
+    changed += agents.changed_files(baseline.folder, plan.run.folder)
     result = GateResult(
         decision, policy, baseline.folder, plan.run.folder, changed, aligned.counts, None
     )
@@ -210,7 +213,10 @@ def judge_unfinished(
     if isinstance(stop, Outage):
         return result
     asked = {question.id: question.question for question in plan.run.setup.suite.questions}
-    return replace(result, calls=stop.calls, tasks=len(stop.tasks), questions=asked)
+    is_seen = manifest.agent is None or stop.calls != ModelCalls()
+    return replace(
+        result, calls=stop.calls if is_seen else None, tasks=len(stop.tasks), questions=asked
+    )
 
 
 def unclocked(baseline: OpenedRun, candidate: OpenedRun, same_machine: bool) -> dict[str, str]:
@@ -258,9 +264,11 @@ def _same_scores(old: pd.DataFrame, new: pd.DataFrame) -> bool:
     return bool(np.allclose(a, b, rtol=TINY, atol=TINY, equal_nan=True))
 
 
-def _as_identical(decision: Decision) -> Decision:
+def _as_identical(decision: Decision, *, is_all_seen: bool) -> Decision:
     """Too few questions cannot prove a change harmless, but here there is no change."""
     reason = "is identical: the same code, prompts and settings gave the same score on every task."
+    if not is_all_seen:
+        reason = "is identical on every task, and the gate saw no change to the agent."
     checks = tuple(
         replace(check, outcome="pass", reason=reason) if check.outcome == "inconclusive" else check
         for check in decision.checks

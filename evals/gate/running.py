@@ -27,12 +27,12 @@ from evals.runner.evaluation import Unfinished
 from evals.runner.execution import execute_runs
 from evals.runner.planned import PlannedRun
 from evals.runner.stopping import Look
+from evals.runs.agent_files import read_agent_files, write_agent_files
 from evals.runs.contents import Contents, write_contents
 from evals.runs.folder import load_manifest
 from evals.runs.regrading import Yardstick
 from evals.runs.writing import ScoredSample, write_rows
 from evals.terminal import tell
-from research_system import InputError
 from research_system.files import write_text
 
 FIRST_STAGE = "first-stage"
@@ -41,13 +41,7 @@ FIRST_STAGE = "first-stage"
 def run_candidate(
     plan: CandidatePlan, policy: Policy, concurrency: int | None, looks: Sequence[Look] = ()
 ) -> OpenedRun:
-    run = plan.run
-    if run.agent is None:
-        run = replace(run, max_total_usd=_total_usd(policy), looks=looks)
-    elif policy.max_total_usd is not None:
-        raise InputError(
-            f"The gate cannot hold {run.agent.info.name} to max_total_usd; leave that cap out."
-        )
+    run = replace(plan.run, max_total_usd=_total_usd(policy), looks=looks)
     for line in (*plan.notes, *plan.lacking):
         tell(line)
     run.check()
@@ -78,7 +72,7 @@ def run_and_judge(
     if policy.max_total_usd is not None:
         policy = policy.model_copy(update={"max_total_usd": cap.usd - cap.spent})
     monitor = LossMonitor(baseline, aligned.run, run, policy)
-    looks = monitor.looks if policy.early_stopping and run.agent is None else []
+    looks = monitor.looks if policy.early_stopping else []
     try:
         made = run_candidate(plan, policy, concurrency, looks)
     except (Outage, Unfinished) as stop:
@@ -109,5 +103,7 @@ def _first_stage(run: PlannedRun, tasks: Sequence[ScoredSample]) -> OpenedRun:
     write_text(folder / "manifest.json", manifest.model_dump_json(indent=2) + "\n")
     write_contents(folder, Contents.of(run.setup.suite))
     write_record(folder, read_record(run.folder).model_copy(update={"design": "first"}))
+    if (files := read_agent_files(run.folder)) is not None:
+        write_agent_files(folder, files)
     write_rows(folder, tasks, record=False)
     return open_run(folder)

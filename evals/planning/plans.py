@@ -9,12 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from evals.planning.agents import forecast_agent
 from evals.planning.pilot import Pilot
 from evals.planning.traffic import Traffic
 from evals.reporting.blocks import Block, TableBlock, TextBlock
 from evals.reporting.metrics import amount, percent
 from evals.reporting.plain import plain_text
-from evals.runs.external import spend_known, spend_note
+from evals.runs.external import is_metered, spend_known, spend_note
 from evals.runs.folder import Run, compared, load_run
 from evals.runs.overview import origin
 from evals.runs.traces import has_traces
@@ -137,7 +138,13 @@ def plan(
         spent = float(run.scores["usd"].mean()) if spend_known(run) else math.nan
         if agent := run.manifest.agent:
             notes.append(spend_note(run, agent.name))
-        if has_traces(folder) or changes or traffic != Traffic():
+        if agent and is_metered(run) and has_traces(folder):
+            forecasts.append(forecast_agent(folder, changes, traffic))
+            notes += forecasts[-1].pop("notes")
+            spent = math.nan if forecasts[-1]["usd"] is None else forecasts[-1]["usd"]
+        elif agent and not changes:
+            notes.append(f"No model call of {agent.name} is traced here, so no day is projected.")
+        elif has_traces(folder) or changes or traffic != Traffic():
             fitted = Pilot.read(folder)
             forecasts.append(fitted.forecast(changes, traffic))
             notes += forecasts[-1].pop("notes")

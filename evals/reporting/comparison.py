@@ -26,6 +26,7 @@ from evals.reporting.questions import QuestionView, question_views
 from evals.reporting.sections import sections
 from evals.reporting.summary import summarize
 from evals.runs.folder import DEFAULT_ARMS, Run, compared
+from evals.runs.traces import has_traces
 from research_system.errors import InputError
 from research_system.files import write_text
 
@@ -89,12 +90,16 @@ def write_comparison(folder: Path, baseline: Run, candidate: Run) -> dict[str, A
 
 def _diagnosis(folder: Path, runs: dict[str, Run]) -> tuple[Diagnosed | None, list[Block]]:
     """Traces or pages that are gone must not cost a run its report."""
-    ours = tuple(name for name, run in runs.items() if run.manifest.agent is None)
+    ours = tuple(
+        name
+        for name, run in runs.items()
+        if run.manifest.agent is None or has_traces(folder / name)
+    )
     blocks: list[Block] = []
     if others := " or ".join(name for name in runs if name not in ours):
         rest = f" What follows is of {ours[0]} alone." if ours else ""
         blocks.append(
-            TextBlock(f"There is no diagnosis of {others}: only the pipeline keeps traces.{rest}")
+            TextBlock(f"There is no diagnosis of {others}: none of its calls was seen.{rest}")
         )
     if not ours:
         return None, blocks

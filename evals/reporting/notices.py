@@ -71,18 +71,21 @@ def _embedded_model(manifests: list[Json]) -> Iterator[str]:
 
 
 def _uncapped(figures: Json) -> Iterator[str]:
-    agents = " or ".join(name for name, own in figures["manifests"].items() if own["agent"])
+    spends = {name: arm["spend"]["overall"] for name, arm in figures["arms"].items()}
+    agents = " or ".join(name for name, own in spends.items() if own["cap_usd"] is None)
     why = figures["match"]["no_ratio"]
+    unheld = f": the cap did not hold {agents}" * bool(agents)
     yield (
-        f"Budgets were not equal: the harness cannot hold {agents} to the cap as it does the "
-        "pipeline, so a difference may come from spending more."
+        f"Budgets were not equal{unheld}, so a difference may come from spending more."
         + (f" Costs are not compared, because {why}." if why else "")
     )
 
 
 def _unequal(old: Json, new: Json) -> Iterator[str]:
     old, new = ({**m, "config": {**m["config"], "mode": None}} for m in (old, new))
-    if differ := [label for key, label in _MUST_MATCH.items() if old[key] != new[key]]:
+    is_own = ("models", "prices", "prompts") if old["agent"] or new["agent"] else ()
+    same = {key: label for key, label in _MUST_MATCH.items() if key not in is_own}
+    if differ := [label for key, label in same.items() if old[key] != new[key]]:
         yield (
             f"The arms differ in more than their number of agents: {', '.join(differ)}. "
             "This is not a like-for-like comparison."

@@ -129,7 +129,7 @@ def _spend(summary: Json) -> Iterator[Block]:
         yield PlotBlock("spend-against-cap", "The share of runs that spent each share of the cap")
     else:
         yield TextBlock(
-            "Budgets were not equal: only the pipeline is held to a cap before each call."
+            "Budgets were not equal: the arms were not both held to a cap in real prices."
         )
     shares = ("used", "hit_cap", "hit_other_limit")
     yield TableBlock(

@@ -13,7 +13,7 @@ from evals.reporting.arms import KINDS, ArmNames, ArmTables
 from evals.reporting.labels import KEYS
 from evals.reporting.metrics import METRICS
 from evals.reporting.notices import notices
-from evals.runs.external import agent_notes, spend_known, why_no_ratio
+from evals.runs.external import agent_notes, at_equal_budget, is_capped, spend_known, why_no_ratio
 from evals.runs.folder import DEFAULT_ARMS, Run
 from evals.runs.unjudged import citation_notes
 from evals.stats import UndefinedMetricError, arm_mean, mcnemar, paired_difference
@@ -41,7 +41,10 @@ def summarize(
     """What `summary.json` holds. Differences are candidate minus baseline; None is "undefined"."""
     runs = dict(zip(names, (baseline, candidate), strict=True))
     ours = [name for name, run in runs.items() if run.manifest.agent is None]
-    match = answer.Match(names[0], names[1], len(ours) == 2, why_no_ratio(runs))
+    capped = [name for name, run in runs.items() if is_capped(run)]
+    match = answer.Match(
+        names[0], names[1], at_equal_budget(baseline, candidate), why_no_ratio(runs)
+    )
     arms = ArmTables.of(_as_known(baseline), _as_known(candidate), names)
     slices = arms.slices()
     differences = {
@@ -66,7 +69,7 @@ def summarize(
         "arms": {
             arm: _arm(
                 {name: dict(part.items())[arm] for name, part in slices.items()},
-                runs[arm].manifest.max_usd if arm in ours else math.nan,
+                runs[arm].manifest.max_usd if arm in capped else math.nan,
             )
             for arm in names
         },
@@ -78,7 +81,7 @@ def summarize(
     sentences = [verdict["sentence"] for verdict in verdicts.values()]
     if any(len(slices[kind].baseline) == len(arms.baseline) for kind in KINDS if kind in slices):
         del sentences[0]  # With one kind of question, "overall" would say the same again.
-    spend = {arm: figures["arms"][arm]["spend"]["overall"] for arm in ours}
+    spend = {arm: figures["arms"][arm]["spend"]["overall"] for arm in capped}
     sentences += filter(None, [answer.cap_sentence(spend)])
     if absent := [kind for kind in KINDS if kind not in slices]:
         sentences.append(f"No question in this run is labelled {' or '.join(absent)}.")

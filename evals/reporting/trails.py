@@ -19,7 +19,18 @@ from research_system.trace import Span
 _PAGE_CHARS = 6_000_000
 _MARGINS = (4_000, 1_000, 250)
 _DETAIL_CHARS = 300
-_DETAILS = ("question", "query", "url", "offset", "stop", "agent_id", "route", "why", "role")
+_DETAILS = (
+    "question",
+    "query",
+    "url",
+    "offset",
+    "stop",
+    "agent_id",
+    "route",
+    "why",
+    "role",
+    "said",
+)
 
 
 class Trails:
@@ -35,7 +46,8 @@ class Trails:
             words = {"label": LABELS[loss["stage"]], **CAUSES[loss["cause"]]._asdict()}
             lost[loss["question_id"], loss["repeat"]].append(loss | words)
         for row in rows:
-            task = self._task(row.report) if row.report else {"claims": [], "spans": []}
+            spans = list(map(_span, row.answer.trace if row.answer else ()))
+            task = self._task(row.report) if row.report else {"claims": [], "spans": spans}
             self._tasks[row.id][f"{arm} {row.repeat}"] = task | {"losses": lost[row.id, row.repeat]}
 
     def of(self, question_id: str) -> str:

@@ -31,6 +31,7 @@ from evals.runs.folder import Run, load_run
 from evals.runs.recording import ModelCalls, TaskKey
 from evals.runs.writing import ScoredSample, write_rows, write_tapes
 from research_system import FatalError
+from research_system.masking import mask
 
 RESUME = "Finished tasks are kept; repeat the command to resume."
 # Inspect holds this many whole transcripts in memory between writes.
@@ -64,7 +65,7 @@ def evaluate(
 
 def _executor_of(run: PlannedRun) -> Executor:
     if run.agent:
-        return AgentExecutor(run.agent, run.setup)
+        return AgentExecutor(run.agent, run)
     if run.recordings:
         return ReplayExecutor(run)
     return LiveExecutor(run.manifest.mode, run.setup.stage, run.setup.config, run.setup.source)
@@ -117,14 +118,14 @@ class _Evaluation:
             early_stopping=self._stopper,
         )
         agent = run.agent
-        model = (agent.model(config) or "none/none") if agent else inspect_name(config.model.name)
         # The pipeline's tasks may be done again after an outage, so their scores are not kept.
         kept = run.journal if agent else None
         context = ScoringContext(kept, self._executor.judge, self._budget)
         with self._executor.running(), scoring_in(context), judging_under(self._budget.cap):
+            model = agent.model(config) if agent else inspect_name(config.model.name)
             written = inspect_ai.eval(
                 task,
-                model=model,
+                model=model or "none/none",
                 log_dir=str(log_dir),
                 log_format="eval",
                 display="none",
@@ -135,6 +136,8 @@ class _Evaluation:
                 score_display=False,
                 ctl_server=False,
             )
+        for log in log_dir.glob("*.eval") if _may_hold_secrets(run) else ():
+            logs.mask_log(log)
         if not written or written[0].status == "cancelled":
             raise KeyboardInterrupt
         if written[0].error:
@@ -155,16 +158,22 @@ class _Evaluation:
     async def _after_sample(self, state: TaskState) -> None:
         question_id, stored, row = str(state.sample_id), state.store_as(Research), None
         try:
-            report, answer = stored.report, stored.answer
-            calls = (span for span in (report.trace if report else ()) if span.kind == "model")
+            done = stored.report or stored.answer
+            calls = (span for span in (done.trace if done else ()) if span.kind == "model")
             self._calls.update("replayed" if c.details.get("replayed") else "live" for c in calls)
             if state.scores and not stored.unscored:
                 row = logs.score_row(question_id, state)
                 self._scored.add((question_id, state.epoch))
-            if report or answer:
-                self._on_task(report.live_usd if report else (answer and answer.usd) or 0.0)
+            if done:
+                self._on_task(done.live_usd)
         finally:
             self._stopper.finish_sample((question_id, state.epoch), row)
+
+
+def _may_hold_secrets(run: PlannedRun) -> bool:
+    """All else is masked on its way to the log. The scorers need the judge's address whole."""
+    judge = run.setup.judge.api_base or ""
+    return mask(judge) != judge or bool(run.agent and run.agent.info.kind == "solver")
 
 
 @contextmanager

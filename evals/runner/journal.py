@@ -29,8 +29,8 @@ class SampleResult(BaseModel):
 
     @property
     def usd(self) -> float:
-        """What its live calls cost, as far as that is known."""
-        return self.report.live_usd if self.report else (self.answer and self.answer.usd) or 0.0
+        """What the pipeline's live calls cost."""
+        return self.report.live_usd if self.report else 0.0
 
 
 class _TapeOnly(BaseModel):

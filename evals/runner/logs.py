@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_samples_by_id
+from inspect_ai.log import (
+    EvalLog,
+    EvalSample,
+    read_eval_log,
+    read_eval_log_samples_by_id,
+    write_eval_log,
+)
 from inspect_ai.solver import TaskState
 
 from evals.grading.trace import path_taken
@@ -18,6 +24,7 @@ from evals.runs.traces import TraceRow
 from evals.runs.writing import ScoredSample
 from evals.suites.question import Question
 from research_system import FatalError, InputError
+from research_system.masking import mask
 
 _TRANSCRIPT = {"events", "events_data", "attachments"}
 _SAMPLES_AT_ONCE = 50
@@ -33,6 +40,13 @@ def read_log(path: Path) -> tuple[EvalLog, list[EvalSample]]:
         raise InputError(f"{path}: the evaluation did not finish, or it logged no samples.")
     order = {str(name): at for at, name in enumerate(log.eval.dataset.sample_ids or ())}
     return log, sorted(log.samples, key=lambda sample: (order.get(str(sample.id), 0), sample.epoch))
+
+
+def mask_log(path: Path) -> None:
+    """For a log that holds what someone else's solver and Inspect's own providers put there."""
+    text = read_eval_log(path).model_dump_json()
+    if (hidden := mask(text)) != text:
+        write_eval_log(EvalLog.model_validate_json(hidden), path)
 
 
 def score_row(question_id: str, sample: EvalSample | TaskState) -> dict[str, Any]:
@@ -72,12 +86,11 @@ def _scored(sample: EvalSample, question: Question, journal: Journal) -> ScoredS
     task: dict[str, Any] = {"id": question.id, "repeat": sample.epoch}
     claims = enumerate(said.get("claims", ()), start=1)
     stored = sample.store_as(Research)
-    report = stored.report
+    report, recalled = stored.report, said.get("recalled", [])
     return ScoredSample(
         score_row(question.id, sample),
         [ClaimRow(**task, number=number, **claim) for number, claim in claims],
-        TraceRow(**task, question=question, report=report, recalled=said.get("recalled", [])),
-        journal.tape(question.id, sample.epoch) if report else [],
+        TraceRow(**task, question=question, report=report, answer=stored.answer, recalled=recalled),
+        journal.tape(question.id, sample.epoch),
         fact_rows(question, sample.epoch, said.get("facts", ())),
-        stored.answer,
     )

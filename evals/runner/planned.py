@@ -81,6 +81,17 @@ class PlannedRun:
                 f"{self.folder}: it was made with other settings ({'; '.join(changed[:3])})."
                 " Name a new folder with --out."
             )
+        elif edited := self.edited_files:
+            raise InputError(
+                f"{self.folder}: the agent has changed since this run began, in"
+                f" {', '.join(edited[:3])}. Name a new folder with --out."
+            )
+
+    @property
+    def edited_files(self) -> list[str]:
+        """Those that the agent read for the tasks in the folder, and that have changed since."""
+        files = self.agent.files if self.agent else None
+        return files.changed_since(self.folder) if files else []
 
     def begin(self) -> None:
         if not (self.folder / "manifest.json").exists():

@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from urllib.parse import urlsplit
 
 from evals.arms.agent import Agent
+from evals.arms.gateway.routes import needless_keys, stand_in_keys
 from evals.arms.inspect_solver import price_of
 from evals.arms.spec import Arm
 from evals.runner.judging import with_judge
@@ -18,10 +19,11 @@ from evals.runs.describe import describe_agent, describe_run, material
 from evals.runs.folder import DEFAULT_ARMS, compared
 from evals.runs.manifest import Manifest
 from evals.runs.preparation import Setup, prepare
+from evals.runs.recording import NAME as RECORDING
 from evals.runs.recording import find_recording, recording_hash
 from evals.runs.texts import text_folder
 from research_system import InputError
-from research_system.config import Mode
+from research_system.config import Mode, ModelConfig
 from research_system.files import digest
 from research_system.models.catalog import open_endpoints
 from research_system.settings import Settings
@@ -53,12 +55,8 @@ def plan_run(
 
     A `remote` run's keys are looked for on the workers of its cluster, not here.
     """
-    if calls == "replay" and not recordings:
-        raise InputError("--calls replay needs a recording; name one with --recording.")
+    files, no_calls = _to_replay(recordings, calls)
     setup = with_judge(setup, [(setup, arm)])
-    found = list(dict.fromkeys(find_recording(_with_text(path)) for path in recordings))
-    files = [] if calls == "record" else found
-    no_calls = "that is what --calls replay means." if calls == "replay" else None
     manifest = describe_run(setup, arm, repeats, keyless=remote or bool(files))
     if files and not (no_calls or remote):
         try:
@@ -73,19 +71,38 @@ def plan_run(
     return PlannedRun(folder, setup, manifest, record, files, no_calls)
 
 
-def _with_text(path: Path) -> Path:
-    return text_folder(path) if (path / "manifest.json").is_file() else path
+def _to_replay(recordings: Sequence[Path], calls: Calls) -> tuple[list[Path], str | None]:
+    """The files, and why no live call may be made, if none may."""
+    if calls == "replay" and not recordings:
+        raise InputError("--calls replay needs a recording; name one with --recording.")
+    kept = (
+        text_folder(path) if (path / "manifest.json").is_file() else path for path in recordings
+    )
+    files = list(dict.fromkeys(map(find_recording, kept)))
+    no_calls = "that is what --calls replay means." if calls == "replay" else None
+    return [] if calls == "record" else files, no_calls
 
 
-def plan_agent(setup: Setup, agent: Agent, repeats: int, out: Path | None) -> PlannedRun:
-    """Every task is live: the harness cannot record an agent's calls, and so cannot replay them."""
+def plan_agent(
+    setup: Setup,
+    agent: Agent,
+    repeats: int,
+    out: Path | None,
+    *,
+    recordings: Sequence[Path] = (),
+    calls: Calls = "mixed",
+    record: bool = True,
+) -> PlannedRun:
     if setup.stage != "full":
         raise InputError(f"{agent.info.name} has no triage to stop after; only the pipeline has.")
+    files, no_calls = _to_replay(recordings, calls)
     setup = with_judge(setup, [(setup, agent)])
-    price = price_of(setup.config.model) if agent.model(setup.config) else None
+    with stand_in_keys(needless_keys(ModelConfig(), replaying=bool(files))):
+        price = price_of(setup.config.model) if agent.model(setup.config) else None
     manifest = describe_agent(setup, agent.info, repeats, price)
-    folder = out or _default_folder(_names(agent)[0], manifest)
-    return PlannedRun(folder, setup, manifest, record=False, agent=agent)
+    manifest = manifest.model_copy(update={"recordings": list(map(recording_hash, files))})
+    folder = out or _default_folder(_names(agent)[0] + "-replay" * bool(no_calls), manifest)
+    return PlannedRun(folder, setup, manifest, record, files, no_calls, agent=agent)
 
 
 def plan_comparison(
@@ -108,10 +125,14 @@ def plan_comparison(
     labels = next(pair for pair in choices if pair[0].casefold() != pair[1].casefold())
     runs, plan = [], partial(plan_run, calls=calls, record=record, remote=remote)
     for arm, label in zip(arms, labels, strict=True):
+        own = [path / label if (path / label).is_dir() else path for path in recordings]
         if isinstance(arm, Agent):
-            runs.append(plan_agent(setup, arm, repeats, None))
+            # One that made no call through the gateway left none.
+            own = [path for path in own if not path.is_dir() or (path / RECORDING).is_file()]
+            runs.append(
+                plan_agent(setup, arm, repeats, None, recordings=own, calls=calls, record=record)
+            )
         else:
-            own = [path / label if (path / label).is_dir() else path for path in recordings]
             runs.append(plan(setup, arm, repeats, None, recordings=own))
     # The default arms differ only in their names, so one manifest tells the comparison apart.
     telling = runs[:1] if labels == DEFAULT_ARMS else runs
@@ -133,11 +154,14 @@ def _names(arm: Arm) -> tuple[str, str]:
         return arm, arm
     if arm.info.kind == "endpoint":
         first, second = "endpoint", urlsplit(arm.info.name).path
+    elif arm.info.kind == "command":
+        words = [Path(word).stem for word in arm.info.name.partition(":")[2].split()]
+        first, second = words[:2][-1], words[-1]
     else:
         where, _, second = arm.info.name.partition(":")
         first = where.removesuffix(".jsonl").removesuffix(".py").rpartition(".")[2]
-    words = (re.sub(r"\W+", "-", name).strip("-")[:24] or "agent" for name in (first, second))
-    one, other = (f"my-{word}" if word.casefold() in _TAKEN else word for word in words)
+    plain = (re.sub(r"\W+", "-", name).strip("-")[:24] or "agent" for name in (first, second))
+    one, other = (f"my-{word}" if word.casefold() in _TAKEN else word for word in plain)
     return one, other
 
 

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from evals.judges.config import LOCAL
 from evals.runner.evaluation import OnTask
 from evals.runner.planned import PlannedRun
-from evals.runs.external import uncapped
+from evals.runs.external import agents_cap
 from evals.terminal import tell
 from research_system.config import EMBEDDED_MODEL
 
@@ -46,7 +46,9 @@ def announcement(folder: Path, runs: Sequence[PlannedRun]) -> str:
         lines.append(f"Resuming: {total - left:,} are finished.")
     if ours:
         lines += _pipeline_spend(ours, "the pipeline" if agents else "this")
-    lines += (uncapped(run.manifest) for run in runs if run.agent and not run.finished)
+    elif runs[0].recordings:
+        lines.append("Calls that were recorded are replayed.")
+    lines += (agents_cap(run.manifest) for run in runs if run.agent and not run.finished)
     lines.append(runs[0].setup.judge_note or "")
     if manifest.judge.name not in LOCAL and manifest.stage == "full":
         cap = runs[0].max_total_usd

@@ -17,6 +17,7 @@ from evals.runs.answer import AgentAnswer
 from evals.runs.recording import TaskKey
 from research_system import Report
 from research_system.files import Json
+from research_system.masking import mask
 from research_system.recording.tape import Unrecorded
 
 RESUMED = "Finished before an interruption; logs/interrupted has its calls."
@@ -84,7 +85,7 @@ class ResearchSolver:
             try:
                 await self._executor.execute(sample)
             except Unrecorded as miss:
-                self._budget.lack(miss.step, self._cap_usd)
+                self._budget.lack(miss, self._cap_usd)
                 sample.state.store_as(Research).unscored = f"It was not finished: {miss}."
                 return
             except BaseException:
@@ -93,7 +94,9 @@ class ResearchSolver:
                     self._store(sample.state, sample.key, sample.result)
                 raise
             finally:
-                self._budget.cap.pay(sample.result.usd if sample.result else 0.0)
+                self._budget.cap.pay(
+                    sample.live_usd + (sample.result.usd if sample.result else 0.0)
+                )
         assert sample.result
         self._store(sample.state, sample.key, sample.result)
         self.outages.record(sample.key, sample.result, sample.worker)
@@ -104,9 +107,9 @@ class ResearchSolver:
         stored = state.store_as(Research)
         if result.report:
             stored.crash, stored.cap_usd = result.crash, self._cap_usd
-            stored.report_json = result.report.model_dump_json()
+            stored.report_json = mask(result.report.model_dump_json())
         else:
             stored.answer = result.answer
-        state.output = ModelOutput.from_content(str(state.model), result.markdown)
-        if not state.messages or state.messages[-1].text != result.markdown:
+        state.output = ModelOutput.from_content(str(state.model), markdown := mask(result.markdown))
+        if not state.messages or state.messages[-1].text != markdown:
             state.messages.append(state.output.message)

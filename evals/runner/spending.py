@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from evals.judges.spending import SpendCap
+from research_system.recording.tape import Unrecorded
 
 
 @dataclass
@@ -16,10 +17,14 @@ class RunBudget:
     """Tasks that needed a call which could not be made, by the step that needed it."""
     refused: str = ""
     """The cost that the cap last refused, as a clause."""
+    departure: str = ""
+    """How the first of those calls differs from a recorded one."""
 
-    def lack(self, step: str, task_cap: float) -> None:
+    def lack(self, miss: Unrecorded, task_cap: float) -> None:
         """Note a task that needed a live call, and could not make it."""
-        self.unrecorded[step] += 1
+        self.unrecorded[miss.step] += 1
+        self.no_calls = self.no_calls or miss.why or None
+        self.departure = self.departure or miss.departure
         if not self.no_calls:
             self.refused = f"the next may cost {task_cap:g}"
 
@@ -45,5 +50,5 @@ class RunBudget:
             return (
                 f"{self.unrecorded.total():,} of {total:,} tasks need a call that no recording"
                 f" has ({steps}), and no live call may be made: {self.no_calls}"
-            )
+            ) + f" In the first, {self.departure}." * bool(self.departure)
         return None

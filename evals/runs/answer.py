@@ -9,9 +9,12 @@ from evals.grading.sources import CitedText, read_sources
 from research_system.errors import describe
 from research_system.text import encodable
 from research_system.tools.page import Page
+from research_system.trace import Span
 
 MAX_REPORT_CHARS = 1_000_000
-_NO_COLUMNS = {"markdown", "error", "quotes", "pages", "sources", "had_only_corpus"}
+_NO_COLUMNS = {
+    *("markdown", "error", "quotes", "pages", "sources", "had_only_corpus", "trace", "departure")
+}
 
 
 class BadReply(Exception):
@@ -40,7 +43,11 @@ class AgentAnswer(BaseModel):
     fetches: int | None = None
     duplicate_fetches: int | None = None
     model_calls: int | None = None
+    model_calls_replayed: int | None = None
     model_errors: int | None = None
+    served_models: str | None = None
+    cap_usd: float | None = None
+    """Set where the gateway held the task to it."""
     web_calls: int | None = None
     web_errors: int | None = None
     hit_cap: int | None = None
@@ -53,6 +60,15 @@ class AgentAnswer(BaseModel):
     """The texts that the report brought with it."""
     had_only_corpus: bool = False
     """Whether a cited page that is not in the suite's corpus was invented."""
+    trace: list[Span] = []
+    """Its searches, reads and model calls, under one span for the task. Empty if none was seen."""
+    departure: str = ""
+    """How its first live call differs from the recording that it was given."""
+
+    @property
+    def live_usd(self) -> float:
+        replayed = sum(span.usd for span in self.trace if span.details.get("replayed"))
+        return max((self.usd or 0.0) - replayed, 0.0)
 
     @classmethod
     def of(cls, reply: object) -> "AgentAnswer":

@@ -18,6 +18,7 @@ from evals.suites.question import Question
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, Config, Mode
 from research_system.files import digest, read_text
+from research_system.masking import masked
 from research_system.models.catalog import open_endpoints
 from research_system.prompts import Prompts
 from research_system.settings import flatten
@@ -29,7 +30,7 @@ _IMMATERIAL = {
     "suite": {"name", "note", "is_whole", "short_facts"},
     "judge": {"card", "settings"},
     "config": {"corpus", "prompts"},
-    "agent": {"source", "files"},
+    "agent": {"source", "folder", "files"},
     "prices_hash": True,
     **dict.fromkeys(("unsent", "created", "commit", "private_text"), True),
 }
@@ -89,14 +90,14 @@ def _describe(
             name=judge.name,
             version=judge.version,
             card=card_status(setup.judge, judge),
-            settings=setup.judge.model_dump(mode="json", exclude_defaults=True),
+            settings=masked(setup.judge.model_dump(mode="json", exclude_defaults=True)),
         ),
         grading_version=grading.VERSION,
         pass_recall=setup.pass_recall,
         max_usd=setup.config.budget.max_usd,
         prices=prices,
         prices_hash=digest(json.dumps(prices, sort_keys=True)),
-        config=setup.config.model_dump(mode="json"),
+        config=masked(setup.config.model_dump(mode="json")),
         code_version=version("research-system"),
         code_hash=code_hash(),
     )
@@ -118,7 +119,7 @@ def material(manifest: Manifest) -> dict[str, object]:
     """
     settings: dict[str, object] = {}
     for config in (Config().model_dump(mode="json"), manifest.config):
-        dumped = manifest.model_copy(update={"config": config}).model_dump(
+        dumped = manifest.model_copy(update={"config": masked(config)}).model_dump(
             mode="json",
             exclude=_IMMATERIAL,  # type: ignore[arg-type]
         )

@@ -35,6 +35,8 @@ class ReportRow(BaseModel):
     """Why an agent other than the pipeline gave no whole report."""
     sources: list[CitedText] = []
     """The texts that the report brought with it. Left out of the file where there are none."""
+    departure: str = ""
+    """How an agent's first live call differs from the recording. Left out where it is empty."""
 
 
 class ClaimRow(BaseModel):

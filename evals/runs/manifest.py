@@ -43,10 +43,12 @@ class JudgeInfo(_Frozen):
 class AgentInfo(_Frozen):
     """What ran in place of the pipeline."""
 
-    kind: Literal["solver", "callable", "endpoint", "reports"]
+    kind: Literal["solver", "callable", "command", "endpoint", "reports"]
     name: str
     source: str
-    """What runs it again: `file.py:name`, `module:name` or an address."""
+    """What runs it again: `file.py:name`, `module:name`, `cmd:COMMAND` or an address."""
+    folder: str | None = None
+    """Where a command runs, and what the paths in `agent-files.json` start from."""
     hash: str = ""
     """Of its Python files, or of the reports. An endpoint's code cannot be seen."""
     files: int = 0

@@ -80,16 +80,11 @@ def origin(manifest: Manifest) -> Iterator[str]:
     """What is generated, embedded or unmeasured in a run."""
     if manifest.suite.note:
         yield f'Suite "{manifest.suite.name}": {manifest.suite.note}'
-    if agent := manifest.agent:
-        if agent.missing:
-            yield (
-                f"{agent.name} has no report for {agent.missing:,} of"
-                f" {manifest.suite.questions * manifest.repeats:,} tasks. They score 0, and no gate"
-                " passes on this run."
-            )
+    if (agent := manifest.agent) and agent.missing:
         yield (
-            f"The harness cannot cap the spending of {agent.name}, so a comparison with it is not"
-            " at equal budget."
+            f"{agent.name} has no report for {agent.missing:,} of"
+            f" {manifest.suite.questions * manifest.repeats:,} tasks. They score 0, and no gate"
+            " passes on this run."
         )
     if EMBEDDED_MODEL in manifest.models.values():
         yield EMBEDDED_NOTE

@@ -13,7 +13,7 @@ from evals.runs.packed import read_packed, write_packed
 from evals.runs.preparation import LIVE_WEB
 from evals.runs.recording import TaskKey
 from evals.runs.table import read_scores
-from evals.runs.traces import has_traces, read_traces
+from evals.runs.traces import TraceRow, has_traces, read_traces
 from research_system.files import cache_folder, read_jsonl, write_jsonl
 from research_system.tools.page import Page
 
@@ -79,9 +79,10 @@ def write_answers(
 
 def _evidence(folder: Path) -> list[_Evidence]:
     if has_traces(folder):
-        return [
-            _Evidence(id=row.id, repeat=row.repeat, quotes=quotes_of(own), pages=own.pages)
-            for row in read_traces(folder)
-            if (own := row.report)
-        ]
+        return list(map(_of_trace, read_traces(folder)))
     return list(read_packed(folder / EVIDENCE, _Evidence)) if (folder / EVIDENCE).is_file() else []
+
+
+def _of_trace(row: TraceRow) -> _Evidence:
+    own, quotes = row.report or row.answer, row.report and quotes_of(row.report)
+    return _Evidence(id=row.id, repeat=row.repeat, quotes=quotes, pages=own.pages if own else [])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from evals.runs.answer import AgentAnswer
 from evals.runs.folder import load_manifest
 from evals.runs.packed import read_packed, write_packed
 from evals.suites.question import Question
@@ -20,6 +21,8 @@ class TraceRow(BaseModel):
     report: Report | None
     recalled: list[bool | None] = []
     """The judge's verdict on each of the question's facts. Empty after triage alone."""
+    answer: AgentAnswer | None = None
+    """In place of `report`, for an agent other than the pipeline."""
 
 
 def has_traces(folder: Path) -> bool:
@@ -28,10 +31,10 @@ def has_traces(folder: Path) -> bool:
 
 def read_traces(folder: str | Path) -> Iterator[TraceRow]:
     if not has_traces(Path(folder)):
-        if (Path(folder) / "manifest.json").is_file() and load_manifest(Path(folder)).agent:
+        if (Path(folder) / "facts.jsonl").is_file() and load_manifest(Path(folder)).agent:
             raise InputError(
-                f"{folder} has no traces: it is a run of your own agent or reports, and only the"
-                " built-in pipeline keeps them."
+                f"{folder} has no traces: the harness saw no search, read or model call of its"
+                " agent."
             )
         raise InputError(
             f"{folder}: it has no {NAME}. Name a finished run's folder; an accepted baseline keeps"

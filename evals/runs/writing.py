@@ -4,20 +4,21 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from evals.runs.answer import AgentAnswer
 from evals.runs.facts import FactRow
 from evals.runs.folder import ClaimRow, ReportRow
 from evals.runs.packed import packing
+from evals.runs.recording import NAME as RECORDING
 from evals.runs.recording import TapeRow, write_recording
 from evals.runs.table import write_scores
 from evals.runs.traces import NAME as TRACES
 from evals.runs.traces import TraceRow
 from research_system.files import drafted
 from research_system.recording.tape import Tape
+
+_OPTIONAL = ("sources", "departure")
 
 
 @dataclass(frozen=True)
@@ -29,41 +30,44 @@ class ScoredSample:
     trace: TraceRow
     tape: Tape
     facts: Sequence[FactRow]
-    answer: AgentAnswer | None
 
 
 def write_rows(folder: Path, tasks: Iterable[ScoredSample], *, record: bool) -> None:
     """Write every file in one pass, so that memory holds only one task's trace at a time."""
-    rest, scores = iter(tasks), []
-    first = next(rest)
+    scores, needless = [], {TRACES, RECORDING}
     with ExitStack() as files:
         reports, claims, facts = (
             files.enter_context(draft.open("w", encoding="utf-8", newline=""))
             for name in ("reports.jsonl", "claims.jsonl", "facts.jsonl")
             for draft in [files.enter_context(drafted(folder / name))]
         )
-        traces = None if first.answer else files.enter_context(packing(folder / TRACES))
+        traces = files.enter_context(packing(folder / TRACES))
 
         def written(task: ScoredSample) -> ScoredSample:
             scores.append(task.scores)
             reports.write(_line(_report_row(task)))
             claims.writelines(map(_line, task.claims))
             facts.writelines(map(_line, task.facts))
-            if traces:
-                traces.write(task.trace.model_dump_json() + "\n")
+            traces.write(task.trace.model_dump_json() + "\n")
+            answer = task.trace.answer
+            needless.difference_update([TRACES] * bool(not answer or answer.trace))
+            needless.difference_update([RECORDING] * bool(not answer or task.tape))
             return task
 
-        if record and traces:
-            write_tapes(folder, map(written, chain([first], rest)))
+        if record:
+            write_tapes(folder, map(written, tasks))
         else:
-            for task in chain([first], rest):
+            for task in tasks:
                 written(task)
+    # Of an agent that was not seen to do anything.
+    for name in needless:
+        (folder / name).unlink(missing_ok=True)
     # Last, since it marks the run as finished.
     write_scores(folder / "scores.csv", scores)
 
 
 def _line(row: ReportRow | ClaimRow | FactRow) -> str:
-    kept = {key: value for key, value in row.model_dump().items() if value or key != "sources"}
+    kept = {key: own for key, own in row.model_dump().items() if own or key not in _OPTIONAL}
     return json.dumps(kept, ensure_ascii=False) + "\n"
 
 
@@ -73,7 +77,8 @@ def write_tapes(folder: Path, tasks: Iterable[ScoredSample]) -> None:
 
 
 def _report_row(task: ScoredSample) -> ReportRow:
-    trace, written = task.trace, task.answer or task.trace.report
+    trace, answer = task.trace, task.trace.answer
+    written = answer or trace.report
     spans = trace.report.trace if trace.report else []
     route = next((span for span in spans if (span.kind, span.name) == ("decision", "route")), None)
     return ReportRow(
@@ -81,7 +86,8 @@ def _report_row(task: ScoredSample) -> ReportRow:
         repeat=trace.repeat,
         question=trace.question.question,
         markdown=written.markdown if written else "",
-        error=task.answer.error if task.answer else None,
-        sources=task.answer.sources if task.answer else [],
+        error=answer.error if answer else None,
+        sources=answer.sources if answer else [],
+        departure=answer.departure if answer else "",
         triage_steps=route.details["steps"] if route else None,
     )

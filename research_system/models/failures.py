@@ -1,11 +1,11 @@
 """What a provider's error means: try again, try something else, or stop the run."""
 
 import email.utils
-import os
 import re
 import time
 
 from research_system.errors import FatalError
+from research_system.masking import mask_message, remember
 from research_system.models.protocol import (
     ContextOverflow,
     RateLimited,
@@ -40,8 +40,6 @@ _NO_ACCOUNT = re.compile(
 # LiteLLM gives a reply that broke off the status 422.
 _BROKEN_BODY = "Unable to get json response"
 _RETRY_DELAY = re.compile(r"""retryDelay\W+(\d+(?:\.\d+)?)s""")
-# Shorter ones are stand-ins for local servers, and would be found in ordinary words.
-_SHORTEST_SECRET = 8
 _MOST_CHARS = 400
 
 
@@ -75,11 +73,8 @@ def is_account_error(error: Exception) -> bool:
 
 def message_of(error: Exception, key: str | None = None) -> str:
     """The provider's own words, in one line and without any key that they quote."""
-    said = encodable(one_line(str(error)))
-    for secret in (key or "", *(v for name, v in os.environ.items() if name.endswith("_KEY"))):
-        if len(secret.strip()) >= _SHORTEST_SECRET:
-            said = said.replace(secret.strip(), "[key]")
-    return _PREFIX.sub("", said)[:_MOST_CHARS]
+    remember(key or "")
+    return _PREFIX.sub("", mask_message(encodable(one_line(str(error)))))[:_MOST_CHARS]
 
 
 def retry_after(error: Exception) -> float | None:

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from research_system.budget import Usage
 from research_system.config import ModelConfig
 from research_system.errors import InputError
+from research_system.masking import mask, remember
 from research_system.models.failures import failure_of
 from research_system.models.litellm_calls import litellm, model_that_answered, unlogged
 from research_system.models.litellm_requests import OutputForm, RequestWriter
@@ -42,6 +43,7 @@ class LiteLLMModel:
                 " provider/model, such as openai/gpt-6-luna."
             ) from error
         self._key = _find_key(config, section)
+        remember(self._key or "")
         self._writer = RequestWriter(config)
 
     async def complete(self, request: Request) -> Reply:
@@ -83,7 +85,7 @@ class LiteLLMModel:
             ToolCall(*(encodable(t or "") for t in (c.id, c.function.name, c.function.arguments)))
             for c in said.tool_calls or ()
         )
-        content = encodable(said.content or "")
+        content = mask(encodable(said.content or ""))
         shown = getattr(said, "reasoning_content", None) or thinking_in(content, truncated)
         thought = count_tokens(encodable(shown))
         if getattr(said, "thinking_blocks", None) and response.usage:

@@ -37,9 +37,13 @@ Tape = list[Call]
 class Unrecorded(FatalError):
     """The task needs a call that no tape has, and may not make it."""
 
-    def __init__(self, step: str) -> None:
+    def __init__(self, step: str, why: str = "", departure: str = "") -> None:
         super().__init__(f"no recording has this {step} call")
         self.step = step
+        self.why = why
+        """Why it may not, where the run did not know that."""
+        self.departure = departure
+        """How the call differs from a recorded one, if that is known."""
 
 
 class Player:
@@ -47,17 +51,21 @@ class Player:
 
     Calls are found by key, so the order in which workers finish does not matter. Attempts with one
     key come back in their recorded order. Make it on the task's loop, as the task begins.
+    Unless it is `paced`, a replayed call takes no time, and an unanswered one is not used.
     """
 
-    def __init__(self, tapes: Sequence[Tape] = (), *, may_call: bool = True) -> None:
-        self._may_call = may_call
+    def __init__(
+        self, tapes: Sequence[Tape] = (), *, may_call: bool = True, paced: bool = True
+    ) -> None:
+        self._may_call, self._paced = may_call, paced
         self._clock = asyncio.get_running_loop().time
         self._began = self._clock()
         self._tapes = tapes
         self._unplayed: defaultdict[str, list[tuple[int, Call]]] = defaultdict(list)
         for source, tape in enumerate(tapes):
             for call in tape:
-                self._unplayed[call.key].append((source, call))
+                if paced or call.result is not None:
+                    self._unplayed[call.key].append((source, call))
         self._made: Tape = []
         self._sources: set[int | None] = set()
         """The tapes that were played from. None stands for a live call."""
@@ -97,7 +105,7 @@ class Player:
         """Wait as long as the call took. One that was never answered waits for its time limit."""
         if call.result is None:
             return await asyncio.Future[dict[str, Any]]()
-        await asyncio.sleep(call.end - self._now())
+        await asyncio.sleep(call.end - self._now() if self._paced else 0)
         return call.result
 
     @asynccontextmanager

@@ -115,7 +115,9 @@ class _ModelCall:
             elif self._has_streamed:
                 meter.broken[key] = str(failure)
             if failure is None or self._has_streamed:
-                return outcome if isinstance(outcome, ModelReply) else ModelReply.refusal(400, _OVER)
+                return (
+                    outcome if isinstance(outcome, ModelReply) else ModelReply.refusal(400, _OVER)
+                )
         # Some servers give 500 for a request that they cannot take.
         if isinstance(outcome, ModelReply) and outcome.status == 500 and await self._served_by():
             last = next(s for s in reversed(meter.trace.spans) if s.details.get("key") == key)
@@ -149,7 +151,7 @@ class _ModelCall:
                     return outcome, self._failure(outcome, span)
 
     def _limit(self, most_input: int) -> tuple[int | None, int]:
-        """The limit to send in place of the agent's, if any, and the longest that a reply can be."""
+        """The limit to send in place of the agent's, if any, and the longest a reply can be."""
         request, endpoint, price = self._request, self._endpoint, self._price
         left = self._meter.ledger.reservable - price.worst(most_input, 0)
         if not left.covers(Amount()):
@@ -226,7 +228,9 @@ class _ModelCall:
     async def _served_by(self) -> str:
         """The model that answers a tiny call. Empty where none does."""
         greeting = self._request.greeting()
-        reply = await self._send(greeting, None if greeting.api == "embeddings" else _GREETING_TOKENS)
+        reply = await self._send(
+            greeting, None if greeting.api == "embeddings" else _GREETING_TOKENS
+        )
         if not isinstance(reply, ModelReply) or reply.has_failed:
             return ""
         self._meter.checks_usd += self._price.of(reply.usage or Usage(100, _GREETING_TOKENS)).usd
@@ -276,7 +280,9 @@ def _billed(outcome: Outcome, most_input: int, longest: int) -> Usage:
         if outcome.usage or outcome.status >= 300:
             return outcome.usage or Usage(0, 0)
         return Usage(most_input, min(longest, len(outcome.said.encode())))
-    was_not_sent = "Connect" in type(outcome).__name__ and "Disconnect" not in type(outcome).__name__
+    was_not_sent = (
+        "Connect" in type(outcome).__name__ and "Disconnect" not in type(outcome).__name__
+    )
     return Usage(0, 0) if was_not_sent else Usage(most_input, longest)
 
 

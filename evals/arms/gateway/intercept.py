@@ -49,7 +49,9 @@ def _begin(request: Any) -> Future[Step] | None:
     asked = ModelRequest.read(path, data.encode() if isinstance(data, str) else data)
     if asked is None or (meter := scope.meter_of_a_call()) is None:
         return None
-    return begin_call(meter, asked, route_of(asked, meter.config.model, Route(str(request.url), key)))
+    return begin_call(
+        meter, asked, route_of(asked, meter.config.model, Route(str(request.url), key))
+    )
 
 
 def _headers(request: Any, ticket: Ticket) -> dict[str, str]:
@@ -119,13 +121,17 @@ def _httpx(httpx: Any) -> None:
                 raise
         return response(request, step.status, step.headers, content=step.data)
 
-    async def metered_async(client: Any, request: Any, *, stream: bool = False, **options: Any) -> Any:
+    async def metered_async(
+        client: Any, request: Any, *, stream: bool = False, **options: Any
+    ) -> Any:
         if (coming := _begin(request)) is None:
             return await send_async(client, request, stream=stream, **options)
         while isinstance(step := await asyncio.wrap_future(coming), Ticket):
             try:
                 is_streamed = stream and step.request.streams
-                sent = await send_async(client, to_send(request, step), stream=is_streamed, **options)
+                sent = await send_async(
+                    client, to_send(request, step), stream=is_streamed, **options
+                )
                 if is_streamed and sent.status_code == 200:
                     body = Streamed(sent, step)
                     return response(request, 200, step.headers, stream=body)

@@ -21,7 +21,7 @@ ServedModels = dict[str, "asyncio.Future[str]"]
 
 
 class Meter:
-    """It lives on the background loop, so that an agent that blocks its own loop is still served."""
+    """It lives on the background loop, so an agent that blocks its own loop is still served."""
 
     def __init__(
         self, config: Config, tapes: Sequence[Tape], may_call: bool, served: ServedModels

@@ -71,9 +71,13 @@ class _Server:
 
     async def _handle(self, asked: web.Request) -> web.StreamResponse:
         bearer = asked.headers.get("Authorization", "").removeprefix("Bearer ")
-        given = (own.encode(errors="replace") for own in (bearer, asked.headers.get("x-api-key", "")))
+        given = (
+            own.encode(errors="replace") for own in (bearer, asked.headers.get("x-api-key", ""))
+        )
         if not any(secrets.compare_digest(own, self._token.encode()) for own in given):
-            return web.json_response({"error": "send the header Authorization: Bearer TOKEN"}, status=401)
+            return web.json_response(
+                {"error": "send the header Authorization: Bearer TOKEN"}, status=401
+            )
         data = await asked.read()
         if asked.method == "POST" and (tool := asked.path[1:]) in _NEEDED:
             return await self._use_tool(tool, data)

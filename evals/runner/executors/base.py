@@ -14,7 +14,7 @@ from evals.runs.recording import TaskKey
 
 @dataclass
 class ActiveSample:
-    """One task on its way through the solver. The executor fills in the last two fields."""
+    """One task on its way through the solver. The executor fills in the last three fields."""
 
     state: TaskState
     generate: Generate
@@ -22,6 +22,8 @@ class ActiveSample:
     """Whether live calls are allowed. If not, a call that is not recorded raises `Unrecorded`."""
     result: SampleResult | None = None
     """Set even if the task is interrupted, since it has cost money by then."""
+    live_usd: float = 0.0
+    """What an agent's attempts cost, whether or not they gave a result."""
     worker: str = ""
     """The address of the Dask worker that ran it."""
 
