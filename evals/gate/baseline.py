@@ -31,7 +31,6 @@ from research_system.errors import InputError
 from research_system.files import digest, read_text, write_jsonl, write_text
 
 _JUDGE_PATHS = ("card", "cache_dir")
-_WHEN = {"created", "commit"}
 _FOR_HISTORY = ("manifest.json", "scores.csv")
 _OF_A_RELEASE = ("gate.json", "contents.json", "reports.jsonl", "claims.jsonl", EVIDENCE)
 _KEPT_APART = (
@@ -108,7 +107,10 @@ def accept(
         known["machine"], scores = None, scores.assign(seconds=None)
     table = _csv(scores)
     if is_again := _holds(folder, manifest, table):
-        manifest = manifest.model_copy(update=load_manifest(folder).model_dump(include=_WHEN))
+        was = load_manifest(folder)
+        key = private and (was.private_text or manifest.private_text)
+        same = {"created": was.created, "commit": was.commit, "private_text": key}
+        manifest = manifest.model_copy(update=same)
         known["release"] = policy.release or read_record(folder).release
     asked = {report.id: report.question for report in run.reports}
     answers, contents = read_answers(candidate.folder), read_contents(candidate.folder, run)

@@ -13,7 +13,7 @@ from evals.suites.sheet import find_questions
 def why_private(run: Run, suite: str, corpus: Path | None, baseline: Path) -> str | None:
     """Why the run has text that the baseline's repository lacks, if it may have.
 
-    Outside a repository, the folder around the baseline stands for the project.
+    Outside a repository, the project is the working folder and the one around the baseline.
     """
     root, agent = root_of(baseline), run.manifest.agent
     if root and agent and not used_tools(run):
@@ -24,7 +24,9 @@ def why_private(run: Run, suite: str, corpus: Path | None, baseline: Path) -> st
     if suite not in BUNDLED and not open_folder(Path(suite), suite).about.generated:
         sources += [find_questions(Path(suite)), *filter(None, [corpus or find_pages(Path(suite))])]
     for path in (path.resolve() for path in sources):
-        if root is None and not path.is_relative_to(baseline.resolve().parent):
+        if root is None and not any(
+            map(path.is_relative_to, (baseline.resolve().parent, Path.cwd()))
+        ):
             return f"{path.name} is outside the baseline's project"
         if root and not _is_tracked(path, root):
             return f"this repository does not track all of {path.name}"

@@ -4,6 +4,8 @@ It asks how likely the scores are in the likeliest world that loses just the mar
 hide a total loss on questions that the sample did not show, so the test holds at every size.
 """
 
+from math import sqrt
+
 from scipy.optimize import brentq
 from scipy.special import stdtrit
 
@@ -24,7 +26,7 @@ def spread(slack: Floats, worst: float) -> float:
     tilt = 0.0 if slope(0) <= 0 else most if slope(most) >= 0 else brentq(slope, 0, most)
     chances = 1 / (len(slack) * (1 + tilt * slack))
     unseen = max(1 - float(chances.sum()), 0.0)
-    return max(float(chances @ slack**2) + unseen * worst**2, float(slack.var(ddof=1))) ** 0.5
+    return sqrt(max(float(chances @ slack**2) + unseen * worst**2, float(slack.var(ddof=1))))
 
 
 def is_inside(slack: Floats, worst: float, confidence: float) -> bool:

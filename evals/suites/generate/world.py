@@ -29,7 +29,7 @@ class Subject:
     """The stem of the name, or of the name that this one resembles."""
     alias: str = ""
     members: Sequence["Subject"] = ()
-    cells: dict[str, "WorldValue"] = field(default_factory=dict)
+    cells: dict[str, "WorldFact"] = field(default_factory=dict)
     lore: dict[str, str] = field(default_factory=dict)
     """Filler that describes it, by phrasing, so that its pages do not contradict each other."""
 

@@ -53,9 +53,9 @@ def test_a_sparse_loss_of_the_margin_passes_at_most_55_times_in_1000(n):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_identical_tables_pass_from_as_many_questions_as_the_gate_asks_for(seed):
     few = decide(table(10, 3), table(10, 3), MARGINS, seed)
-    assert (few.verdict, few.more_questions, few.more_runs) == ("inconclusive", 28, 84)
-    assert "28 more questions" in str(few)
-    verdicts = [decide(table(n), table(n), MARGINS, seed).verdict for n in (37, 38)]
+    assert (few.verdict, few.more_questions, few.more_runs) == ("inconclusive", 53, 159)
+    assert "53 more questions" in str(few)
+    verdicts = [decide(table(n), table(n), MARGINS, seed).verdict for n in (60, 63)]
     assert verdicts == ["inconclusive", "pass"]
 
 

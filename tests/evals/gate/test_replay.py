@@ -186,7 +186,7 @@ def test_a_replayed_gate_leaves_a_log_that_inspect_scores_alike(cli, suite):
     assert done.returncode == 0, done.stdout + done.stderr
     first, again = (
         {
-            (s.id, name): json.dumps(score.value)
+            (s.id, name.rpartition("/")[2]): json.dumps(score.value)
             for s in log.samples
             for name, score in s.scores.items()
         }

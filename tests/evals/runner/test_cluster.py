@@ -111,7 +111,15 @@ def assert_same_run(local, remote):
     pd.testing.assert_frame_equal(*(run.scores.drop(columns="seconds") for run in (one, other)))
     assert (one.reports, one.claims) == (other.reports, other.claims)
     # A recording holds times, so its hash differs.
-    assert len({run.manifest.model_dump_json(exclude={"recordings"}) for run in (one, other)}) == 1
+    assert (
+        len(
+            {
+                run.manifest.model_dump_json(exclude={"recordings", "created"})
+                for run in (one, other)
+            }
+        )
+        == 1
+    )
 
 
 def told(folder):
