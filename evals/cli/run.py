@@ -69,7 +69,9 @@ class StageChoice(StrEnum):
     triage = "triage"
 
 
-_ARM = "auto, single, multi, workflow, or your agent: FILE.py:NAME, MODULE:NAME or a URL."
+_ARM = (
+    "auto, single, multi, workflow, or your agent: FILE.py:NAME, MODULE:NAME, cmd:COMMAND or a URL."
+)
 
 
 def compare(

@@ -35,7 +35,7 @@ def _named_by(baseline: OpenedRun) -> Arm:
             " reports with `research score` and give that as --candidate, or give an --arm."
         )
     project = [root] if (root := root_of(folder)) else [folder.parent, Path.cwd()]
-    source = str(baseline.folder / agent.source) if _is_file(agent) else agent.source
+    source = str(folder / agent.source) if _is_file(agent) else agent.source
     base = folder / agent.folder if agent.folder else Path()
     try:
         if source.startswith(command.PREFIX) and not _runs_own_file(source, base, project):

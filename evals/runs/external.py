@@ -119,7 +119,8 @@ def agent_notes(run: Run, name: str | None = None) -> Iterator[str]:
     if (agent := run.manifest.agent) is None:
         return
     name = name or agent.name
-    yield spend_note(run, name)
+    unequal = " A comparison with it is not at equal budget." * (not is_capped(run))
+    yield spend_note(run, name) + unequal
     counts = run.scores.reindex(columns=["claims_cited", "claims_uncited", "failed"])
     if unread := int((counts == 0).all(axis="columns").sum()):
         yield (

@@ -43,7 +43,15 @@ def test_a_request_holds_the_key_and_a_token_for_its_task_alone(run, monkeypatch
     with serving(handle) as url:
         done = run(url, "--key-env", "AGENT_KEY", "--limit", 2, "--concurrency", 1)
     assert statuses == [200, 400, 401, 400]
-    assert set(seen[0]) == {"format_version", "question", "max_usd", "max_seconds", "seed", "tools"}
+    assert set(seen[0]) == {
+        "format_version",
+        "question",
+        "max_usd",
+        "max_seconds",
+        "seed",
+        "tools",
+        "llm",
+    }
     assert "HTTP 500: bad Bearer [key]" in done.out
     files = (path for path in Path("run").iterdir() if path.is_file())
     assert not any("key-of-the-agent" in path.read_text() for path in files)

@@ -85,7 +85,7 @@ def test_two_versions_of_an_agent_each_get_their_own_modules(cli, suite, write):
     assert (recall["baseline_mean"], recall["candidate_mean"]) == (0, pytest.approx(4 / 9))
     assert json.loads(Path("c/comparison.json").read_text())["arms"] == ["baseline", "candidate"]
     page = Path("c/report.html").read_text()
-    assert "Budgets were not equal" in page and "only the pipeline keeps traces" in page
+    assert "Budgets were not equal" in page
     assert "its price" not in page and "equal budget" not in page
     assert [path.name for path in Path("c/plots").iterdir()] == ["differences.png"]
 

@@ -55,11 +55,11 @@ def test_a_solver_gets_the_tools_and_its_spend_is_measured(
         assert not any(b"key-of-the-model" in archive.read(name) for name in archive.namelist())
 
 
-def test_a_solver_is_stopped_past_the_cap(run, documented, server):
+def test_a_solver_is_stopped_before_the_cap(run, documented, server):
     documented("solver.py")
     run("solver.py:researcher", "--limit", 1, "--max-usd", 0.0003, *flags(server))
     [row] = load_run("run").scores.to_dict("records")
-    assert (row["hit_cap"], row["fact_recall"], row["usd"]) == (1, 0, pytest.approx(0.0004))
+    assert (row["hit_cap"], row["status"], row["usd"]) == (1, "failed", 0) and not server.requests
 
 
 @pytest.mark.parametrize(("status", "words"), [(503, "is down"), (401, "HTTP 401")])
@@ -111,5 +111,5 @@ def test_smolagents_runs_beside_the_pipeline_on_our_tools(cli, suite, server, mo
     assert scores.usd.tolist() == pytest.approx([3 * (100 * 0.1 + 20 * 0.5) / 1e6] * 2)
     # The embedded model's prices are nominal, and must not be set against real ones.
     assert summary["verdicts"]["overall"]["cost_ratio"] is None
-    assert list(summary["diagnosis"]) == ["single", "difference"]
+    assert list(summary["diagnosis"]) == ["single", "smolagents_arm", "difference"]
     assert "Single against smolagents" in Path("c/report.md").read_text()

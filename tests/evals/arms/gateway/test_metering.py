@@ -176,7 +176,7 @@ def test_two_metered_arms_are_at_equal_budget(agent, cli, suite):
     arms = ("--arm", "agent.py:answer", "--arm", "agent.py:other")
     got = cli("compare", "--suite", suite, *arms, "--repeats", 1, "--out", "both", "--json").json
     assert got["match"]["equal_budget"] and set(got["diagnosis"]) >= {"answer", "other"}
-    assert not any("not equal" in warning for warning in got["warnings"])
+    assert not any("Budgets were not" in warning for warning in got["warnings"])
 
 
 def test_a_plan_prices_a_day_of_the_agent(agent, scores, cli):

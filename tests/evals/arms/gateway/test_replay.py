@@ -13,11 +13,13 @@ PROGRAM = """
 import json, os, sys, urllib.request
 
 def post(url, token, body):
-    sent = urllib.request.Request(url, json.dumps(body).encode(), {"Authorization": f"Bearer {token}"})
+    headers = {"Authorization": f"Bearer {token}"}
+    sent = urllib.request.Request(url, json.dumps(body).encode(), headers)
     return json.load(urllib.request.urlopen(sent))
 
 question, env = sys.stdin.read().strip(), os.environ
-found = post(env["RESEARCH_TOOLS_URL"] + "/search", env["RESEARCH_TOOLS_TOKEN"], {"query": question})
+url, token = env["RESEARCH_TOOLS_URL"], env["RESEARCH_TOOLS_TOKEN"]
+found = post(url + "/search", token, {"query": question})
 texts = [open("prompt.txt").read(), question, json.dumps(found["hits"])]
 body = {"model": "gpt-6-luna", "messages": [{"role": "user", "content": text} for text in texts]}
 reply = post(env["OPENAI_BASE_URL"] + "/chat/completions", env["OPENAI_API_KEY"], body)
@@ -118,7 +120,7 @@ def answer(question, search):
 @pytest.mark.parametrize(
     "source",
     [
-        "os:system",
+        "subprocess:getoutput",
         "openai:OpenAI.with_options",
         "../agent.py:json.loads",
         "../../outside.py:answer",

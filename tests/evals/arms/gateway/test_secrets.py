@@ -21,7 +21,7 @@ def answer(question, search):
     print(os.environ["TAVILY_API_KEY"], Path("settings.yaml").read_text())
     said = ask(question, os.environ["TAVILY_API_KEY"]).choices[0].message.content
     if "Birch" in question:
-        raise OSError("No route to https://search.example/?q=fees&api_key=" + "{UNKNOWN[::-1]}"[::-1])
+        raise OSError("https://search.example/?q=fees&api_key=" + "{UNKNOWN[::-1]}"[::-1])
     return f"{{said}} {{os.environ['TAVILY_API_KEY']}}"
 """
 
@@ -35,7 +35,7 @@ def everything_in(*folders):
             yield gzip.decompress(base64.b64decode(packed)).decode()
 
 
-def test_no_planted_key_is_written_or_printed(agent, cli, suite, provider, monkeypatch):
+def test_no_key_is_written_or_printed(agent, cli, suite, provider, monkeypatch):
     agent(LEAKY)
     Path("solver.py").write_text("from inspect_ai.solver import generate\nmine = generate()")
     Path("settings.yaml").write_text(f"api_key: {IN_A_FILE}\n")
