@@ -234,7 +234,8 @@ def verdicts(experiments: int) -> bool:
 
 def advice(experiments: int) -> bool:
     """Of inconclusive runs on 60 questions, how many the advised questions then settle."""
-    rng, rules, settled = np.random.default_rng(0), list(ONE.rules()), []
+    rng, rules = np.random.default_rng(0), list(ONE.rules())
+    settled: list[bool] = []
     while len(settled) < experiments // 4:
         drawn = smooth(rng, 2_000, *[rng.choice([0, 0.025, MARGIN])] * 2)
         checks = PolicyChecks(_paired(drawn, 60, (3, 3), (3, 3)), rules, {}, 0)

@@ -25,7 +25,7 @@ BILL_ERROR = 0.01
 def recall(kind: str, thinking: int, limit: int, repeats: int) -> tuple[list[float], bool]:
     """Each arm's fact recall, and whether the requests and the bill were right."""
     with (
-        PROVIDERS[kind](thinking=thinking) as provider,
+        PROVIDERS[kind](thinking=thinking) as provider,  # type: ignore[no-untyped-call]
         tempfile.TemporaryDirectory() as out,
         redirect_stderr(StringIO()),
     ):

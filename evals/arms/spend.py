@@ -42,7 +42,7 @@ def _metered(meter: Meter) -> dict[str, Any]:
     if not (calls or meter.hit_cap):
         return {}
     served = {(span.model, span.details.get("served_by")) for span in calls}
-    found = {
+    found: dict[str, Any] = {
         "model_calls": len(calls),
         "model_calls_replayed": sum(bool(span.details.get("replayed")) for span in calls),
         "model_errors": sum(bool(span.error) for span in calls),

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from evals.diagnosis.research import searches_for
+from evals.diagnosis.research import first_shown, searches_for
 from evals.diagnosis.sources import Place, Sources
-from evals.diagnosis.stages import LostFact
+from evals.diagnosis.stages import LossStage, LostFact
 from evals.diagnosis.trail import TracedAgent
 from evals.diagnosis.wording import WantedFact
 from evals.reading import read_report
@@ -18,55 +18,56 @@ from research_system.trace import Span
 # Text in a request is often JSON inside JSON.
 _BREAK = re.compile(r'\n|\\n|", "|": "')
 _MOST_ASKED = 20
+_UNSEEN = Span(span_id=0, kind="task", name="agent", start=0, details={})
 
 
 def lost_by_agent(wanted: WantedFact, answer: AgentAnswer, sources: Sources) -> LostFact:
-    agent = TracedAgent(answer.trace[0], "", answer.trace[1:]) if answer.trace else None
+    root = answer.trace[0] if answer.trace else _UNSEEN
+    agent, places = TracedAgent(root, "", answer.trace[1:]), sources.stating(wanted)
     calls = [span for span in answer.trace if span.kind == "model"]
-    places = sources.stating(wanted)
-    shown = [(look, place) for place in places if agent and (look := agent.shown(place))]
-    look, place = min(shown, key=lambda sight: sight[0].span_id, default=(None, None))
-    sent = _first_with(
-        wanted, places, ((c, text) for c in calls for text in c.details.get("sent", ()))
-    )
-    if not (look or sent):
+    texts = ((call, text) for call in calls for text in call.details.get("sent", ()))
+    sent = _first_with(wanted, places, texts)
+    if shown := first_shown([agent], places):
+        _, read, place = shown
+        url, quote = place.url, place.quote
+    elif sent:
+        (read, quote), url = sent, ""
+    else:
         return _not_read(wanted, answer, agent, places)
-    about = {"url": place.url, "quote": place.quote} if place else {"quote": sent and sent[1]}
+    loss = _after_reading(wanted, answer, read, sent[0] if sent else None, calls)
+    return replace(loss, url=url, quote=quote)
+
+
+def _after_reading(
+    wanted: WantedFact, answer: AgentAnswer, read: Span, sent: Span | None, calls: list[Span]
+) -> LostFact:
+    if not answer.markdown:
+        return _ended(answer, "not_extracted")
     for claim in read_report(answer.markdown, question=wanted.question.question).asserted:
         if wanted.is_contradicted_by(claim.text, *claim.context):
             said = f"The agent read it, but the report says: {claim.text}"
-            span = look or (sent and sent[0])
-            loss = LostFact("not_extracted", "read_and_distorted", said, span and span.span_id)
-            return replace(loss, **about)  # type: ignore[arg-type]
-    if not answer.markdown:
-        loss = _ended(answer, "not_extracted")
-    elif written := _first_with(
-        wanted, (), ((call, call.details.get("said", "")) for call in calls)
-    ):
+            return LostFact("not_extracted", "read_and_distorted", said, read.span_id)
+    if written := _first_with(wanted, (), ((c, c.details.get("said", "")) for c in calls)):
         said = f"A model wrote “{written[1]}”, but the report does not state it."
-        loss = LostFact("dropped_by_lead", "read_and_dropped", said, written[0].span_id)
-    elif sent:
-        said = "It was sent to a model, and no reply has it."
-        loss = LostFact("not_extracted", "read_and_dropped", said, sent[0].span_id)
-    else:
-        said = "A tool gave it to the agent" + ", which sent it to no model" * bool(calls) + "."
-        loss = LostFact("not_extracted", "read_and_dropped", said, look and look.span_id)
-    return replace(loss, **about)  # type: ignore[arg-type]
+        return LostFact("dropped_by_lead", "read_and_dropped", said, written[0].span_id)
+    said = "A tool gave it to the agent" + ", which sent it to no model" * bool(calls) + "."
+    said = "It was sent to a model, and no reply has it." if sent else said
+    return LostFact("not_extracted", "read_and_dropped", said, (sent or read).span_id)
 
 
 def _not_read(
-    wanted: WantedFact, answer: AgentAnswer, agent: TracedAgent | None, places: list[Place]
+    wanted: WantedFact, answer: AgentAnswer, agent: TracedAgent, places: list[Place]
 ) -> LostFact:
     if not answer.markdown:
         return _ended(answer, "not_retrieved")
     for place in places:
-        if looks := agent and agent.looks_at(place.url):
+        if looks := agent.looks_at(place.url):
             how = "read" if looks[-1].name == "read" else "was shown"
             said = f"The agent {how} another part of this page."
             own = looks[-1].span_id, place.url, place.quote
             return LostFact("not_retrieved", "found_not_read", said, *own)
-    span = None
-    if not (agent and any(step.kind == "tool" for step in agent.steps)):
+    span = agent.span
+    if not any(step.kind == "tool" for step in agent.steps):
         said = "The agent did not use the suite's tools, and no call to a model held the fact."
     elif not places:
         said = "No page that was open to the agent is known to state it."
@@ -75,15 +76,14 @@ def _not_read(
         said = f"No search returned this page, not even “{span.details['query']}”."
     else:
         said = "No search names its subject."
-    loss = LostFact("not_retrieved", "never_found", said, span and span.span_id)
+    loss = LostFact("not_retrieved", "never_found", said, span.span_id)
     return replace(loss, url=places[0].url, quote=places[0].quote) if places else loss
 
 
-def _ended(answer: AgentAnswer, stage: str) -> LostFact:
-    cause = "crashed" if answer.status == "crashed" else "limit"
-    is_limit = answer.hit_cap or answer.hit_other_limit
-    cause = cause if is_limit or answer.status == "crashed" else "error"
-    return LostFact(stage, cause, f"It left no report. {answer.error}")  # type: ignore[arg-type]
+def _ended(answer: AgentAnswer, stage: LossStage) -> LostFact:
+    cause = "limit" if answer.hit_cap or answer.hit_other_limit else "error"
+    cause = "crashed" if answer.status == "crashed" else cause
+    return LostFact(stage, cause, f"It left no report. {answer.error}")
 
 
 def _first_with(

@@ -92,7 +92,7 @@ def plot_history(runs: Sequence[PastRun]) -> Figure:
         for at in _breaks(runs):
             axes.axvline(at + 0.5, color=COLOURS[1], linestyle=":")
         axes.set_title(name, loc="left", fontsize=10)
-    panels[-1].xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
+    panels[-1].xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     panels[-1].set_xlim(0.5, len(runs) + 0.5)
     panels[-1].set_xlabel(
         "Run, oldest first. Lines are 95% intervals, grey where not reliable."

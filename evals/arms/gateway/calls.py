@@ -94,7 +94,7 @@ class _ModelCall:
             meter.end_task(error)
         finally:
             meter.calls.discard(task)
-            settle(self.waiting, reply)  # type: ignore[arg-type]
+            settle(self.waiting, reply)
 
     async def _with_retries(self) -> ModelReply:
         """The provider's bad moment is not the agent's fault, so the agent is not shown it."""
@@ -241,7 +241,7 @@ class _ModelCall:
             return ModelReply.refusal(400, _OVER)
         ticket = Ticket(request, self._route, request.as_sent(limit, reasons=self._reasons))
         waiting, self.waiting = self.waiting, ticket.next
-        settle(waiting, ticket)  # type: ignore[arg-type]
+        settle(waiting, ticket)
         if waiting.cancelled():
             return ModelReply.refusal(400, "The agent gave up the call.")
         self._meter.tickets.add(ticket)

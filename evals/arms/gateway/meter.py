@@ -67,7 +67,7 @@ class Meter:
 
     def end_task(self, error: Exception | None = None) -> None:
         """An agent may swallow an error and go on, so it is kept here."""
-        settle(self.stop, error)  # type: ignore[arg-type]
+        settle(self.stop, error)
 
     @property
     def fault(self) -> Exception | None:

@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from evals.arms.gateway.routes import Route
 from evals.arms.gateway.wire import ModelReply, ModelRequest, ends_stream, split_events
@@ -15,7 +16,7 @@ Outcome = ModelReply | Exception | None
 _OF_THE_TRANSFER = {"content-length", "content-encoding", "transfer-encoding", "connection"}
 
 
-def settle(future: Future[object], value: object) -> None:
+def settle(future: Future[Any], value: object) -> None:
     """Set a result, unless there is one or nobody waits for it."""
     with suppress(InvalidStateError):
         future.set_result(value)
@@ -41,7 +42,7 @@ class Ticket:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def answer(self, outcome: Outcome) -> "Future[Step]":
-        settle(self.outcome, outcome)  # type: ignore[arg-type]
+        settle(self.outcome, outcome)
         return self.next
 
     def feed(self, chunk: bytes) -> bytes:

@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from inspect_ai.log import transcript
 
@@ -104,7 +105,7 @@ async def _asked(agent: Agent, job: AgentRequest) -> AgentAnswer:
     meter, limit, began = job.meter, job.config.budget.max_seconds, time.monotonic()
     # In a task of its own, so that an agent that ignores being cancelled cannot hold the run.
     asking = asyncio.create_task(_contained(agent, job))
-    ended: list[asyncio.Future[object]] = [asking, asyncio.wrap_future(meter.stop)]  # type: ignore[list-item]
+    ended: list[asyncio.Future[Any]] = [asking, asyncio.wrap_future(meter.stop)]
     try:
         await asyncio.wait(ended, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
         seconds = time.monotonic() - began
