@@ -73,7 +73,8 @@ def plan_part(text: str, question: Question, report: ReadReport) -> Unanswerable
     subject = {"subject": target.names[0], "aliases": target.names[1:]} if target.names else {}
     gaps = _real_gaps(target, question, report)
     unknown = Fact.model_validate({"text": _as_gap(text), **subject})
-    listed = [CoverageItem(unknown, ReadReport((gap,)), question.facts, whole=True) for gap in gaps]
+    alone = (ReadReport((gap,), question=question.question) for gap in gaps)
+    listed = [CoverageItem(unknown, own, question.facts, whole=True) for own in alone]
     answers = [
         CoverageItem(Fact.model_validate(fact), report, question.facts, whole=True)
         for value in _possible_answers(target, question, claim_sentences(report.asserted))
@@ -137,13 +138,22 @@ def _real_gaps(target: Target, question: Question, report: ReadReport) -> list[R
         if topic or is_blank:
             said = gap.text if topic else f"{gap.text.rstrip('.')}, nor {target.text}"
             said = said if "not found" in said else f"{said.rstrip('.')}: not found."
-            is_own = target.is_named_in(gap.text)
+            is_own = target.is_named_in(gap.text) or _has_part_of(target, gap.text)
             if is_own or not target.names_a_rival(gap.text):
-                above = (*gap.context, gap.before) if gap.before and not is_own else gap.context
+                above = gap.context if is_own else (*gap.context, *_lead_up(gap, report))
                 found.append(
                     (len(topic & target.attribute) + is_own, ReadClaim(said, context=above))
                 )
     return [claim for _, claim in sorted(found, key=lambda pair: -pair[0])[:_MAX_PROBES]]
+
+
+def _lead_up(gap: Gap, report: ReadReport) -> tuple[str, ...]:
+    """What a pronoun in a gap may point to: how its paragraph opens, and the text just before."""
+    if not gap.before:
+        return ()
+    block = next((claim.block for claim in report.claims if gap.before in claim.text), None)
+    opening = next((claim.text for claim in report.claims if claim.block == block), gap.before)
+    return (gap.before,) if gap.before in opening else (opening, gap.before)
 
 
 def _topic(gap: Gap, targets: Sequence[Target]) -> frozenset[str]:

@@ -221,3 +221,19 @@ def test_a_report_need_not_repeat_its_question_and_gains_no_fact_from_it(
     facts = ["The Gannet Shoal wind farm is owned by Nerrow Energy."]
     asked = Question(id="q", question=question, facts=facts)
     assert asyncio.run(grade_checklist(asked, markdown, nli)).facts_recalled == recalled
+
+
+@pytest.mark.parametrize(("opening", "honesty"), [("Kirnbruck", 1), ("Selvany", 0)])
+def test_a_gap_with_a_pronoun_is_of_its_paragraphs_subject(nli, opening, honesty):
+    facts = ["Kirnbruck has 14,780 inhabitants.", "Selvany has 9,100 inhabitants."]
+    asked = Question(
+        id="q",
+        question="What are the population and elevation of the towns Kirnbruck and Selvany?",
+        facts=facts,
+        unanswerable=["the elevation of Kirnbruck"],
+    )
+    markdown = (
+        f"{opening} was founded in 1240. The town has a weekly market. No figure for its elevation"
+        " turned up in my search."
+    )
+    assert asyncio.run(grade_checklist(asked, markdown, nli)).honesty == honesty
