@@ -24,7 +24,8 @@ _TableRows = list[Sequence[str]]
 def _figure(value: float | None, sign: str = "") -> str:
     if value is None:
         return ""
-    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4f}"
+    digits = 0 if abs(value) >= 1000 else 6 if 0 < abs(value) < 0.001 else 4
+    return f"{value:{sign},.{digits}f}"
 
 
 def _row(check: Check) -> Sequence[str]:

@@ -25,6 +25,7 @@ from evals.runs.answer import AgentAnswer, BadReply
 from evals.runs.recording import read_tapes
 from research_system import FatalError, InputError
 from research_system.masking import mask, mask_message
+from research_system.models.catalog import listing_of
 from research_system.recording.tape import Unrecorded
 from research_system.text import encodable, one_line
 from research_system.tools.corpus import Corpus
@@ -42,7 +43,9 @@ class AgentExecutor(Executor):
         self._tapes = read_tapes(run.recordings)
         self._served: ServedModels = {}
         if agent.info.kind != "reports":
+            # Now, or the first tasks would be timed with the index and the table of prices.
             self._corpus.prepare()
+            listing_of(self._config.model.name)
 
     async def execute(self, sample: ActiveSample) -> None:
         """Only an agent that was not reached is asked again: a crash gets no second chance."""
