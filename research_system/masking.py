@@ -15,6 +15,8 @@ T = TypeVar("T")
 _SHORTEST = 8
 _ORDINARY = re.compile(r"[A-Za-z]{,15}|\d{,15}|[/~.].*|.*\s.*", re.DOTALL)
 _VARIABLE = re.compile(r"API_?KEY|(^|_)(KEYS?|TOKEN|SECRET|PASSWORD|PASSWD|PAT)(_\d+)?$", re.I)
+# Such as MODEL_KEY or SORT_KEY.
+_ANY_KEY, _SHORTEST_KEY = re.compile(r"(?<!API)_KEY$", re.I), 16
 _ABOUT_A_SECRET = re.compile(r"_(PATH|FILE|ENV|URL|NAME|HEADER)$", re.I)
 _IN_AN_ADDRESS = re.compile(
     r"://[^\s/:@\"'\\]*:([^\s/@\"'\\]+)@"
@@ -84,7 +86,8 @@ def _secrets(variables: tuple[tuple[str, str], ...], remembered: frozenset[str])
     """In each form that they may be written in, longest first."""
     found = set(remembered)
     for name, value in variables:
-        if _VARIABLE.search(name) and not _ABOUT_A_SECRET.search(name):
+        is_short_setting = len(value) < _SHORTEST_KEY and _ANY_KEY.search(name)
+        if _VARIABLE.search(name) and not (_ABOUT_A_SECRET.search(name) or is_short_setting):
             found.add(value.strip())
         found |= {match[match.lastindex or 0] for match in _IN_AN_ADDRESS.finditer(value)}
     real = (own for own in found if len(own) >= _SHORTEST and not _ORDINARY.fullmatch(own))

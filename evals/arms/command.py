@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from evals.arms.agent import Agent, AgentRequest
 from evals.arms.errors import Down
@@ -17,6 +18,7 @@ from evals.arms.gateway.server import Access, serving
 from evals.arms.watching import FileWatcher
 from evals.runs.agent_files import file_hash
 from evals.runs.answer import MAX_REPORT_CHARS, AgentAnswer, BadReply
+from evals.runs.git import git
 from evals.runs.manifest import AgentInfo
 from evals.runs.project import CONFIG, POLICY
 from research_system import InputError
@@ -26,7 +28,7 @@ from research_system.masking import mask_message
 PREFIX = "cmd:"
 
 _TRY_AGAIN, _CANNOT_RUN = 75, (126, 127)
-_MAX_FOLDERS, _MAX_FILES = 200, 1_000
+_MAX_FOLDERS, _MAX_FILES, _MAX_ERROR_BYTES = 200, 1_000, 100_000
 _OF_THE_HARNESS = {CONFIG, POLICY, "suite.toml", "questions.json", "documents", "corpus", "runs"}
 _SOURCES = (
     *(".py", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs", ".rb", ".java", ".kt", ".cs", ".sh", ".R"),
@@ -55,8 +57,8 @@ class CommandAgent(Agent):
             path for path in paths if files.is_own(path) and len(path.name) < 255 and path.is_file()
         ]
         beside = {file for path in self._named for file in _beside(path.parent, files)}
-        self._beside = sorted(beside.difference(self._named))
-        for path in (*self._named, *self._beside):
+        others = sorted(beside.difference(self._named))
+        for path in (*self._named, *others):
             files.read(path)
         self.info = AgentInfo(
             kind="command",
@@ -64,48 +66,65 @@ class CommandAgent(Agent):
             source=PREFIX + self._command,
             folder=str(self._folder),
             hash=digest(*map(file_hash, self._named)) if self._named else "",
-            files=len(self._named) + len(self._beside),
+            files=len(self._named) + len(others),
         )
-        self._stamps = list(map(_stamp, self._beside))
+        self._stamps = {path: _stamp(path) for path in others}
+        self._sent: set[str] = set()
 
     async def ask(self, job: AgentRequest) -> AgentAnswer:
         async with serving(job.meter, job.tools) as access:
-            program = await asyncio.create_subprocess_shell(
-                self._command,
-                cwd=self._folder,
-                env=os.environ | _variables(job, access),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.PIPE,
-                start_new_session=True,
-            )
-            try:
-                out, err = await program.communicate(f"{job.state.input_text}\n".encode())
-            finally:
-                # With whatever it has started.
-                with suppress(ProcessLookupError):
-                    os.killpg(program.pid, signal.SIGKILL)
-                await program.wait()
-        self._look_again()
+            variables = os.environ | _variables(job, access)
+            code, out, err = await self._run(job.state.input_text, variables)
+        self._look_again(job)
         said = err.decode(errors="replace")
         sys.stderr.write(mask_message(said))
         last = " ".join(said.strip().splitlines()[-1:])
-        if program.returncode in _CANNOT_RUN:
+        if code in _CANNOT_RUN:
             raise InputError(f"{self.info.name} cannot be run: {last}")
-        if program.returncode == _TRY_AGAIN:
+        if code == _TRY_AGAIN:
             raise Down(last or f"it exited with {_TRY_AGAIN}")
-        if program.returncode:
-            raise BadReply(f"it exited with {program.returncode}: {last}".removesuffix(": "))
-        return AgentAnswer.of(out[: 4 * MAX_REPORT_CHARS + 4].decode("utf-8-sig", "replace"))
+        if code:
+            raise BadReply(f"it exited with {code}: {last}".removesuffix(": "))
+        return AgentAnswer.of(out.decode("utf-8-sig", "replace"))
 
-    def _look_again(self) -> None:
-        """A file beside it that changes while it runs is taken to be one that it writes."""
+    async def _run(self, question: str, variables: dict[str, str]) -> tuple[int, bytes, bytes]:
+        # Not pipes: those stay open for as long as anything that it has started.
+        with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
+            given.write(f"{question}\n".encode())
+            given.seek(0)
+            program = await asyncio.create_subprocess_shell(
+                self._command,
+                cwd=self._folder,
+                env=variables,
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+            try:
+                code = await program.wait()
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(program.pid, signal.SIGKILL)
+            out.seek(0)
+            err.seek(max(err.seek(0, os.SEEK_END) - _MAX_ERROR_BYTES, 0))
+            return code, out.read(4 * MAX_REPORT_CHARS + 4), err.read()
+
+    def _look_again(self, job: AgentRequest) -> None:
+        """A file that changes is the program's own output, unless Git has it or a model read it."""
         assert self.files
+        spans = job.meter.trace.spans
+        sent = " ".join(text for span in spans for text in span.details.get("sent", ()))
+        self._sent |= {name for name, file in self.files.known.items() if file.is_quoted_in(sent)}
         for path in self._named:
             self.files.read(path)
-        for path, stamp in zip(self._beside, self._stamps, strict=True):
+        for path, stamp in list(self._stamps.items()):
             if _stamp(path) != stamp:
-                self.files.forget(path)
+                del self._stamps[path]
+                is_input = self.files.name_of(path) in self._sent or git(
+                    path.parent, "ls-files", path.name
+                )
+                (self.files.read if is_input else self.files.forget)(path)
 
 
 def _variables(job: AgentRequest, access: Access) -> dict[str, str]:

@@ -16,6 +16,10 @@ from research_system import FatalError
 
 _current: ContextVar["Scope | None"] = ContextVar("agent", default=None)
 current_scope = _current.get
+_SHARED_THREAD = (
+    "The agent calls its model from a thread that serves many questions, so a call cannot be"
+    " charged to one. Add --concurrency 1."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Scope:
     """None while the agent is imported, and in threads that it started then."""
     running: set[Meter] = field(default_factory=set)
     """Of all the agent's tasks that are under way."""
+    in_own_thread: bool = False
+    """Whether this is a thread that the task started, and not a pool's."""
+    suspects: set[Meter] = field(default_factory=set)
+    """The tasks that were under way while another task's own thread made a call."""
 
     @contextmanager
     def entered(self, meter: Meter | None = None) -> Iterator[None]:
@@ -33,22 +41,23 @@ class Scope:
         token = _current.set(replace(self, meter=meter))
         try:
             yield
+            if meter in self.suspects and not any(s.kind == "model" for s in meter.trace.spans):
+                meter.end_task(FatalError(_SHARED_THREAD))
         finally:
             _current.reset(token)
             self.running.difference_update([meter])
+            self.suspects.difference_update([meter])
 
     def meter_of_a_call(self) -> Meter | None:
         """The meter to charge. A thread may outlive the task that started it, and serve others."""
         running = list(self.running)
         if self.meter and (self.meter.is_open or self.meter.was_cut_off or not running):
+            self.suspects.update(
+                own for own in running if self.in_own_thread and own is not self.meter
+            )
             return self.meter
         for meter in running if running[1:] else ():
-            meter.end_task(
-                FatalError(
-                    "The agent calls its model from a thread that serves many questions, so the"
-                    " call cannot be charged to one. Add --concurrency 1."
-                )
-            )
+            meter.end_task(FatalError(_SHARED_THREAD))
         return running[0] if running else None
 
 
@@ -59,7 +68,7 @@ def _install() -> None:
 
     def start_in_scope(thread: threading.Thread) -> None:
         if scope := _current.get():
-            thread.run = _within(scope, thread.run)  # type: ignore[method-assign]
+            thread.run = _within(replace(scope, in_own_thread=True), thread.run)  # type: ignore[method-assign]
         start(thread)
 
     def submit_in_scope(pool: ThreadPoolExecutor, work: Any, /, *args: Any, **named: Any) -> Any:

@@ -32,7 +32,7 @@ class FileWatcher:
         self.edited: str | None = None
         """A file that had other content when the agent read it again."""
         self._project = {root_of(root) or root, Path.cwd()} - {Path(root.anchor)}
-        self._files: dict[str, AgentFile] = {}
+        self.known: dict[str, AgentFile] = {}
         self._stamps: dict[str, tuple[int, int]] = {}
         self._written: set[str] = set()
         self._room = _MAX_TOTAL_BYTES
@@ -58,14 +58,14 @@ class FileWatcher:
         return not any(part in _FOREIGN or (part[0] == "." and part != "..") for part in parts)
 
     def read(self, path: Path) -> None:
-        name = self._name(path)
+        name = self.name_of(path)
         with suppress(OSError, ValueError):
             about = path.stat()
             stamp = about.st_mtime_ns, about.st_size
             if name in self._written or self._stamps.get(name) == stamp or not path.is_file():
                 return
             self._stamps[name], hashed = stamp, file_hash(path)
-            file = self._files.setdefault(name, AgentFile(hash=hashed))
+            file = self.known.setdefault(name, AgentFile(hash=hashed))
             if file.hash != hashed:
                 self.edited = name
             elif about.st_size <= min(_MAX_TEXT_BYTES, self._room) and not _SECRET.search(name):
@@ -73,8 +73,8 @@ class FileWatcher:
                 file.text = path.read_text(encoding="utf-8-sig")
 
     def forget(self, path: Path) -> None:
-        self._written.add(name := self._name(path))
-        self._files.pop(name, None)
+        self._written.add(name := self.name_of(path))
+        self.known.pop(name, None)
 
     def changed_since(self, folder: Path) -> list[str]:
         """The files of the run in `folder` that are not as they were."""
@@ -83,10 +83,10 @@ class FileWatcher:
 
     def save(self, folder: Path) -> None:
         """Add to what an interrupted run has there."""
-        if self._saved != (folder, files := dict(self._files)):
+        if self._saved != (folder, files := dict(self.known)):
             kept = (read_agent_files(folder) or {}) | files
             write_agent_files(folder, {n: f for n, f in kept.items() if n not in self._written})
             self._saved = folder, files
 
-    def _name(self, path: Path) -> str:
+    def name_of(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()

@@ -6,6 +6,7 @@ from evals.gate.record import OpenedRun
 from evals.runs.agent_files import AgentFile, read_agent_files
 from evals.runs.external import used_tools
 from evals.runs.git import git, root_of
+from evals.runs.traces import has_traces, read_traces
 from evals.suites.catalog import BUNDLED
 from evals.suites.folder import find_pages, open_folder
 from evals.suites.sheet import find_questions
@@ -20,9 +21,9 @@ def why_private(
     """
     run, root = candidate.run, root_of(baseline)
     agent = run.manifest.agent
-    if agent and agent.kind != "command" and (names := _untracked(candidate, root)):
+    if names := _read_by_the_agent(candidate, _untracked(candidate, root)):
         return f"this repository does not track {names[0]}, which the agent reads"
-    if root and agent and not used_tools(run):
+    if root and agent and (not used_tools(run) or any(row.sources for row in run.reports)):
         return f"{agent.name} may quote sources of its own"
     if root and run.manifest.config.get("web", {}).get("allow"):
         return "web.allow lets it read hosts that are not public"
@@ -44,6 +45,19 @@ def agent_files_to_keep(candidate: OpenedRun, baseline: Path) -> dict[str, Agent
     files = read_agent_files(candidate.folder)
     names = _untracked(candidate, root_of(baseline))
     return files and files | {name: AgentFile(hash=files[name].hash) for name in names}
+
+
+def _read_by_the_agent(candidate: OpenedRun, names: list[str]) -> list[str]:
+    """A program is not seen to read files, but their text shows in its requests and reports."""
+    agent, folder = candidate.run.manifest.agent, candidate.folder
+    if not (names and agent and agent.kind == "command"):
+        return names
+    rows = read_traces(folder) if has_traces(folder) else ()
+    spans = (span for row in rows if row.answer for span in row.answer.trace)
+    texts = {text for span in spans for text in span.details.get("sent", ())}
+    said = " ".join([*texts, *(row.markdown for row in candidate.run.reports)])
+    files = read_agent_files(folder) or {}
+    return [name for name in names if files[name].text is None or files[name].is_quoted_in(said)]
 
 
 def _untracked(candidate: OpenedRun, root: Path | None) -> list[str]:

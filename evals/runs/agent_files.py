@@ -12,11 +12,18 @@ from research_system.masking import mask_message
 
 NAME = "agent-files.json"
 
+_TELLING_CHARS = 12
+
 
 class AgentFile(BaseModel):
     hash: str
     text: str | None = None
     """For showing a diff. None for a file that is large, is no text, or must not be stored."""
+
+    def is_quoted_in(self, text: str) -> bool:
+        """Whether the text has the file's longest line, as a request has its prompt's."""
+        line = max((self.text or "").splitlines(), key=len, default="").strip()
+        return len(line) >= _TELLING_CHARS and line in text
 
 
 class AgentFiles(BaseModel):

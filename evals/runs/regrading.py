@@ -12,6 +12,7 @@ from evals.grading import VERSION, grade_checklist, grade_citations
 from evals.grading.trace import Values
 from evals.judges import load_judge
 from evals.judges.config import LOCAL
+from evals.reading import read_report
 from evals.runs.answer import AgentAnswer
 from evals.runs.columns import checklist_values, citation_values
 from evals.runs.contents import Contents, read_contents
@@ -108,7 +109,8 @@ def align(
         if not answers:
             why = f"the judge is now {new.judge.name} {new.judge.version}" * new_judge
             raise NoText(f"{folder} must be graded again, as {why or 'facts have changed'}")
-        citing = {key for key, a in answers.items() if any(url in a.markdown for url in changed)}
+        gone = (was.documents or {}).keys() - (now.documents or was.documents or {}).keys()
+        citing = {key for key, a in answers.items() if _cites(a.markdown, changed, gone)}
         # The baseline would lose a fact that was true when it ran, and that could hide a real loss.
         if outdated := {id for id, _ in citing if id in edited and id in was.checklists}:
             common, due = common - outdated, due - outdated
@@ -122,6 +124,13 @@ def align(
     )
     kept = replace(run, scores=scores[scores["question_id"].isin(common)])
     return Aligned(kept, counts, [*_count_notes(counts, new_judge), *notes], new_judge)
+
+
+def _cites(markdown: str, urls: list[str], hashes: set[str]) -> bool:
+    """Of a document that is gone, only a hash of its URL is known."""
+    claims = read_report(markdown).claims if hashes else ()
+    cited = (digest(url) for claim in claims for url in claim.urls)
+    return any(url in markdown for url in urls) or not hashes.isdisjoint(cited)
 
 
 def _graded_by(manifest: Manifest) -> tuple[object, ...]:

@@ -1,26 +1,25 @@
 """One call of an agent to a model: replayed, refused at the cap, or sent and charged."""
 
 import asyncio
+import math
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
 from pydantic import BaseModel, ValidationError
-from yarl import URL
 
 from evals.arms.errors import Outage
 from evals.arms.gateway.meter import Meter
-from evals.arms.gateway.routes import Route, endpoint_of
+from evals.arms.gateway.routes import STAND_IN, Route, endpoint_of
 from evals.arms.gateway.tickets import Outcome, Step, Ticket, settle
 from evals.arms.gateway.wire import ModelReply, ModelRequest
 from research_system import FatalError
 from research_system.budget import Amount, BudgetExhausted, Price, Usage
 from research_system.errors import describe
-from research_system.files import digest
 from research_system.masking import mask, mask_message
 from research_system.models.failures import failure_of
-from research_system.models.protocol import Transient
+from research_system.models.protocol import TimedOut, Transient
 from research_system.recording.tape import Call, Unrecorded
 from research_system.text import encodable
 from research_system.trace import Span
@@ -41,8 +40,8 @@ class _Kept(BaseModel):
     content_type: str
     body: str
     request: tuple[str, int, str]
-    host: str
-    """A hash."""
+    server: str
+    path: str
 
     @property
     def reply(self) -> ModelReply:
@@ -72,7 +71,6 @@ class _ModelCall:
         self._endpoint = endpoint = endpoint_of(request, route, meter.config.model)
         self._price = endpoint.price if endpoint else _FREE
         self._reasons = bool(endpoint and endpoint.reasoning_tokens)
-        self._host = digest(URL(route.url).host or "")
         self._has_streamed = False
         self.waiting: Future[Step] = Future()
 
@@ -123,6 +121,8 @@ class _ModelCall:
             last = next(s for s in reversed(meter.trace.spans) if s.details.get("key") == key)
             last.details["retried"] = False
             return outcome
+        if isinstance(failure, TimedOut) and (seconds := self._route.timeout) < math.inf:
+            raise Outage(f"No reply came within the agent's own time limit of {seconds:g} s.")
         raise Outage(f"The provider is down, retries and all. {failure}")
 
     async def _attempt(self) -> tuple[Outcome, Transient | None]:
@@ -185,19 +185,23 @@ class _ModelCall:
         call = Call(key=request.key, step=request.api, max_tokens=limit or 0)
         async with meter.player.live(call):
             outcome = await self._send(request, limit)
+            is_refused = isinstance(outcome, ModelReply) and outcome.status in (401, 403)
+            if is_refused and route.key == STAND_IN and meter.tapes:
+                raise Unrecorded("model", "the provider's key is not set.", meter.departure)
             if isinstance(outcome, ModelReply) and not self._failure(outcome, span):
                 call.result = {
                     "status": outcome.status,
                     "content_type": outcome.headers.get("content-type", "application/json"),
                     "body": (mask_message if outcome.has_failed else mask)(outcome.text),
-                    "host": self._host,
+                    "server": route.server,
+                    "path": route.path,
                 }
         return call, outcome
 
     async def _recorded(self, limit: int | None) -> Call | None:
         """A recorded reply that still holds, unless its model's name now leads to another."""
-        meter, request = self._meter, self._request
-        may_call = meter.may_call and not self._route.lacks
+        meter, request, route = self._meter, self._request, self._route
+        may_call = meter.may_call and not route.lacks
         same = (c for tape in meter.tapes for c in tape if c.key == request.key and c.result)
         if (first := next(same, None)) is None:
             return None
@@ -216,9 +220,11 @@ class _ModelCall:
             return None
 
         def holds(call: Call) -> bool:
-            if call.result is None or (may_call and (_read(call).host != self._host)):
+            kept = _read(call)
+            is_too_slow = not request.streams and call.seconds > route.timeout
+            if is_too_slow or kept.path != route.path or (may_call and kept.server != route.server):
                 return False
-            reply = _read(call).reply
+            reply = kept.reply
             fits = not limit or bool(reply.usage and reply.usage.output_tokens <= limit)
             was_cut = bool(call.max_tokens) and reply.is_cut_off
             return call.max_tokens == (limit or 0) or (fits and not was_cut)

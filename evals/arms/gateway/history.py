@@ -61,7 +61,7 @@ class RequestHistory:
         """How a request differs from the likest recorded one that has not been made yet."""
         recorded = {key: text for tape in tapes for key, text in _requests(tape).items()}
         if request.key in recorded:
-            return "the request is the same, but its limit, address or model is not"
+            return "the request is the same, but its address, token limit or time limit is not"
         left = [text for key, text in recorded.items() if key not in self._answered]
         if not left:
             return "the agent makes more calls than were recorded"

@@ -10,6 +10,7 @@ import importlib
 import importlib.util
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from io import BytesIO
@@ -34,7 +35,7 @@ def install() -> None:
             wrap(importlib.import_module(name))
 
 
-def _begin(request: Any) -> Future[Step] | None:
+def _begin(request: Any, timeout: object) -> Future[Step] | None:
     """None for a request that is not an agent's call to a model."""
     if (scope := current_scope()) is None or request.method != "POST":
         return None
@@ -49,9 +50,9 @@ def _begin(request: Any) -> Future[Step] | None:
     asked = ModelRequest.read(path, data.encode() if isinstance(data, str) else data)
     if asked is None or (meter := scope.meter_of_a_call()) is None:
         return None
-    return begin_call(
-        meter, asked, route_of(asked, meter.config.model, Route(str(request.url), key))
-    )
+    own = Route(str(request.url), key)
+    own = replace(own, timeout=timeout) if isinstance(timeout, int | float) else own
+    return begin_call(meter, asked, route_of(asked, meter.config.model, own))
 
 
 def _headers(request: Any, ticket: Ticket) -> dict[str, str]:
@@ -64,6 +65,9 @@ def _headers(request: Any, ticket: Ticket) -> dict[str, str]:
 def _httpx(httpx: Any) -> None:
     send, send_async = httpx.Client.send, httpx.AsyncClient.send
 
+    def timeout_of(request: Any) -> object:
+        return request.extensions.get("timeout", {}).get("read")
+
     def to_send(request: Any, ticket: Ticket) -> Any:
         own = {"headers": _headers(request, ticket), "extensions": request.extensions}
         return httpx.Request("POST", ticket.route.url, content=ticket.data, **own)
@@ -74,26 +78,14 @@ def _httpx(httpx: Any) -> None:
         return made
 
     class Streamed(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
-        def __init__(self, sent: Any, ticket: Ticket) -> None:
-            self._sent, self._ticket = sent, ticket
-            ticket.headers = passed_on(dict(sent.headers))
+        def __init__(self, sent: Any, ticket: Ticket, chunks: Any) -> None:
+            self._sent, self._ticket, self._chunks = sent, ticket, chunks
 
         def __iter__(self) -> Iterator[bytes]:
-            try:
-                yield from map(self._ticket.feed, self._sent.iter_bytes())
-            except httpx.TransportError as error:
-                self._ticket.answer(error)
-                raise
-            yield self._ticket.end()
+            return iter(self._chunks)
 
-        async def __aiter__(self) -> AsyncIterator[bytes]:
-            try:
-                async for chunk in self._sent.aiter_bytes():
-                    yield self._ticket.feed(chunk)
-            except httpx.TransportError as error:
-                self._ticket.answer(error)
-                raise
-            yield self._ticket.end()
+        def __aiter__(self) -> AsyncIterator[bytes]:
+            return aiter(self._chunks)
 
         def close(self) -> None:
             self._ticket.end()
@@ -104,15 +96,15 @@ def _httpx(httpx: Any) -> None:
             await self._sent.aclose()
 
     def metered(client: Any, request: Any, *, stream: bool = False, **options: Any) -> Any:
-        if (coming := _begin(request)) is None:
+        if (coming := _begin(request, timeout_of(request))) is None:
             return send(client, request, stream=stream, **options)
         while isinstance(step := coming.result(), Ticket):
             try:
                 is_streamed = stream and step.request.streams
                 sent = send(client, to_send(request, step), stream=is_streamed, **options)
                 if is_streamed and sent.status_code == 200:
-                    body = Streamed(sent, step)
-                    return response(request, 200, step.headers, stream=body)
+                    chunks = step.relay(sent.iter_bytes(), passed_on(dict(sent.headers)))
+                    return response(request, 200, step.headers, stream=Streamed(sent, step, chunks))
                 coming = step.answer(_reply(sent, sent.read()))
             except httpx.TransportError as error:
                 coming = step.answer(error)
@@ -124,7 +116,7 @@ def _httpx(httpx: Any) -> None:
     async def metered_async(
         client: Any, request: Any, *, stream: bool = False, **options: Any
     ) -> Any:
-        if (coming := _begin(request)) is None:
+        if (coming := _begin(request, timeout_of(request))) is None:
             return await send_async(client, request, stream=stream, **options)
         while isinstance(step := await asyncio.wrap_future(coming), Ticket):
             try:
@@ -133,8 +125,8 @@ def _httpx(httpx: Any) -> None:
                     client, to_send(request, step), stream=is_streamed, **options
                 )
                 if is_streamed and sent.status_code == 200:
-                    body = Streamed(sent, step)
-                    return response(request, 200, step.headers, stream=body)
+                    chunks = step.relay_async(sent.aiter_bytes(), passed_on(dict(sent.headers)))
+                    return response(request, 200, step.headers, stream=Streamed(sent, step, chunks))
                 coming = step.answer(_reply(sent, await sent.aread()))
             except httpx.TransportError as error:
                 coming = step.answer(error)
@@ -151,7 +143,7 @@ def _requests(requests: Any) -> None:
     send = requests.Session.send
 
     def metered(session: Any, request: Any, **options: Any) -> Any:
-        if (coming := _begin(request)) is None:
+        if (coming := _begin(request, options.get("timeout"))) is None:
             return send(session, request, **options)
         while isinstance(step := coming.result(), Ticket):
             own = requests.Request("POST", step.route.url, _headers(request, step), data=step.data)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import time
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar
@@ -72,6 +73,11 @@ class Meter:
     @property
     def fault(self) -> Exception | None:
         return self.stop.result() if self.stop.done() else None
+
+    @property
+    def silence(self) -> float:
+        """The longest that a call under way has waited for its provider, in seconds."""
+        return max((time.monotonic() - ticket.heard for ticket in list(self.tickets)), default=0.0)
 
     @property
     def live_usd(self) -> float:

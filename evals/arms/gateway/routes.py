@@ -1,9 +1,10 @@
 """Where an agent's call goes, with which key, and at what price."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -12,12 +13,15 @@ from yarl import URL
 from evals.arms.gateway.wire import PATHS, ModelRequest
 from research_system import InputError
 from research_system.config import EMBEDDED_MODEL, ModelConfig
-from research_system.masking import remember, remember_in
+from research_system.files import digest
+from research_system.masking import mask, remember, remember_in
 from research_system.models.catalog import Endpoint, listing_of, open_endpoint
 from research_system.models.extractive import ExtractiveModel
 
 STAND_IN = "not-set"
 """In place of a key that is not set, since a client cannot be made without one."""
+
+_EPHEMERAL_PORTS = 32_768
 
 
 class Provider(NamedTuple):
@@ -47,6 +51,19 @@ class Route:
     """Whether the `model` settings chose it, and not the agent or its environment."""
     lacks: str = ""
     """The variable that must be set before a call can be sent."""
+    timeout: float = math.inf
+    """How long the agent's client waits for a reply."""
+
+    @property
+    def server(self) -> str:
+        """A hash. A port that the system hands out is another each time, and is no part of it."""
+        url = URL(self.url)
+        return digest(url.host or "", str(url.port) * ((url.port or 0) < _EPHEMERAL_PORTS))
+
+    @property
+    def path(self) -> str:
+        """A hash. It can choose the model, as Azure's does."""
+        return digest(mask(URL(self.url).path_qs))
 
     def auth(self, request: ModelRequest) -> dict[str, str]:
         is_anthropic = _provider_of(request) is ANTHROPIC
@@ -68,8 +85,8 @@ def route_of(request: ModelRequest, model: ModelConfig, own: Route | None = None
         key = os.environ.get(model.api_key_env, "").strip() if model.api_key_env else "no-key"
         remember(key)
         url = _under(model.api_base, request) if model.api_base else own.url
-        return Route(url, key, True, "" if key else model.api_key_env or "")
-    return Route(own.url, own.key, lacks=provider.key_variable * (is_usual and own.key == STAND_IN))
+        return Route(url, key, True, "" if key else model.api_key_env or "", own.timeout)
+    return replace(own, lacks=provider.key_variable * (is_usual and own.key == STAND_IN))
 
 
 def endpoint_of(request: ModelRequest, route: Route, model: ModelConfig) -> Endpoint | None:

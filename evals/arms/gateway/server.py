@@ -126,13 +126,12 @@ class _Server:
 async def _stream(
     ticket: Ticket, sent: aiohttp.ClientResponse, headers: dict[str, str], asked: web.Request
 ) -> web.StreamResponse:
-    response, ticket.headers = web.StreamResponse(headers=headers), headers
+    response = web.StreamResponse(headers=headers)
     with suppress(ConnectionResetError):  # The agent has hung up.
         await response.prepare(asked)
-        async for chunk in sent.content.iter_any():
-            if events := ticket.feed(chunk):
-                await response.write(events)
-        await response.write_eof(ticket.end())
+        async for events in ticket.relay_async(sent.content.iter_any(), headers):
+            await response.write(events)
+        await response.write_eof()
     return response
 
 

@@ -79,15 +79,19 @@ class ModelRequest:
 
     @cached_property
     def text(self) -> str:
-        """With the conversation last, so that the next request begins as this one does."""
-        names = sorted(self.body.keys() - _BOOKKEEPING, key=lambda n: (n in _CONVERSATION[2:], n))
-        ordered = {name: self.body[name] for name in names}
-        return mask(encodable(json.dumps(ordered, ensure_ascii=False)))
+        """As it may be stored."""
+        return mask(self._json)
 
     @cached_property
     def key(self) -> str:
         """Stored recordings depend on this staying as it is."""
-        return digest(self.api, self.text)
+        return digest(self.api, self._json)
+
+    @cached_property
+    def _json(self) -> str:
+        """With the conversation last, so that the next request begins as this one does."""
+        names = sorted(self.body.keys() - _BOOKKEEPING, key=lambda n: (n in _CONVERSATION[2:], n))
+        return encodable(json.dumps({name: self.body[name] for name in names}, ensure_ascii=False))
 
     @property
     def texts(self) -> Iterator[str]:
@@ -171,6 +175,11 @@ class ModelReply:
         places = (("choices", 0, "finish_reason"), ("stop_reason",), ("delta", "stop_reason"))
         found = (_at(event, *place) for event in self._events for place in (*places, ("status",)))
         return {ending for ending in found if type(ending) is str} - {"in_progress", "queued"}
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it says why the model stopped."""
+        return bool(self._endings)
 
     @property
     def is_cut_off(self) -> bool:

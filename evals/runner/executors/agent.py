@@ -111,7 +111,7 @@ async def _asked(agent: Agent, job: AgentRequest) -> AgentAnswer:
     ended: list[asyncio.Future[Any]] = [asking, asyncio.wrap_future(meter.stop)]
     try:
         await asyncio.wait(ended, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
-        seconds = time.monotonic() - began
+        seconds, silence = time.monotonic() - began, meter.silence
     finally:
         is_cut_off = asking.cancel()
         await meter.close(cut_off=is_cut_off)
@@ -120,6 +120,8 @@ async def _asked(agent: Agent, job: AgentRequest) -> AgentAnswer:
     # What the agent raised is then only the echo of a refusal.
     if fault := meter.fault or (None if is_cut_off or meter.hit_cap else error):
         raise fault
+    if is_cut_off and silence > limit / 2:
+        raise Down(f"its model's provider gave no reply for {silence:.0f} s")
     if meter.broken:
         raise Down(f"a reply broke off. {next(iter(meter.broken.values()))}")
     answer = AgentAnswer(status="failed") if is_cut_off or error else asking.result()

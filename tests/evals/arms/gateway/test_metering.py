@@ -62,8 +62,9 @@ def test_each_call_is_charged_to_its_own_question(agent, scores, provider, way):
     assert set(got.usd_source) == {"measured"} and len(provider.requests) == sum(calls)
 
 
-def test_a_thread_that_serves_all_questions_is_not_guessed_at(agent, run, scores):
-    agent("""
+@pytest.mark.parametrize("start", ["start()", "pass"])
+def test_a_thread_that_serves_all_questions_is_not_guessed_at(agent, run, scores, start):
+    agent(f"""
 import queue, threading, time
 jobs = queue.Queue()
 def work():
@@ -73,9 +74,12 @@ def work():
             replies.put(ask(text).choices[0].message.content)
         except Exception as error:
             replies.put(str(error))
-threading.Thread(target=work, daemon=True).start()
+import functools
+start = functools.cache(threading.Thread(target=work, daemon=True).start)
+{start}
 def answer(question):
-    time.sleep(0.2)
+    start()
+    time.sleep(0.5 if "mascot" in question else 0.2)
     jobs.put((question, replies := queue.Queue()))
     return replies.get()
 """)
@@ -187,3 +191,9 @@ def test_a_plan_prices_a_day_of_the_agent(agent, scores, cli):
     [dearer] = cli("plan", "run", *prices, "--json").json["forecasts"]
     assert dearer["usd"] == pytest.approx(400e-6)
     assert cli("plan", "run", "--set", "single.max_steps=3").code == 2
+
+
+def test_a_provider_that_hangs_is_an_outage(agent, run, provider):
+    provider.handler = lambda body: completion("Late.", delay=30)
+    got = run("--set", "budget.max_seconds=1", "--set", "model.max_retries=0", "--limit", 1)
+    assert got.code == 2 and "gave no reply" in got.err

@@ -110,11 +110,14 @@ def test_a_call_is_passed_on_charged_and_replayed(
     assert len(provider.requests) == 2 and all(KEY in str(r.headers) for r in provider.requests)
 
 
-def test_a_stream_that_fails_halfway_is_an_outage(agent, run, provider):
+@pytest.mark.parametrize(
+    ("last", "said"), [({"error": {"message": "Overloaded"}}, "Overloaded"), ({}, "ended before")]
+)
+def test_a_stream_that_fails_halfway_is_an_outage(agent, run, provider, last, said):
     agent("def answer(question):\n    return str(list(ask(question, stream=True)))")
-    provider.handler = lambda body: stream({"choices": []}, {"error": {"message": "Overloaded"}})
+    provider.handler = lambda body: stream({"choices": []}, last)
     got = run("--set", "model.max_retries=0")
-    assert got.code == 2 and "Overloaded" in got.err
+    assert got.code == 2 and said in got.err
 
 
 def test_embeddings_are_charged(agent, scores, provider):
@@ -142,3 +145,20 @@ def answer(question, llm):
     scores("--limit", 1)
     url, *codes = json.loads(Path("seen.json").read_text())
     assert url.startswith("http://127.0.0.1:") and codes == [401, 404] and not provider.requests
+
+
+@pytest.mark.parametrize("client", ["openai.AsyncOpenAI()", "openai.AsyncOpenAI(**llm)"])
+def test_streams_that_are_opened_together_do_not_wait_for_each_other(
+    agent, scores, provider, client
+):
+    agent(f"""
+import asyncio, openai
+async def answer(question, llm):
+    asked = {{"model": "gpt-6-luna", "messages": [], "stream": True}}
+    create = {client}.chat.completions.create
+    streams = await asyncio.gather(*(create(**asked) for _ in range(8)))
+    return str([len([part async for part in stream]) for stream in streams])
+""")
+    provider.handler = chat
+    got = scores("--limit", 1, "--max-usd", 0.005, "--set", "budget.max_seconds=20").iloc[0]
+    assert (got.status, got.model_calls, got.tokens) == ("done", 8, 8 * 120)

@@ -2,11 +2,13 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.evals.arms.gateway.conftest import copy_the_hits
+from tests.evals.gate.project.files import commit
 from tests.support.openai_server import error
 
 PROGRAM = """
@@ -147,9 +149,45 @@ def test_a_baseline_may_name_only_the_projects_own_code(agent, gate, source, tmp
         ("exit 75", 2, "is down"),
         ("no-such-program", 2, "cannot be run"),
         ("sleep 60", 0, "timed out"),
+        ("sleep 60 & echo 'The fee of Alder is 2.9%.'", 0, "0.333"),
     ],
 )
 def test_a_programs_faults(run, command, code, said):
     limits = ("--set", "model.max_retries=0", "--set", "budget.max_seconds=1", "--limit", 1)
     got = run(*limits, arm=f"cmd:{command}")
     assert got.code == code and said in got.out + got.err
+
+
+@pytest.mark.parametrize(
+    "client", ["OpenAI(base_url=f'{client.base_url}other')", "OpenAI(timeout=0.01, max_retries=0)"]
+)
+def test_a_change_to_the_client_is_not_replayed_over(agent, gate, provider, client):
+    provider.handler = lambda body: replace(copy_the_hits(body), delay=0.05)
+    gate()
+    agent(f"client = {client}")
+    got = gate("--set", "model.max_retries=0")
+    assert got.code == 3 and not got.json["model_calls"]["replayed"]
+
+
+def test_a_fork_whose_server_wants_a_key_is_inconclusive(agent, gate, provider, monkeypatch):
+    gate()
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    provider.handler = lambda body: error(401)
+    Path("prompt.txt").write_text("Be terse.")
+    got = gate()
+    assert got.code == 3 and "key is not set" in got.why
+
+
+@pytest.mark.parametrize("arm", ["program"], indirect=True)
+def test_an_edit_to_a_programs_prompt_during_the_run_stops_it(arm, run, provider):
+    prompt = Path("prompt.txt").resolve()
+    provider.handler = lambda body: prompt.write_text("Be terse.") and copy_the_hits(body)
+    assert "prompt.txt changed during the run" in run("--concurrency", 1, arm=arm).err
+
+
+def test_a_prompt_that_git_lacks_stays_out_of_the_baseline(arm, gate):
+    Path(".gitignore").write_text("prompt.txt")
+    commit()
+    assert gate(arm=arm).json["model_calls"]["live"] == 0
+    assert not Path("baseline/recording.jsonl.xz").exists()
+    assert "Cite each one" not in Path("baseline/agent-files.json").read_text()

@@ -114,3 +114,12 @@ def test_history_shows_runs_in_order_with_their_commits(project, cli):
     assert before["estimate"] == 1 and after["low"] < after["estimate"] < after["high"] < 0.5
     assert first[:7] in cli("history", "runs").out
     assert Path("runs/history.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["alderbeck.md", "alderbeck-2027.md"])
+def test_a_fact_that_changed_with_its_document_cannot_lower_the_baseline(project, name):
+    edit("questions.csv", "opened in 1987", "opened in 1988")
+    edit("documents/alderbeck.md", "1987", "1988")
+    Path("documents/alderbeck.md").rename(f"documents/{name}")
+    got = gate()
+    assert counts(got) == (39, 1, 1, 0) and got.check("fact_recall")["baseline"] == 1
