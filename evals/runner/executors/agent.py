@@ -25,6 +25,7 @@ from evals.runs.answer import AgentAnswer, BadReply
 from evals.runs.recording import read_tapes
 from research_system import FatalError, InputError
 from research_system.masking import mask, mask_message
+from research_system.models.catalog import listing_of
 from research_system.recording.tape import Unrecorded
 from research_system.text import encodable, one_line
 from research_system.tools.corpus import Corpus
@@ -42,7 +43,9 @@ class AgentExecutor(Executor):
         self._tapes = read_tapes(run.recordings)
         self._served: ServedModels = {}
         if agent.info.kind != "reports":
+            # Now, or the first tasks would be timed with the index and the table of prices.
             self._corpus.prepare()
+            listing_of(self._config.model.name)
 
     async def execute(self, sample: ActiveSample) -> None:
         """Only an agent that was not reached is asked again: a crash gets no second chance."""
@@ -108,7 +111,7 @@ async def _asked(agent: Agent, job: AgentRequest) -> AgentAnswer:
     ended: list[asyncio.Future[Any]] = [asking, asyncio.wrap_future(meter.stop)]
     try:
         await asyncio.wait(ended, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
-        seconds = time.monotonic() - began
+        seconds, silence = time.monotonic() - began, meter.silence
     finally:
         is_cut_off = asking.cancel()
         await meter.close(cut_off=is_cut_off)
@@ -117,6 +120,8 @@ async def _asked(agent: Agent, job: AgentRequest) -> AgentAnswer:
     # What the agent raised is then only the echo of a refusal.
     if fault := meter.fault or (None if is_cut_off or meter.hit_cap else error):
         raise fault
+    if is_cut_off and silence > limit / 2:
+        raise Down(f"its model's provider gave no reply for {silence:.0f} s")
     if meter.broken:
         raise Down(f"a reply broke off. {next(iter(meter.broken.values()))}")
     answer = AgentAnswer(status="failed") if is_cut_off or error else asking.result()
