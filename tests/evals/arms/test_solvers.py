@@ -7,7 +7,6 @@ import pytest
 
 from evals.runner.logs import read_log
 from evals.runs import load_run
-from tests.evals.arms.conftest import DOCS
 from tests.support.openai_server import OpenAIServer, completion, error
 
 REPORT = "The fee of Alder is 2.9% [1].\n\n[1] https://alder.example/"
@@ -20,8 +19,8 @@ def researching(body):
     if seen < 2:
         calls = [("search", {"query": "Oslo"}), ("fetch", {"url": "https://alder.example/"})]
         return completion(calls=[calls[seen]])
-    if last := offered & {"final_answer", "submit"}:
-        return completion(calls=[(last.pop(), {"answer": REPORT})])
+    if "submit" in offered:
+        return completion(calls=[("submit", {"answer": REPORT})])
     return completion(REPORT)
 
 
@@ -97,19 +96,3 @@ def test_a_solver_sees_no_checklist_kind_or_id_but_the_log_has_them(run, write):
     assert not any(secret in report.markdown for secret in ("broad", "2.9%", "checklist", "suite"))
     _, [sample] = read_log(next(Path("run/logs").glob("*.eval")))
     assert (sample.id, sample.metadata["kind"]) == ("broad", "broad")
-
-
-def test_smolagents_runs_beside_the_pipeline_on_our_tools(cli, suite, server, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    monkeypatch.setenv("OPENAI_API_KEY", "none")
-    peer = f"{DOCS}/examples/smolagents_arm.py:answer"
-    scope = ("--suite", suite, "--repeats", 1, "--limit", 2, "--out", "c", "--json")
-    summary = cli("compare", "--arm", "single", "--arm", peer, *scope).json
-    scores = load_run("c/smolagents_arm").scores
-    assert scores.fact_recall.tolist() == pytest.approx([1 / 3, 1 / 2])
-    assert scores.citation_precision.tolist() == [1, 1] and scores.fetches.tolist() == [1, 1]
-    assert scores.usd.tolist() == pytest.approx([3 * (100 * 0.1 + 20 * 0.5) / 1e6] * 2)
-    # The embedded model's prices are nominal, and must not be set against real ones.
-    assert summary["verdicts"]["overall"]["cost_ratio"] is None
-    assert list(summary["diagnosis"]) == ["single", "smolagents_arm", "difference"]
-    assert "Single against smolagents" in Path("c/report.md").read_text()
