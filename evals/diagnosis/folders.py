@@ -1,6 +1,8 @@
 """Diagnosing run folders, on the pages that they were made with."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from evals.diagnosis.difference import StageDifference, stage_difference
@@ -59,10 +61,13 @@ def find_corpus(folder: Path, manifest: Manifest, suite: str | Path | None = Non
     places = [str(suite), own] if suite else [own]
     if suite and not _is_there(str(suite)):
         raise InputError(f"{suite}: no such suite or corpus.")
-    for place in filter(_is_there, places):
-        corpus = load_suite(place).corpus if place in BUNDLED else _load(place)
-        if corpus and corpus.hash == manifest.suite.corpus_hash:
-            return corpus
+    # The run names its suite as it was typed, in a folder that is usually above its own.
+    above = (parent / own for parent in folder.resolve().parents)
+    for place in chain(filter(_is_there, places), map(str, filter(_is_suite, above))):
+        with suppress(InputError):
+            corpus = load_suite(place).corpus if place in BUNDLED else _load(place)
+            if corpus and corpus.hash == manifest.suite.corpus_hash:
+                return corpus
     cause = "has other pages than the run had" if _is_there(places[0]) else "is not there"
     raise InputError(
         f"{folder}: {places[0]} {cause}; name the suite or corpus of the run with --suite."
@@ -99,5 +104,8 @@ def _is_there(place: str) -> bool:
 
 def _load(place: str) -> Corpus:
     path = Path(place).expanduser()
-    is_suite = path.is_dir() and any(p.stem.lower() == "questions" for p in path.iterdir())
-    return load_corpus((find_pages(path) if is_suite else None) or path, warn=False)
+    return load_corpus((find_pages(path) if _is_suite(path) else None) or path, warn=False)
+
+
+def _is_suite(path: Path) -> bool:
+    return any(file.stem.lower() == "questions" for file in path.glob("*.*"))

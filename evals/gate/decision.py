@@ -279,6 +279,8 @@ def _reason(
     most = f"may be as large as {measure.bound(confidence):.3g}"
     if outcome == "block":
         return f"{moved}, and not by chance (p = {p:.2g}). The loss {most}, past {margin}."
+    if outcome == "inconclusive" and measure.bound(confidence) <= measure.margin + TINY:
+        return f"{moved}, but there are too few questions to rule out a loss past {margin}."
     if outcome == "inconclusive":
         return f"{moved}, but the true loss {most}, past {margin}."
     real = " The loss is real, but small enough to ship." if (p or 1) <= alpha else ""

@@ -82,10 +82,11 @@ def _httpx(httpx: Any) -> None:
             self._sent, self._ticket, self._chunks = sent, ticket, chunks
 
         def __iter__(self) -> Iterator[bytes]:
-            return iter(self._chunks)
+            yield from self._chunks
 
-        def __aiter__(self) -> AsyncIterator[bytes]:
-            return aiter(self._chunks)
+        async def __aiter__(self) -> AsyncIterator[bytes]:
+            async for chunk in self._chunks:
+                yield chunk
 
         def close(self) -> None:
             self._ticket.end()

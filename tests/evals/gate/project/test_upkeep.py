@@ -123,3 +123,9 @@ def test_a_fact_that_changed_with_its_document_cannot_lower_the_baseline(project
     Path("documents/alderbeck.md").rename(f"documents/{name}")
     got = gate()
     assert counts(got) == (39, 1, 1, 0) and got.check("fact_recall")["baseline"] == 1
+
+
+def test_a_run_is_diagnosed_from_another_folder(project, cli, monkeypatch):
+    Path("notebooks").mkdir()
+    monkeypatch.chdir("notebooks")
+    assert cli("diagnose", "../runs/main", "--json").json["judged"] == 64
