@@ -5,8 +5,6 @@ import re
 import sys
 import time
 
-from research_system.masking import mask, mask_message
-
 # Text from pages and models must not be able to drive the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -14,7 +12,7 @@ _QUIET_SECONDS = 3
 
 
 def show(text: str) -> None:
-    print(_CONTROL.sub("", mask(text)))
+    print(_CONTROL.sub("", text))
 
 
 def show_json(value: object) -> None:
@@ -22,6 +20,9 @@ def show_json(value: object) -> None:
 
 
 def tell(text: str) -> None:
+    # Python callers have no masked stream. Imported here, to keep `research --help` quick.
+    from research_system.masking import mask_message
+
     print(_CONTROL.sub("", mask_message(text)), file=sys.stderr, flush=True)
 
 

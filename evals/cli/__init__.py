@@ -91,18 +91,17 @@ def _before_any_command(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
+    from research_system.masking import MaskedStream
     from research_system.settings import load_env
 
+    # They stay in place, for the traceback of an error that nothing catches.
+    sys.stdout = MaskedStream(sys.stdout, messages=False)
+    sys.stderr = MaskedStream(sys.stderr, messages=True)
     load_env()
 
 
 def main() -> None:
-    from research_system.masking import MaskedStream
-
     sys.unraisablehook = _keep_ctrl_c
-    # They stay in place, for the traceback of an error that nothing catches.
-    sys.stdout = MaskedStream(sys.stdout, messages=False)
-    sys.stderr = MaskedStream(sys.stderr, messages=True)
     try:
         app(prog_name="research")
     except Exception as error:
