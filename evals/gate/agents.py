@@ -36,6 +36,7 @@ _OF_A_SOLVER = re.compile(
     r"|timeout_seconds|max_retries)"
 )
 _CAP = "budget.max_usd"
+_INSTANT_SECONDS = 1.0
 
 
 class _AgentChange(Change):
@@ -142,6 +143,8 @@ def unknown(old: Run, new: Run) -> dict[str, str]:
             why["usd"] = "the baseline's is the agent's own figure, and this one is measured"
         if any(_is_untimed(run) for run in (old, new) if run.manifest.agent):
             why |= dict.fromkeys(CLOCKED, "an agent's replayed calls take no time")
+        elif _has(new, "seconds") and new.scores["seconds"].quantile(0.95) < _INSTANT_SECONDS:
+            why |= dict.fromkeys(CLOCKED, "times of under a second measure only the machine's load")
         if not _has(new, "quotes"):
             why["quotes_in_source"] = f"{agent.name} offers no quotes"
         if agent.kind == "reports":

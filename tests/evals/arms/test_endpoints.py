@@ -8,6 +8,7 @@ from aiohttp import web
 
 from evals.runs import load_run
 from tests.evals.arms.conftest import serving
+from tests.evals.arms.gateway.test_secrets import everything_in
 
 FEE = "The fee of Birch is 1.4%."
 
@@ -53,8 +54,7 @@ def test_a_request_holds_the_key_and_a_token_for_its_task_alone(run, monkeypatch
         "llm",
     }
     assert "HTTP 500: bad Bearer [key]" in done.out
-    files = (path for path in Path("run").iterdir() if path.is_file())
-    assert not any("key-of-the-agent" in path.read_text() for path in files)
+    assert not any("key-of-the-agent" in text for text in everything_in("run"))
 
 
 def test_a_busy_endpoint_is_asked_again_and_a_crash_is_not(run):

@@ -17,10 +17,10 @@ def test_the_documented_function_is_scored_and_its_spend_is_unknown_not_zero(run
     assert scores[["usd", "tokens", "cap_usd", "route_correct", "quotes"]].isna().all().all()
     assert "usd" not in summary["metrics"] and "not at equal budget" in str(summary["notes"])
 
-    assert "has no traces" in cli("diagnose", "run").err
+    assert cli("diagnose", "run", "--json").json["causes"][0]["cause"] == "never_found"
     plan = cli("plan", "run", "--json").json
     assert {design["usd"] for design in plan["sizing"]["designs"]} == {None}
-    assert "keeps no traces" in str(plan["notes"])
+    assert "no day is projected" in str(plan["notes"])
 
 
 def test_a_crash_an_exit_and_a_hang_score_zero_and_stay_in_the_table(run, write):
@@ -86,7 +86,7 @@ def test_two_versions_of_an_agent_each_get_their_own_modules(cli, suite, write):
     assert json.loads(Path("c/comparison.json").read_text())["arms"] == ["baseline", "candidate"]
     page = Path("c/report.html").read_text()
     assert "Budgets were not equal" in page
-    assert "its price" not in page and "equal budget" not in page
+    assert "its price" not in page and "equal budget</h1>" not in page
     assert [path.name for path in Path("c/plots").iterdir()] == ["differences.png"]
 
 

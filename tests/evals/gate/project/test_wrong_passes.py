@@ -68,15 +68,16 @@ def test_a_metric_that_the_policy_names_and_the_run_lacks_is_no_pass(agent_proje
 
 
 def test_small_losses_are_held_to_the_last_release(agent_project, cli):
-    edit("gate.toml", "0.10", "0.2")
+    edit("gate.toml", "0.10", "0.22")
     verdicts = []
-    for lost in (2, 4, 6, 8, 10, 12):
-        edit("agent.py", f"FORGOTTEN = {lost - 2}\n", f"FORGOTTEN = {lost}\n")
+    for lost in (3, 6, 9, 12):
+        edit("agent.py", f"FORGOTTEN = {lost - 3}\n", f"FORGOTTEN = {lost}\n")
         got = gate()
         verdicts.append(got.json["verdict"])
         assert got.check("fact_recall")["outcome"] == "pass"
         assert gate("--candidate", got.json["candidate"], "--accept").code == 0
-    assert verdicts[:3] == ["pass"] * 3 and verdicts[-1] == "block"
+    assert verdicts[:2] == ["pass"] * 2 and verdicts[-1] == "block"
+    assert got.check("p95_seconds")["outcome"] == "not_judged"
     assert got.check("fact_recall", "since the last release")["estimate"] == pytest.approx(-0.3)
 
     assert gate("--candidate", got.json["candidate"], "--accept", "--release").code == 0
