@@ -40,10 +40,12 @@ def main() -> None:
         here = Path(name)
         (here / "synthesize.md").write_text(Prompts()["synthesize"] + "\n\nBe brief.")
         same = gate("none", here / "a", full)
-        gate("threshold 3 to 4", here / "b", full, "--set", "triage.min_subquestions=4")
+        routed = gate("threshold 3 to 4", here / "b", full, "--set", "triage.min_subquestions=4")
         edit = gate("synthesis prompt", here / "c", full, "--set", f"prompts={here}")
         gate("no time for workers", here / "d", full, "--set", "workers.max_seconds=0.000001")
-        new = load_run(here / "b").scores
+        new = load_run(routed["candidate"]).scores
+    # The first stage may have settled it, with fewer repeats.
+    old = new[["question_id", "repeat"]].merge(old)
     live, moved = new.model_calls > new.model_calls_replayed, new.triage_route != old.triage_route
     print(f"\nThreshold: {live.sum()} tasks made a live call, and {moved.sum()} were re-routed.")
     tapes = read_tapes([BASELINE / "recording.jsonl.xz"]).values()
