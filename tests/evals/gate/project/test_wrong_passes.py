@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from evals.labels.sample import open_sample
+from evals.labels.store import Labeller, add_labels
+from evals.runs import load_runs
 from tests.evals.gate.project.files import append, edit, gate
 
 ONE_STEP = "\n[single]\nmax_steps = 1\n"
@@ -93,3 +96,14 @@ def test_a_guard_that_fell_by_chance_is_not_called_a_pass(agent_project):
     assert broad["estimate"] < -broad["margin"] and broad["outcome"] == "not_shown_worse"
     shares = [c for c in got.json["checks"] if c["metric"] in ("fact_recall", "citation_precision")]
     assert all(0 <= check["baseline"] + check["bound"] <= 1 for check in shares)
+
+
+def test_a_release_says_what_size_of_loss_its_labels_would_miss(agent_project):
+    candidate = gate().json["candidate"]
+    for folder in map(Path, ("runs/main", candidate)):
+        sample = open_sample(folder, load_runs(folder))
+        labels = {item.id: at >= 5 for at, item in enumerate(sample.items)}
+        add_labels(sample, Labeller("test", "person"), labels)
+    assert gate("--candidate", "runs/main", "--accept").code == 0
+    notes = gate("--candidate", candidate, "--release").json["notes"]
+    assert any("would block a loss of 0." in note and "miss a smaller" in note for note in notes)
