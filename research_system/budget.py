@@ -88,6 +88,11 @@ class Price:
         """The cost where the cache has none of the input, and all of it is written there."""
         return self.of(Usage(input_tokens, output_tokens, cache_write_tokens=input_tokens))
 
+    def output_within(self, left: Amount, input_tokens: int) -> int:
+        """How many tokens of output `left` pays for, in a request of that length."""
+        each = self.at(input_tokens).of(Usage(0, 1)).picodollars
+        return min(left.tokens, left.picodollars // each if each else left.tokens)
+
     def to_dict(self) -> dict[str, float]:
         """As a manifest keeps it."""
         own = {"input": self.input, "output": self.output, "cached_input": self.cached_input}

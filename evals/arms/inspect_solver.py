@@ -29,8 +29,7 @@ from research_system import Config, FatalError, InputError
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.masking import remember
-from research_system.models.catalog import open_endpoint
-from research_system.models.extractive import ExtractiveModel
+from research_system.models.catalog import describe_endpoint
 
 _tools: ContextVar[Tools] = ContextVar("tools")
 
@@ -171,8 +170,7 @@ def price_of(model: ModelConfig) -> Price | None:
     if model.name == EMBEDDED_MODEL:
         return None
     try:
-        # With a transport given, no key is asked for. Nothing is called.
-        return open_endpoint(model, "model", ExtractiveModel()).price
+        return describe_endpoint(model).price
     except InputError:
         if model.input_price is None and model.output_price is None:
             return None

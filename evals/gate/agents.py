@@ -59,23 +59,26 @@ def unfinished(run: PlannedRun, *, named: bool) -> PlannedRun:
 
 def seen(run: Run) -> bool:
     """Whether the gate would have seen a change: in the agent's files, or in its requests."""
-    calls, agent = ModelCalls.of(run.scores), run.manifest.agent
-    return agent is None or bool(agent.hash) or bool(calls.replayed and not calls.live)
+    agent = run.manifest.agent
+    return agent is None or bool(agent.hash) or ModelCalls.of(run.scores).all_replayed
 
 
 def changed_files(baseline: Path, candidate: Path) -> list[Change]:
     """Of the files that the candidate read. It may not have come to read all of the baseline's."""
     old, new = read_agent_files(baseline), read_agent_files(candidate)
+    if old is None or not new:
+        return []
+    agent = load_manifest(candidate).agent
     found: list[Change] = []
-    for name, now in new.items() if old is not None and new else ():
-        was = (old or {}).get(name)
+    for name, now in new.items():
+        was = old.get(name)
         if was and was.hash != now.hash:
             lines: list[str] = []
             if was.text is not None and now.text is not None:
                 sides = was.text.splitlines(), now.text.splitlines()
                 lines = list(unified_diff(*sides, lineterm="", n=1))[2:]
             found.append(FileChange("file", name, was.hash, now.hash, "\n".join(lines)))
-        elif not was and (agent := load_manifest(candidate).agent) and agent.kind != "command":
+        elif not was and agent and agent.kind != "command":
             found.append(FileChange("file", name, None, now.hash))
     return found
 
@@ -179,7 +182,6 @@ def notes(old: Run, new: Run) -> Iterator[str]:
     yield from agent_notes(new, "the candidate")
     if (agent := new.manifest.agent) is None or agent.kind == "reports":
         return
-    calls = ModelCalls.of(new.scores)
     if agent.kind == "endpoint":
         yield f"The gate cannot see what is deployed at {agent.name}, or whether that changed."
     else:
@@ -190,5 +192,5 @@ def notes(old: Run, new: Run) -> Iterator[str]:
         )
         if old.manifest.agent and not old.manifest.agent.folder:
             yield "The baseline lists no files, so of those only a change to Python code is seen."
-    if calls.replayed and not calls.live:
+    if ModelCalls.of(new.scores).all_replayed:
         yield "Each request to a model is the same as one of the baseline's."

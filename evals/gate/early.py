@@ -74,8 +74,7 @@ class LossMonitor:
         scores = pd.DataFrame(rows)
         pair, is_whole = self._paired(scores)
         # Where every call is replayed, the other repeats are free.
-        calls = ModelCalls.of(scores)
-        if pair is None or not is_whole or (calls.replayed and not calls.live):
+        if pair is None or not is_whole or ModelCalls.of(scores).all_replayed:
             return False
         checks = PolicyChecks(pair, self._rules, self._scales.factors, 0, CLOCKED, design="first")
         self.first_stage_settled = extension.is_settled(checks)

@@ -5,7 +5,7 @@ from pathlib import Path
 from evals.gate.record import OpenedRun
 from evals.runs.agent_files import AgentFile, read_agent_files
 from evals.runs.external import used_tools
-from evals.runs.git import git, root_of
+from evals.runs.git import root_of, tracked_files
 from evals.runs.traces import has_traces, read_traces
 from evals.suites.catalog import BUNDLED
 from evals.suites.folder import find_pages, open_folder
@@ -64,7 +64,7 @@ def _untracked(candidate: OpenedRun, root: Path | None) -> list[str]:
     agent = candidate.run.manifest.agent
     if not (root and agent and agent.folder):
         return []
-    tracked = {root / name for name in (git(root, "ls-files", "-z") or "").split("\0")}
+    tracked = tracked_files(root)
     home = candidate.folder / agent.folder
     names = read_agent_files(candidate.folder) or ()
     return [name for name in names if (home / name).resolve() not in tracked]
@@ -73,8 +73,7 @@ def _untracked(candidate: OpenedRun, root: Path | None) -> list[str]:
 def _is_tracked(path: Path, root: Path) -> bool:
     if not path.is_relative_to(root):
         return False
-    listed = git(root, "--literal-pathspecs", "ls-files", "-z", "--", str(path)) or ""
-    tracked = {root / name for name in listed.split("\0")}
+    tracked = tracked_files(root, path)
     files = path.rglob("*") if path.is_dir() else [path]
     # Git keeps only a link's target's name, and hidden files are no documents.
     return all(

@@ -24,7 +24,7 @@ from evals.gate.untested_changes import unexercised
 from evals.gate.upkeep import aligned_baseline
 from evals.labels.tasks import SUPPORT, TASKS
 from evals.runner.evaluation import Unfinished
-from evals.runs import Run, recording
+from evals.runs import recording
 from evals.runs.external import departure_note, spend_known
 from evals.runs.overview import origin
 from evals.runs.recording import ModelCalls
@@ -297,14 +297,11 @@ def _notes(
         yield "The baseline and the candidate are one folder."
     if manifest.stage == "triage" and any(change.kind == "code" for change in changed):
         yield "The runs stopped after triage, so they say nothing of the code of later steps."
-    elif any(c.kind == "code" for c in changed) and _never_called(candidate.run):
+    elif (
+        any(c.kind == "code" for c in changed) and ModelCalls.of(candidate.run.scores).all_replayed
+    ):
         yield "Every call was replayed, so the run says nothing of the code that calls a provider."
     if unsettled and not manifest.agent and not any(change.name == "seed" for change in changed):
         yield "Both runs have the same seed for each repeat, so running again adds little evidence."
     yield from agents.notes(baseline.run, candidate.run)
     yield from origin(manifest)
-
-
-def _never_called(run: Run) -> bool:
-    calls = ModelCalls.of(run.scores)
-    return bool(calls.replayed) and not calls.live

@@ -12,8 +12,7 @@ from evals.runs.folder import load_manifest
 from evals.runs.traces import read_traces
 from research_system import InputError
 from research_system.budget import Price, Usage
-from research_system.models.catalog import open_endpoint
-from research_system.models.extractive import ExtractiveModel
+from research_system.models.catalog import describe_endpoint
 from research_system.settings import Settings, build_config
 
 
@@ -42,7 +41,7 @@ def _price(settings: Settings) -> Price | None:
                 " can vary its model's name and prices."
             )
     model = build_config(settings).model
-    return open_endpoint(model, "model", ExtractiveModel()).price if settings else None
+    return describe_endpoint(model).price if settings else None
 
 
 def _usage(answer: AgentAnswer, price: Price | None, traffic: Traffic) -> ReportUsage:
@@ -54,7 +53,8 @@ def _usage(answer: AgentAnswer, price: Price | None, traffic: Traffic) -> Report
     usd = answer.usd if answer.usd is not None else 0.0 if answer.status == "crashed" else math.nan
     if price:
         writing = [span for span in spans if span.name != "embeddings"]
-        usd = sum(span.usd for span in answer.trace if span not in writing)
+        others = (s for s in answer.trace if s.kind != "model" or s.name == "embeddings")
+        usd = sum(span.usd for span in others)
         usd += sum(price.of(calls[span.span_id]).usd for span in writing)
     output = sum(call.output_tokens for call in calls.values())
     seconds = math.nan if answer.seconds is None else answer.seconds

@@ -15,8 +15,7 @@ from evals.runs.traces import read_traces
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, ROLES, Config
 from research_system.errors import InputError
-from research_system.models.catalog import open_endpoint
-from research_system.models.extractive import ExtractiveModel
+from research_system.models.catalog import describe_endpoint
 from research_system.settings import Settings, build_config, flatten
 
 _LIMITS = ("single.max_steps", "workers.max_steps", "agent.context_share", "budget.max_usd")
@@ -83,10 +82,7 @@ class Pilot:
         prices, speeds, contexts = {}, {}, {}
         for role in ROLES:
             model, section = config.model_for(role), f"roles.{role}"
-            # With a transport given, no key is asked for. Nothing is called.
-            endpoint = open_endpoint(
-                model, section if role in config.roles else "model", ExtractiveModel()
-            )
+            endpoint = describe_endpoint(model, section if role in config.roles else "model")
             same = model == old.model_for(role)
             paid = self.manifest.prices[role]
             was = Price(

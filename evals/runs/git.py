@@ -21,3 +21,8 @@ def commit_of(folder: Path) -> str | None:
 def root_of(folder: Path) -> Path | None:
     root = git(folder, "rev-parse", "--show-toplevel")
     return Path(root).resolve() if root else None
+
+
+def tracked_files(root: Path, under: Path | None = None) -> set[Path]:
+    listed = git(root, "--literal-pathspecs", "ls-files", "-z", "--", str(under or root)) or ""
+    return {root / name for name in listed.split("\0")}

@@ -38,6 +38,11 @@ class ModelCalls:
         )
         return cls(made - replayed, replayed)
 
+    @property
+    def all_replayed(self) -> bool:
+        """False where no call was seen."""
+        return bool(self.replayed) and not self.live
+
 
 def find_recording(path: Path) -> Path:
     """The file itself, or the one in a run folder."""

@@ -109,7 +109,7 @@ def align(
         if not answers:
             why = f"the judge is now {new.judge.name} {new.judge.version}" * new_judge
             raise NoText(f"{folder} must be graded again, as {why or 'facts have changed'}")
-        gone = (was.documents or {}).keys() - (now.documents or was.documents or {}).keys()
+        gone = _removed_documents(was, now)
         citing = {key for key, a in answers.items() if _cites(a.markdown, changed, gone)}
         # The baseline would lose a fact that was true when it ran, and that could hide a real loss.
         if outdated := {id for id, _ in citing if id in edited and id in was.checklists}:
@@ -226,12 +226,17 @@ def _changed_documents(was: Contents, today: Yardstick) -> list[str]:
     return [url for url in pages if before.get(digest(url)) != now.get(digest(url))]
 
 
+def _removed_documents(was: Contents, now: Contents) -> set[str]:
+    """The hashes of their URLs. Empty where that is not known."""
+    return (was.documents or {}).keys() - (now.documents or was.documents or {}).keys()
+
+
 def _document_notes(
     old: Manifest, was: Contents, today: Yardstick, changed: list[str]
 ) -> Iterator[str]:
     if old.suite.corpus_hash == today.manifest.suite.corpus_hash:
         return
-    gone = (was.documents or {}).keys() - (today.contents.documents or was.documents or {}).keys()
+    gone = _removed_documents(was, today.contents)
     parts = [f"{_listed(changed)} new or edited"] * bool(changed)
     parts += [f"{count(len(gone), 'document')} removed"] * bool(gone)
     which = "; ".join(parts) or "it is not known which"

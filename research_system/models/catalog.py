@@ -122,6 +122,11 @@ def open_endpoint(config: ModelConfig, section: str, model: Model | None = None)
     return Endpoint(model, config, price, context, thinking, budget, listed.output, unsent)
 
 
+def describe_endpoint(config: ModelConfig, section: str = "model") -> Endpoint:
+    """A model's price and limits. It asks for no key, and cannot be called."""
+    return open_endpoint(config, section, _Unreachable())
+
+
 def listing_of(name: str) -> "Listing":
     """What LiteLLM's own table says of a model."""
     # Importing LiteLLM takes seconds, so only those who use it wait.

@@ -119,13 +119,9 @@ class Estimator:
         """How many tokens of output the share is likely to pay for, and the cap at worst."""
         price = endpoint.price
         likely = price.of(Usage(sent.likely, 0, sent.cached, cache_write_tokens=sent.likely))
-        each = price.at(sent.most).of(Usage(0, 1)).picodollars
         lefts = ledger.left - likely, ledger.reservable - price.worst(sent.most, 0)
         usual, worst = (
-            -1
-            if left.picodollars < 0
-            else min(left.tokens, left.picodollars // each if each else left.tokens)
-            for left in lefts
+            -1 if left.picodollars < 0 else price.output_within(left, sent.most) for left in lefts
         )
         return usual, worst
 

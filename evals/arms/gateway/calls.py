@@ -158,9 +158,7 @@ class _ModelCall:
             raise BudgetExhausted
         if endpoint is None or request.api == "embeddings":
             return None, 0
-        each = price.at(most_input).of(Usage(0, 1)).picodollars
-        tokens = min(left.tokens, left.picodollars // each if each else left.tokens)
-        affordable = tokens // request.replies
+        affordable = price.output_within(left, most_input) // request.replies
         wanted = request.limit or endpoint.longest_reply or endpoint.context_tokens
         if affordable >= wanted:
             return None, wanted

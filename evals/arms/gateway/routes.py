@@ -15,8 +15,7 @@ from research_system import InputError
 from research_system.config import EMBEDDED_MODEL, ModelConfig
 from research_system.files import digest
 from research_system.masking import mask, remember, remember_in
-from research_system.models.catalog import Endpoint, listing_of, open_endpoint
-from research_system.models.extractive import ExtractiveModel
+from research_system.models.catalog import Endpoint, describe_endpoint, listing_of
 
 STAND_IN = "not-set"
 """In place of a key that is not set, since a client cannot be made without one."""
@@ -154,6 +153,5 @@ def _listed(name: str, host: str, family: str) -> str:
 @cache
 def _opened(model: ModelConfig) -> Endpoint | None:
     with suppress(InputError):
-        # With a transport given, no key is asked for.
-        return open_endpoint(model, "model", ExtractiveModel())
+        return describe_endpoint(model)
     return None
