@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from evals.reading import cues
@@ -31,7 +32,7 @@ def read_report(markdown: str, *, question: str = "") -> ReadReport:
     >>> read_report("Tea is hot [1].\\n\\n[1] Tea: https://tea.example").claims[0].urls
     ('https://tea.example',)
     """
-    blocks = list(read_blocks(markdown))
+    blocks = _blocks_of(markdown)
     reader = _Reader(question, blocks)
     # Whether "(Doe, 2020)" or "(1)" cites is known only when the reference list has been read.
     if cite := reader.unmarked_style():
@@ -40,6 +41,12 @@ def read_report(markdown: str, *, question: str = "") -> ReadReport:
         ]
         reader = _Reader(question, cited)
     return ReadReport(tuple(reader.resolved()), tuple(reader.gaps), question)
+
+
+@lru_cache(maxsize=16)
+def _blocks_of(markdown: str) -> tuple[MarkdownBlock, ...]:
+    """Parse a report once, though each scorer reads it."""
+    return tuple(read_blocks(markdown))
 
 
 class _Heading(NamedTuple):

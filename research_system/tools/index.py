@@ -43,7 +43,7 @@ class Index:
         for asked in wanted:
             if (number := self.vocabulary.get(asked)) is not None:
                 part = slice(self.starts[number], self.starts[number + 1])
-                np.add.at(scores, self.passages[part], self.weights[part])
+                scores[self.passages[part]] += self.weights[part]
         firsts = self.first_passages
         by_page = np.maximum.reduceat(scores, firsts)[:-1]
         usable = (by_page > 0) & (firsts[:-1] < firsts[1:])
