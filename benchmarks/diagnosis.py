@@ -40,6 +40,7 @@ from research_system.pipeline.task import Resources, Task
 from research_system.prompts import Prompts
 from research_system.tools.corpus import Corpus, Hit
 from research_system.tools.page import Page
+from research_system.tools.passages import Passage
 
 Edit = Callable[[Json], None]
 
@@ -166,17 +167,17 @@ def _drop_checks(said: Json) -> None:
 
 
 class _PartlyIndexed(Corpus):
-    def search(self, query: str, limit: int) -> list[Hit]:
-        hits = super().search(query, 4 * limit)
+    def search(self, query: str, limit: int, *more: Any) -> list[Hit]:
+        hits = super().search(query, 4 * limit, *more)
         return [hit for hit in hits if not _hit(hit.page.url, 3)][:limit]
 
 
 class _WrongPassages(Corpus):
     """Search finds the pages, and shows nothing of them."""
 
-    def search(self, query: str, limit: int) -> list[Hit]:
-        hits = super().search(query, limit)
-        return [Hit(hit.page, hit.page.text.split()[0]) for hit in hits]
+    def search(self, query: str, limit: int, *more: Any) -> list[Hit]:
+        hits = super().search(query, limit, *more)
+        return [Hit(hit.page, [Passage(hit.page.text.split()[0], ())]) for hit in hits]
 
 
 def _edit_sources(

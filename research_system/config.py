@@ -30,6 +30,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 # Strict, or `max_steps = true` would mean 1.
 Count = Annotated[int, Field(ge=1, strict=True)]
 Tries = Annotated[int, Field(ge=0, le=10, strict=True)]
+Switch = Annotated[bool, Field(strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 UsdPerMillion = Annotated[float, Field(ge=0, strict=True)]
@@ -180,6 +181,13 @@ class WorkersConfig(_Section):
 class ToolsConfig(_Section):
     hits: Count = 5
     result_tokens: Annotated[int, Field(ge=200)] = 2_000
+    passages: Count = 3
+    embeddings: Annotated[str, Field(min_length=1)] | None = None
+    """A sentence-transformers model, by name or folder. Any turns dense retrieval on."""
+    find: Switch = True
+    code: Switch = True
+    code_seconds: Positive = 2.0
+    code_megabytes: Count = 64
 
 
 class WebConfig(_Section):
@@ -192,14 +200,15 @@ class WebConfig(_Section):
     fetch_seconds: Positive = 15.0
     max_bytes: Count = 10_000_000
     max_redirects: Tries = 5
-    robots: Annotated[bool, Field(strict=True)] = True
+    robots: Switch = True
     user_agent: str = Field("research-system", pattern=r"^[!-~][ -~]*$")
     allow: Annotated[NameList, AfterValidator(_hosts_or_networks)] = ()
 
 
 class ReportConfig(_Section):
-    max_tokens: Annotated[int, Field(ge=300)] = 1_500
+    max_tokens: Annotated[int, Field(ge=300)] = 6_000
     unsupported: Literal["remove", "mark"] = "remove"
+    revise: Switch = True
 
 
 class Config(_Section):
@@ -210,6 +219,8 @@ class Config(_Section):
     """The collections or domains that a task may use. Empty means all."""
     prompts: Path | None = None
     seed: Annotated[int, Field(strict=True)] = 0
+    clarify: Switch = False
+    """Whether to check the question for an ambiguity first."""
     model: ModelConfig = ModelConfig()
     roles: dict[Role, ModelConfig] = {}
     budget: BudgetConfig = BudgetConfig()

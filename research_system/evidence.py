@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import takewhile
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +12,7 @@ from research_system.tools.page import Page
 
 # Not any letters: Chinese and Japanese put no space between words.
 _LETTERS = re.compile("[A-Za-z][a-z]")
+_normalised = lru_cache(maxsize=64)(normalise)
 
 
 class Finding(BaseModel):
@@ -47,7 +49,6 @@ class Evidence:
 
     def __init__(self) -> None:
         self._by_agent: dict[str, list[Finding]] = {}
-        self._pages: dict[str, str] = {}
         self.sources: dict[str, Page] = {}
         """By URL, the pages of the findings that were added."""
 
@@ -75,9 +76,7 @@ class Evidence:
         confidence: float,
     ) -> Finding | None:
         """Record a finding, or return None when the page does not hold the quote."""
-        if page.url not in self._pages:
-            self._pages[page.url] = normalise(page.text)
-        if not _holds(self._pages[page.url], normalise(quote)):
+        if not is_on_page(quote, page):
             return None
         self.sources[page.url] = page
         own = self._by_agent.setdefault(agent_id, [])
@@ -103,6 +102,10 @@ class Evidence:
             )
         )
         return own[-1]
+
+
+def is_on_page(quote: str, page: Page) -> bool:
+    return _holds(_normalised(page.text), normalise(quote))
 
 
 def _holds(text: str, quote: str) -> bool:

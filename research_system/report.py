@@ -1,15 +1,26 @@
 """What a research task returns."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from research_system.config import Route
+from research_system.errors import InputError, describe
 from research_system.evidence import Finding
+from research_system.files import read_text
 from research_system.tools.page import Page
 from research_system.trace import Span
 
 Status = Literal["done", "partial", "insufficient_evidence", "failed"]
+Confidence = Literal["high", "medium", "low"]
+ClaimKind = Literal["fact", "calculation", "judgment"]
+
+
+class Cell(BaseModel):
+    row: str
+    column: str
+    value: str
 
 
 class Claim(BaseModel):
@@ -20,6 +31,23 @@ class Claim(BaseModel):
     section: str = ""
     disputed: bool = False
     """Another source says otherwise, and the report shows both."""
+    kind: ClaimKind = "fact"
+    formula: str = ""
+    """How a calculation comes to its figure."""
+    is_answer: bool = False
+    """Part of the answer with which the brief opens."""
+    new_paragraph: bool = False
+    cell: Cell | None = None
+    """Its place in its section's table. `text` then reads "row: column: value"."""
+
+
+class Change(BaseModel):
+    """What an update did to a claim."""
+
+    kind: Literal["added", "updated", "removed"]
+    text: str
+    was: str | None
+    """The earlier wording; None for a claim that was added."""
 
 
 class Spend(BaseModel):
@@ -38,6 +66,13 @@ class Report(BaseModel):
     triage_route: Route | None = None
     """What triage chose; None when it failed."""
     markdown: str
+    summary: str = ""
+    """The answer in a few sentences, or why there is none."""
+    confidence: Confidence | None = None
+    """None only in a report that version 0.1.0 wrote."""
+    assumptions: list[str] = []
+    changes: list[Change] = []
+    """Against the report that this one updates."""
     claims: list[Claim]
     findings: list[Finding]
     unanswered: list[str]
@@ -59,3 +94,17 @@ class Report(BaseModel):
 
     def _repr_markdown_(self) -> str:
         return self.markdown
+
+
+def read_report(path: Path) -> Report:
+    """A report that `research ask --json` wrote. Raises `InputError`."""
+    try:
+        report = Report.model_validate_json(read_text(path))
+    except ValidationError as error:
+        raise InputError(
+            f"{path}: this is not what `research ask --json` writes: {describe(error)}."
+        ) from error
+    cited = {name for claim in report.claims for name in claim.finding_ids}
+    if lacking := cited - {finding.finding_id for finding in report.findings}:
+        raise InputError(f"{path}: a claim cites the finding {min(lacking)}, which is not there.")
+    return report

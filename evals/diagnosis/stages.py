@@ -33,6 +33,10 @@ CAUSES = {
         "No worker's brief asked for it.",
         "Make prompts/plan.md cover every subject and attribute of the question.",
     ),
+    "assumed_otherwise": Cause(
+        "The question was taken to be ambiguous, and nobody was asked for it under the assumption.",
+        "Make prompts/clarify.md assume less, or set clarify = false.",
+    ),
     "no_worker": Cause(
         "It was planned, but a limit left it without a worker.",
         "Raise plan.max_subquestions, workers.max_workers or workers.phase_seconds.",
@@ -89,6 +93,14 @@ CAUSES = {
         "The value reached the report, in words that do not tie it to its subject and attribute.",
         "Make prompts/agent.md ask for claims that stand alone. If they do, check the judge.",
     ),
+    "code_failed": Cause(
+        "No page states it, and the agent's code ended in an error.",
+        "See the error. Raise tools.code_seconds or tools.code_megabytes if it is a limit.",
+    ),
+    "not_worked_out": Cause(
+        "No page states it. The agent's code gave it, and the lead wrote no calculation of it.",
+        "Make prompts/agent.md note a calculation's inputs, and give its result as the answer.",
+    ),
     "not_passed_on": Cause(
         "A worker found its subject, but did not give it as its answer.",
         "Make prompts/agent.md finish a look-up with the names that it found.",
@@ -120,6 +132,14 @@ CAUSES = {
     "rejected": Cause(
         "The verifier rejected a claim whose quote has the value.",
         "Loosen prompts/verify.md, or use a stronger model for roles.verifier.",
+    ),
+    "miscalculated": Cause(
+        "The lead's calculation states it, but its formula or its inputs did not hold.",
+        "Make prompts/synthesize.md cite the finding of every input.",
+    ),
+    "revised_away": Cause(
+        "Its claim failed the check, and the rewritten claim no longer states it.",
+        "Make prompts/revise.md keep what the quotes do state.",
     ),
     "unchecked": Cause(
         "The verifier gave no verdict on its claim, so the report marks it as unverified.",

@@ -37,6 +37,8 @@ class TracedAgent:
             of = span.details
             if (span.kind, span.name) == ("tool", "read"):
                 seen.setdefault(of["url"], []).append((span, [[of["offset"], of["end"]]]))
+            elif (span.kind, span.name) == ("tool", "find"):
+                seen.setdefault(of["url"], []).append((span, of["shown"]))
             elif (span.kind, span.name) == ("tool", "search") and not span.error:
                 for url, ranges in zip(of["urls"], of["shown"], strict=True):
                     seen.setdefault(url, []).append((span, ranges))
@@ -70,6 +72,10 @@ class Trail:
 
     def step(self, name: str) -> Span | None:
         return next(reversed(self._named.get(("step", name), ())), None)
+
+    @property
+    def code_runs(self) -> list[Span]:
+        return self._named.get(("tool", "run"), [])
 
     def decisions(self, name: str) -> list[Span]:
         return self._named.get(("decision", name), [])

@@ -14,7 +14,13 @@ from evals.diagnosis.sources import Sources
 from evals.diagnosis.stages import LossStage, LostFact
 from evals.diagnosis.trail import Trail
 from evals.diagnosis.wording import WantedFact
-from evals.diagnosis.writing import findings_with, in_the_report, lost_in_writing
+from evals.diagnosis.writing import (
+    findings_with,
+    in_the_report,
+    lost_in_calculation,
+    lost_in_revision,
+    lost_in_writing,
+)
 from evals.judges import Judge
 from evals.runs.preparation import LIVE_WEB
 from evals.runs.traces import TraceRow
@@ -76,10 +82,24 @@ class _Walk:
         # A crash after the research explains nothing about a fact that it had not found.
         if trail.crash and (findings or not trail.step("synthesis")):
             return _crashed(trail, trail.crash, is_noted=bool(findings))
+        if loss := lost_in_revision(wanted, trail):
+            return loss
         if findings:
             return lost_in_writing(wanted, trail, findings)
         if loss := in_the_report(wanted, trail):
             return loss
+        if not sources.stating(wanted) and (loss := lost_in_calculation(wanted, trail)):
+            return loss
+        loss = self._before_findings(wanted)
+        if loss.cause in ("not_asked", "never_searched") and (told := trail.decisions("clarified")):
+            assumed = told[0].details.get("assumption") or told[0].details["answer"]
+            return LostFact(
+                loss.stage, "assumed_otherwise", loss.evidence, told[0].span_id, quote=assumed
+            )
+        return loss
+
+    def _before_findings(self, wanted: WantedFact) -> LostFact:
+        trail, sources = self._trail, self._sources
         agents = asked_for(wanted, trail)
         if not agents and wanted.is_hidden and trail.agents:
             if loss := subject_not_found(wanted, trail, self._look_up_lost(wanted), sources):

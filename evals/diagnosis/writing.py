@@ -97,6 +97,33 @@ def in_the_report(wanted: WantedFact, trail: Trail) -> LostFact | None:
     return None
 
 
+def lost_in_revision(wanted: WantedFact, trail: Trail) -> LostFact | None:
+    """Where a claim stated the fact until it was sent back to the lead."""
+    for span in trail.decisions("revised"):
+        for claim in map(Claim.model_validate, span.details["claims"]):
+            if _states(wanted, claim) and not in_the_report(wanted, trail):
+                said = f"Before it was rewritten, claim {claim.claim_id} said: {claim.text}"
+                return LostFact("removed_by_verifier", "revised_away", said, span.span_id)
+    return None
+
+
+def lost_in_calculation(wanted: WantedFact, trail: Trail) -> LostFact | None:
+    """What became of a fact that no page states, where someone tried to work it out."""
+    for span in trail.decisions("unsupported"):
+        for claim in map(Claim.model_validate, span.details["claims"]):
+            if claim.kind == "calculation" and _states(wanted, claim):
+                problem = span.details["problems"][claim.claim_id]
+                said = f"Claim {claim.claim_id} was removed, since {problem}: {claim.text}"
+                return LostFact("removed_by_verifier", "miscalculated", said, span.span_id)
+    for run in trail.code_runs:
+        if wanted.holds_value(output := run.details.get("output", "")):
+            said = "The agent's code gave this."
+            return LostFact("dropped_by_lead", "not_worked_out", said, run.span_id, quote=output)
+    if trail.code_runs and (last := trail.code_runs[-1]).error:
+        return LostFact("not_extracted", "code_failed", last.error, last.span_id)
+    return None
+
+
 def _miscopied(trail: Trail, claim: Claim, finding: Finding) -> LostFact | None:
     """The verifier is right to reject a figure that no quote has. Whoever wrote it is at fault."""
     cited = [f for f in trail.report.findings if f.finding_id in claim.finding_ids]

@@ -4,7 +4,7 @@ from evals.grading.checklist import ChecklistGrade, grade_checklist
 from evals.grading.citations import CitationGrade, grade_citations
 from evals.grading.evidence import Quote
 
-VERSION = 2
+VERSION = 3
 """Raise it with any change, here or in `evals.reading`, that changes a score.
 
 Runs of two versions are not compared. tests/evals/judges/test_golden.py notices such a change.

@@ -1,16 +1,18 @@
 """Citation precision: does what a claim cites support it?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from evals.grading.cited_pages import CitedPages
 from evals.grading.evidence import Quote
+from evals.grading.kinds import Checked, Premises
 from evals.grading.repeats import Statement, distinct
 from evals.grading.sources import CitedText
 from evals.judges import Judge, Judgment, SupportItem
+from evals.judges.config import LOCAL
 from evals.reading import ReadClaim, read_report
-from evals.reading.cues import split_attribution
+from evals.reading.cues import ASSUMPTIONS, split_attribution
 from research_system.tools.page import Page
 
 _BEFORE_CHARS = 1_000
@@ -42,6 +44,8 @@ class CitationGrade:
     """What the judge cost."""
     judge_failed: bool = False
     """Whether it gave no verdict on something that it was asked."""
+    claims_opinion: int = 0
+    """Cited judgments that state no fact. They count neither for precision nor against it."""
 
     @property
     def claims_cited(self) -> int:
@@ -81,35 +85,44 @@ async def grade_citations(
     *,
     sources: Sequence[CitedText] = (),
     had_only_pages: bool = True,
+    question: str = "",
 ) -> CitationGrade:
     """Judge each cited claim of a report against all that it cites, taken together.
 
     `quotes` is None for a system that offers none, and `pages` where there are none. `sources` are
     texts that the report brought, and are looked at first. A citation of any other page is
-    unsupported if the system `had_only_pages`, and otherwise unjudged.
+    unsupported if the system `had_only_pages`, and otherwise unjudged. A calculation or a judgment
+    may also draw on the `question`.
     """
     claims = read_report(markdown).claims
     library = CitedPages(pages, sources, quotes or (), had_only_pages=had_only_pages)
     placed = list(_with_earlier_sentences(claims))
     cited = [(c, before, library.evidence(c, before)) for c, before in placed if c.cited]
+    assumed = [c for c in claims if not c.cited and any(map(ASSUMPTIONS.fullmatch, c.context))]
+    given = " ; ".join(filter(None, [question, *(claim.text for claim in assumed)]))
+    premises = Premises(given, [(claim, evidence.text) for claim, _, evidence in cited])
+    checks = [
+        premises.check(claim, evidence.text) if claim.kind != "fact" and evidence.text else None
+        for claim, _, evidence in cited
+    ]
     items = [
-        SupportItem(split_attribution(claim.text)[1], evidence.text, claim.context, before)
-        for claim, before, evidence in cited
+        _items(claim, before, evidence.text, checked, given, judge)
+        for (claim, before, evidence), checked in zip(cited, checks, strict=True)
     ]
-    asked = list(dict.fromkeys(item for item in items if item.evidence))
+    asked = list(dict.fromkeys(item for own in items for item in own))
     answers = dict(zip(asked, await judge.support(asked) if asked else [], strict=True))
-    results = [
-        ClaimResult(
-            claim.text,
-            claim.urls,
-            evidence.text,
-            evidence.verdict(answers.get(item)),
-            claim.context,
-            before,
-        )
-        for (claim, before, evidence), item in zip(cited, items, strict=True)
-    ]
-    uncited = [Statement(c.text, c.context, before) for c, before in placed if not c.cited]
+    results, opinions = [], set()
+    for (claim, before, evidence), checked, own in zip(cited, checks, items, strict=True):
+        judgment = evidence.verdict(_weakest([answers[item] for item in own], checked))
+        if checked and checked.is_opinion and judgment.supported:
+            opinions.add(claim.text)
+        else:
+            text = _as_marked(claim)
+            results.append(
+                ClaimResult(text, claim.urls, evidence.text, judgment, claim.context, before)
+            )
+    bare = [(c, before) for c, before in placed if not c.cited and c not in assumed]
+    uncited = [Statement(claim.text, claim.context, before) for claim, before in bare]
     return CitationGrade(
         claim_results=tuple(results[at] for at in distinct(list(map(_statement, results)))),
         uncited=tuple(uncited[at].text for at in distinct(uncited)),
@@ -117,7 +130,39 @@ async def grade_citations(
         absent=tuple(quote for quote in quotes or () if library.excerpt(quote) is None),
         usd=sum(answer.usd for answer in answers.values()),
         judge_failed=any(answer.supported is None for answer in answers.values()),
+        claims_opinion=len(opinions),
     )
+
+
+def _items(
+    claim: ReadClaim, before: str, evidence: str, checked: Checked | None, given: str, judge: Judge
+) -> list[SupportItem]:
+    """What the judge is asked about a claim."""
+    whole = SupportItem(split_attribution(claim.text)[1], evidence, claim.context, before)
+    if checked is None or checked.fault:
+        return [whole] if evidence and not checked else []
+    if judge.name not in LOCAL:
+        context = (given, *claim.context) if given else claim.context
+        return [replace(whole, claim=_as_marked(claim), context=context, kind=claim.kind)]
+    # What comes before a clause says who "it" is.
+    return [
+        replace(whole, claim=fact, before=f"{before} {claim.text.partition(fact)[0]}".strip())
+        for fact in checked.facts
+    ]
+
+
+def _weakest(answers: Sequence[Judgment], checked: Checked | None) -> Judgment | None:
+    """None where there was no evidence to ask about."""
+    if checked and not answers:
+        return Judgment(not checked.fault, float(not checked.fault), checked.fault)
+    order = (False, None, True)
+    return min(answers, key=lambda own: (order.index(own.supported), own.score or 0), default=None)
+
+
+def _as_marked(claim: ReadClaim) -> str:
+    if claim.formula:
+        return f"{claim.text} (calculated: {claim.formula})"
+    return f"{claim.text} (judgment)" if claim.kind == "judgment" else claim.text
 
 
 def _statement(result: ClaimResult) -> Statement:

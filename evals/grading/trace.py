@@ -34,6 +34,7 @@ def path_taken(report: Report, crash: str | None) -> dict[str, object]:
         "triage_route": report.triage_route,
         "route": report.mode,
         "status": "crashed" if crash else report.status,
+        "confidence": report.confidence,
         "usd_source": "measured",
         "served_models": " ".join(sorted(served)) or None,
         "searches": sum((span.kind, span.name) == ("tool", "search") for span in report.trace),

@@ -8,6 +8,7 @@ from evals.reading import ReadReport
 from evals.suites.question import Fact
 from research_system.errors import InputError
 from research_system.files import digest
+from research_system.report import ClaimKind
 
 JudgeTask = Literal["support", "coverage"]
 
@@ -25,6 +26,8 @@ class SupportItem:
     """What the claim stands under or follows, outermost first. It needs no support itself."""
     before: str = ""
     """The earlier sentences of its paragraph, which a pronoun in it may point to."""
+    kind: ClaimKind = "fact"
+    """Only a language model is asked about another kind. Code has checked any arithmetic."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,11 @@
 
 import re
 from enum import Enum, auto
+from typing import NamedTuple
+
+import regex
+
+from research_system.report import ClaimKind
 
 
 class SectionKind(Enum):
@@ -53,6 +58,17 @@ UNVERIFIED = re.compile(
     r"|[(（\[【](?:未经?|待)(?:核实|证实|验证)[)）\]】]",
     re.I,
 )
+KIND = regex.compile(
+    r"\((?:(?:(?:my|our) )?(?:judge?ment|opinion|view|assessment)"
+    r"|calculat(?:ed|ion): (?P<formula>(?:[^()]++|\((?&formula)\)){1,400}))\)",
+    regex.I,
+)
+"""The mark of a judgment or a calculation, after its sentence."""
+_ADVICE = re.compile(
+    r"(?:judge?ment|recommendation|opinion|verdict): |.{0,80}?\b(?:I|we)(?: would)? recommend\b",
+    re.I,
+)
+ASSUMPTIONS = re.compile(r"(?:key )?assumptions?:?", re.I)
 
 _FOUND = (
     "found|located|determined|established|identified|confirmed|verified|answered|obtained|known"
@@ -137,6 +153,24 @@ DISAGREEMENT = re.compile(
     re.I,
 )
 _ATTRIBUTION = re.compile(r"According to ((?:[^:()]|\([^()]{0,40}\)){1,400}): ")
+
+
+class Marked(NamedTuple):
+    text: str
+    """Without its marks."""
+    unverified: bool
+    kind: ClaimKind
+    formula: str
+
+
+def read_marks(text: str) -> Marked:
+    """What a sentence or a cell says of itself."""
+    text, doubts = UNVERIFIED.subn("", text)
+    mark = KIND.search(text) if "(" in text else None
+    text = " ".join((KIND.sub("", text) if mark else text).split())
+    formula = (mark["formula"] or "").partition("=")[0] if mark else ""
+    kind: ClaimKind = "judgment" if mark or _ADVICE.match(text) else "fact"
+    return Marked(text, bool(doubts), "calculation" if formula else kind, formula)
 
 
 def section_of(title: str) -> SectionKind:

@@ -9,6 +9,7 @@ from evals.reading import cues
 from evals.reading.markers import Citation, Line, join, without_marks
 from evals.reading.rows import MAX_SHARED
 from evals.reading.sentences import MARK, count_words, split_sentences
+from research_system.report import ClaimKind
 
 _STOPS = ".!?。！？"
 _QUESTION_MARKS = ("?", "？")
@@ -33,6 +34,8 @@ class MarkedSentence(NamedTuple):
     unverified: bool
     attributed: bool
     disputed: bool
+    kind: ClaimKind
+    formula: str
 
 
 def letters(text: str) -> str:
@@ -75,8 +78,7 @@ def read_sentences(line: Line) -> Iterator[MarkedSentence]:
     source = label = asked = ""
     for at, piece in enumerate(pieces):
         citations = tuple(c for _ in range(piece.count(MARK)) for c in next(groups))
-        text, marks = cues.UNVERIFIED.subn("", without_marks(piece))
-        text = " ".join(text.split())
+        text, is_doubted, kind, formula = cues.read_marks(without_marks(piece))
         # What was not found is not what the source is cited for.
         if not (citations or text.endswith(_QUESTION_MARKS) or cues.only_gaps(text)):
             citations = closing
@@ -87,7 +89,14 @@ def read_sentences(line: Line) -> Iterator[MarkedSentence]:
         under = tuple(filter(None, (source, label, asked)))
         attributed = any(map(cues.is_attributed, (source, label)))
         yield MarkedSentence(
-            text, citations, under, all_unverified or bool(marks), attributed, disputed
+            text,
+            citations,
+            under,
+            all_unverified or is_doubted,
+            attributed,
+            disputed,
+            kind,
+            formula,
         )
         source = f"According to {own_source}" if own_source else source
         # "Acme: Price: 5. Size: 7. It is old." is all on Acme.
@@ -100,10 +109,11 @@ def _pieces(line: Line) -> list[str]:
     pieces: list[list[str]] = []
     is_heading = False
     for sentence in split_sentences(line.text):
-        mark = cues.UNVERIFIED.match(sentence)
-        if pieces and mark and not mark[0].endswith(":"):
-            pieces[-1].append(mark[0])
-            sentence = sentence[mark.end() :].strip()
+        for pattern in (cues.KIND, cues.UNVERIFIED):
+            mark = pattern.match(sentence)
+            if pieces and mark and not mark[0].endswith(":"):
+                pieces[-1].append(mark[0])
+                sentence = sentence[mark.end() :].strip()
         if pieces and (is_heading or not letters(sentence)):
             pieces[-1].append(sentence)
         else:
@@ -129,7 +139,7 @@ def _with_answers(pieces: Sequence[str]) -> list[str]:
 
 def _cites_only_at_end(piece: str) -> bool:
     before, mark, after = piece.partition(MARK)
-    return bool(mark and letters(before)) and not letters(cues.UNVERIFIED.sub("", after))
+    return bool(mark and letters(before)) and not letters(cues.read_marks(after).text)
 
 
 def _marks_all_unverified(pieces: Sequence[str]) -> bool:

@@ -23,7 +23,7 @@ _MAX_NAME_WORDS = 6
 _COLONS = (":", "：")
 _LISTS = (SectionKind.REFERENCES, SectionKind.READING)
 _FIGURE = re.compile(r" \W?\d")
-_NOTE = re.compile(r"note\b", re.I)
+_NOTE = re.compile(r"note\b|confidence: (?:high|medium|low)\b", re.I)
 
 
 def read_report(markdown: str, *, question: str = "") -> ReadReport:
@@ -195,6 +195,8 @@ class _Reader:
                 unverified=sentence.unverified or (is_gap and not is_finding),
                 attributed=sentence.attributed,
                 disputed=sentence.disputed,
+                kind=sentence.kind,
+                formula=sentence.formula,
             )
             if not is_gap:
                 self._add(claim, citations, [text])
@@ -221,12 +223,10 @@ class _Reader:
             if cell.is_empty:
                 self.gaps.append(Gap(cell.text, self._context))
                 continue
-            text, marks = cues.UNVERIFIED.subn("", cell.text)
             claim = ReadClaim(
-                " ".join(text.split()),
+                **cues.read_marks(cell.text)._asdict(),
                 context=(*self._context, *filter(None, [cell.under])),
                 block=self._block,
-                unverified=bool(marks),
                 attributed=cell.attributed,
             )
             self._add(claim, list(cell.citations), split_sentences(claim.text))

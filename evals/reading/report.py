@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from research_system.report import ClaimKind
+
 
 @dataclass(frozen=True)
 class ReadClaim:
@@ -23,6 +25,9 @@ class ReadClaim:
     """Put in the mouth of a source, with a date."""
     disputed: bool = False
     """Shown where the report says that sources disagree."""
+    kind: ClaimKind = "fact"
+    """What the report presents it as."""
+    formula: str = ""
 
     @property
     def cited(self) -> bool:

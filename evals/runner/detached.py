@@ -49,7 +49,7 @@ class DetachedPipeline:
         self._endpoints = open_endpoints(setup.config, keyless=not needs_keys)
         self._corpus = setup.suite.corpus or Corpus([])
         if not self._triage_only:
-            self._corpus.prepare()
+            self._corpus.prepare(setup.config.tools.embeddings)
 
     async def run(
         self,

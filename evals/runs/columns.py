@@ -12,6 +12,7 @@ TEXT_COLUMNS = (
     "triage_route",
     "route",
     "status",
+    "confidence",
     "usd_source",
     "served_models",
 )
@@ -39,6 +40,7 @@ CITATION_COLUMNS = (
     "claims_unsupported",
     "claims_unjudged",
     "claims_uncited",
+    "claims_opinion",
     "quotes",
     "quotes_absent",
 )

@@ -172,6 +172,7 @@ def _regraded(
                 judge,
                 sources=answer.sources,
                 had_only_pages=answer.had_only_corpus,
+                question=questions[key[0]].question,
             )
         cited = citation_values(claims)
         # What the report cited is gone, and today's page says nothing of it.

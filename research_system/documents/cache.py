@@ -41,11 +41,12 @@ def source_digest(package: Path) -> str:
 _CODE = source_digest(_PACKAGE)
 
 
-def load(origin: Path, what: str, content: str) -> Arrays | None:
+def load(origin: Path | str, what: str, content: str, *, by_code: bool = True) -> Arrays | None:
+    """Without `by_code`, an entry outlives an upgrade, so `content` must say all that made it."""
     path = _slot(origin, what)
     # NumPy and zipfile raise many types for a damaged file. Zip's checksums find a changed byte.
     with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-        if stored["key"].item() == _key(content):
+        if stored["key"].item() == _key(content, by_code):
             arrays = dict(stored)
             with suppress(OSError):
                 path.touch()
@@ -53,7 +54,9 @@ def load(origin: Path, what: str, content: str) -> Arrays | None:
     return None
 
 
-def store(origin: Path, what: str, content: str, arrays: Arrays) -> None:
+def store(
+    origin: Path | str, what: str, content: str, arrays: Arrays, *, by_code: bool = True
+) -> None:
     path, draft = _slot(origin, what), None
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -61,7 +64,7 @@ def store(origin: Path, what: str, content: str, arrays: Arrays) -> None:
         # A draft of its own, so that of two writers one wins whole.
         descriptor, draft = tempfile.mkstemp(".tmp", dir=path.parent)
         with os.fdopen(descriptor, "wb") as file:
-            np.savez(file, allow_pickle=False, key=np.array(_key(content)), **arrays)
+            np.savez(file, allow_pickle=False, key=np.array(_key(content, by_code)), **arrays)
         Path(draft).replace(path)
     except OSError as error:
         _warn(path.parent, error.strerror)
@@ -71,12 +74,13 @@ def store(origin: Path, what: str, content: str, arrays: Arrays) -> None:
                 Path(draft).unlink()
 
 
-def _slot(origin: Path, what: str) -> Path:
-    return cache_folder() / _FOLDER / f"{what}-{digest(str(origin.resolve()))}.npz"
+def _slot(origin: Path | str, what: str) -> Path:
+    name = origin if isinstance(origin, str) else str(origin.resolve())
+    return cache_folder() / _FOLDER / f"{what}-{digest(name)}.npz"
 
 
-def _key(content: str) -> str:
-    return digest(content, _CODE, _versions())
+def _key(content: str, by_code: bool) -> str:
+    return digest(content, _CODE, _versions()) if by_code else content
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from pydantic import BaseModel, Field
 
+from research_system.config import ToolsConfig
 from research_system.models.caller import CUT_OFF
 from research_system.models.protocol import InvalidOutput, Message, Reply, Request
 from research_system.models.schemas import parse, schema_of
@@ -14,7 +15,7 @@ from research_system.text import to_json
 
 
 class Search(BaseModel):
-    """Search the sources. Gives the best passage of each matching page."""
+    """Search the sources. Gives the best passages of each matching page."""
 
     query: StepText
 
@@ -24,6 +25,19 @@ class Fetch(BaseModel):
 
     url: StepText
     offset: int = Field(0, ge=0)
+
+
+class Find(BaseModel):
+    """Search within one page. An empty query gives its outline."""
+
+    url: StepText
+    query: str = ""
+
+
+class Run(BaseModel):
+    """Run Python with math, re, json and datetime. `pages` maps each URL seen to its text."""
+
+    code: StepText
 
 
 class NewFinding(BaseModel):
@@ -47,7 +61,14 @@ class Finish(BaseModel):
     gaps: list[str] = Field(default_factory=list)
 
 
-Action = Search | Fetch | Note | Finish
+Look = Search | Fetch | Find | Run
+Action = Look | Note | Finish
+
+
+def looks_on_offer(tools: ToolsConfig) -> dict[str, type[Action]]:
+    """By name, the tools that are switched on."""
+    looks: dict[str, type[Action]] = {"search": Search, "fetch": Fetch}
+    return looks | ({"find": Find} if tools.find else {}) | ({"run": Run} if tools.code else {})
 
 
 class Dialect(Protocol):
@@ -62,22 +83,20 @@ class Dialect(Protocol):
 
 
 class ToolCalls:
-    _TOOLS: tuple[tuple[str, type[Action]], ...] = (
-        ("search", Search),
-        ("fetch", Fetch),
-        ("note", Note),
-        ("finish", Finish),
-    )
-
-    def __init__(self, *, narrow_at_last: bool = False) -> None:
+    def __init__(self, tools: ToolsConfig, *, narrow_at_last: bool = False) -> None:
         """Other tools on the last step would void a provider's cache and its signed thinking.
 
         `narrow_at_last` is for a model that reads no instructions, and can be told no other way.
         """
+        self._tools: dict[str, type[Action]] = {
+            **looks_on_offer(tools),
+            "note": Note,
+            "finish": Finish,
+        }
         self._narrow_at_last = narrow_at_last
 
     def offer(self, request: Request, *, last: bool) -> Request:
-        offered = self._TOOLS[2:] if last and self._narrow_at_last else self._TOOLS
+        offered = list(self._tools.items())[-2 if last and self._narrow_at_last else 0 :]
         return replace(request, tools=tuple(schema_of(tool, name) for name, tool in offered))
 
     def read(self, reply: Reply) -> list[Action]:
@@ -85,7 +104,7 @@ class ToolCalls:
             raise InvalidOutput(CUT_OFF)
         if not reply.message.tool_calls:
             raise InvalidOutput("no tool was called; call finish when you are done")
-        tools = dict(self._TOOLS)
+        tools = self._tools
         actions: list[Action] = []
         for call in reply.message.tool_calls:
             if call.name not in tools:

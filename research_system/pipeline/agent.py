@@ -11,10 +11,12 @@ from research_system.models.protocol import ContextOverflow, InvalidOutput, Mess
 from research_system.pipeline.actions import (
     Action,
     Dialect,
-    Fetch,
+    Find,
     Finish,
+    Look,
     NewFinding,
     Note,
+    Run,
     Search,
     ToolCalls,
 )
@@ -69,6 +71,21 @@ async def run_agent(task: Task, assignment: Assignment) -> AgentOutcome:
         assignment.pool.leave(assignment.agent_id)
 
 
+async def run_single_agent(task: Task, brief: dict[str, Any], *, hand_off: bool) -> AgentOutcome:
+    """One agent, with all the money that is not kept for the lead."""
+    ledger = task.research_ledger()
+    assignment = Assignment(
+        agent_id="a",
+        brief=brief,
+        ledger=ledger,
+        pool=BudgetPool(task, {"a": ledger}, is_last=True),
+        max_steps=task.config.single.max_steps,
+        deadline=task.deadline(lead_shares=1),
+        hand_off=hand_off,
+    )
+    return await run_agent(task, assignment)
+
+
 async def _research(task: Task, assignment: Assignment) -> AgentOutcome:
     agent_id, question = assignment.agent_id, assignment.brief["question"]
     async with task.trace.span("agent", agent_id, question=question) as span:
@@ -96,7 +113,7 @@ async def _research(task: Task, assignment: Assignment) -> AgentOutcome:
 def least_useful_share(task: Task) -> Amount:
     """About what it costs to look once and note the result."""
     opening = task.caller.request("worker", "agent", {}, task.config.agent.max_output_tokens)
-    return _two_steps(task, ToolCalls(), Conversation(opening)).likely
+    return _two_steps(task, ToolCalls(task.config.tools), Conversation(opening)).likely
 
 
 def _two_steps(task: Task, dialect: Dialect, conversation: Conversation) -> Cost:
@@ -121,12 +138,14 @@ class _Agent:
         self._task = task
         self._assignment = assignment
         self._endpoint = task.caller.endpoints["worker"]
-        self._dialect: Dialect = ToolCalls(narrow_at_last=self._endpoint.embedded)
+        self._dialect: Dialect = ToolCalls(
+            task.config.tools, narrow_at_last=self._endpoint.embedded
+        )
         opening = task.caller.request(
             "worker", "agent", assignment.brief, task.config.agent.max_output_tokens
         )
         if self._endpoint.config.actions == "json":
-            self._dialect = JsonActions()
+            self._dialect = JsonActions(task.config.tools)
             prompt = Message("system", f"{task.prompts['agent']}\n\n{task.prompts['json_actions']}")
             opening = replace(opening, messages=(prompt, *opening.messages[1:]))
         self._conversation = Conversation(opening)
@@ -282,14 +301,18 @@ class _Agent:
         # A slip in a quote would otherwise lose a finding, with no gap to show for it.
         return results, finished and not (rejected and first_try)
 
-    async def _look(self, action: Search | Fetch) -> dict[str, Any]:
+    async def _look(self, action: Look) -> dict[str, Any]:
+        if isinstance(action, Run):
+            return await self._task.tools.run(action.code, sorted(self._seen_urls))
         if isinstance(action, Search):
             self._searched.append(action.query)
             result = await self._task.tools.search(action.query, self._assignment.ledger)
             self._seen_urls.update(hit["url"] for hit in result["hits"])
             return result
-        self._read.append(action.url)
         self._seen_urls.add(action.url)
+        if isinstance(action, Find):
+            return await self._task.tools.find(action.url, action.query)
+        self._read.append(action.url)
         return await self._task.tools.fetch(action.url, action.offset)
 
     async def _note(self, findings: list[NewFinding]) -> dict[str, object]:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from research_system.config import EMBEDDED_MODEL
-from research_system.pipeline.render import ReportLayout
+from research_system.pipeline.confidence import ANSWER_REMOVED, rate
+from research_system.pipeline.render import ReportLayout, ends_sentence
 from research_system.pipeline.task import Task
 from research_system.report import Claim, Report, Spend, Status
+from research_system.text import take
 from research_system.tools.web.outage import blackout
 
 _EMBEDDED = (
@@ -13,6 +15,7 @@ _EMBEDDED = (
     " this is no evidence about prompts or LLMs."
 )
 _GENERATED = "The corpus is generated: its names and figures are invented."
+_SUMMARY_TOKENS = 120
 _NO_ANSWER = {
     "insufficient_evidence": "No evidence was found, so there is no answer.",
     "failed": "The research failed, so there is no answer.",
@@ -41,17 +44,23 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
     status = _status(task, claims, notes)
     if status == "insufficient_evidence" and (outage or (dark and dark.unanswered)):
         status = "failed"
-    origin += [_NO_ANSWER[status]] if status in _NO_ANSWER else []
+    no_answer = _NO_ANSWER.get(status, "")
     stops = {span.details.get("stop") for span in task.trace.spans}
     if status == "insufficient_evidence" and (ran_out := [s for s in _RAN_OUT if s in stops]):
         # The sources may well have the answer.
-        status, origin[-1] = "partial", _RAN_OUT[ran_out[0]]
-    limit = task.config.report.max_tokens
-    layout = ReportLayout(task.question, findings, unanswered, [*origin, *notes])
+        status, no_answer = "partial", _RAN_OUT[ran_out[0]]
+    limit, assumptions = task.config.report.max_tokens, list(dict.fromkeys(task.assumptions))
+
+    def lay_out() -> ReportLayout:
+        rated = rate(claims, findings, unanswered, notes) if claims else None
+        told = list(filter(None, [no_answer, *origin, *notes]))
+        return ReportLayout(task.question, findings, unanswered, told, assumptions, rated)
+
+    layout = lay_out()
     if len(layout.fit(claims, limit)) < len(claims):
         status = "partial" if status == "done" else status
         notes.append("Some claims were left out to keep the report within its length.")
-        layout = ReportLayout(task.question, findings, unanswered, [*origin, *notes])
+        layout = lay_out()
         fitting = layout.fit(claims, limit)
         task.trace.spans[0].details["left_out"] = [c.model_dump() for c in claims[len(fitting) :]]
         claims = fitting
@@ -61,6 +70,10 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
         mode=task.route,
         triage_route=task.triage_route,
         markdown=layout.render(claims),
+        summary=_summary(claims, notes) or (no_answer),
+        confidence=layout.confidence[0] if layout.confidence else "low",
+        assumptions=assumptions,
+        changes=task.changes,
         claims=list(claims),
         findings=list(findings.values()),
         unanswered=unanswered,
@@ -75,6 +88,19 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
         sources=list(task.config.sources),
         pages=task.tools.web_pages,
     )
+
+
+def _summary(claims: Sequence[Claim], notes: Sequence[str]) -> str:
+    """The answer. Where the lead wrote none, the first claims stand for it."""
+    verified = [claim for claim in claims if claim.verified]
+    texts = [claim.text for claim in verified if claim.is_answer]
+    if ANSWER_REMOVED in notes:
+        texts.append(ANSWER_REMOVED)
+    elif not texts:
+        every = [claim.text for claim in verified]
+        texts = take(every, _SUMMARY_TOKENS, str) or every[:1]
+        texts += [f"The report has {len(every) - len(texts)} more."] * (len(texts) < len(every))
+    return " ".join(text if ends_sentence(text) else f"{text}." for text in texts)
 
 
 def _status(task: Task, claims: Sequence[Claim], notes: Sequence[str]) -> Status:

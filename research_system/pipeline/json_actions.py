@@ -7,14 +7,15 @@ schema offers only what can be done then: a server that enforces it leaves the m
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field
 
+from research_system.config import ToolsConfig
 from research_system.models.caller import CUT_OFF
 from research_system.models.protocol import InvalidOutput, Message, Reply, Request, Schema
 from research_system.models.schemas import parse
-from research_system.pipeline.actions import Action, Fetch, Finish, NewFinding, Note, Search
+from research_system.pipeline.actions import Action, Finish, NewFinding, Note, looks_on_offer
 from research_system.text import to_json
 
 # Strict schemas allow no line break, backslash or straight quote in a choice.
@@ -26,7 +27,8 @@ _TEXT = {"type": "string"}
 
 class _Said(BaseModel):
     findings: list[NewFinding] = Field(default_factory=list)
-    action: Literal["search", "fetch", "finish"]
+    action: str
+    code: str = ""
     query: str = ""
     url: str = ""
     offset: int = 0
@@ -37,7 +39,8 @@ class _Said(BaseModel):
 class JsonActions:
     """For one agent, since it remembers what that agent was shown."""
 
-    def __init__(self) -> None:
+    def __init__(self, tools: ToolsConfig) -> None:
+        self._kinds = looks_on_offer(tools) | {"finish": Finish}
         self._acted = False
         self._sentences: dict[str, list[str]] = {}
         """By URL, of the latest result that had any text."""
@@ -59,8 +62,9 @@ class JsonActions:
         elif not self._acted:
             fields |= {"action": _one_of(["search"]), "query": _TEXT}
         else:
-            fields |= {"action": _one_of(["search", "fetch", "finish"]), "query": _TEXT}
+            fields |= {"action": _one_of(self._kinds), "query": _TEXT}
             fields |= {"url": _TEXT, "offset": {"type": "integer"}}
+            fields |= {"code": _TEXT} if "run" in self._kinds else {}
         if last or self._acted:
             fields |= {name: {"type": "array", "items": _TEXT} for name in ("answer", "gaps")}
         return replace(request, output=Schema("action", "", _object(fields)))
@@ -69,8 +73,9 @@ class JsonActions:
         if reply.truncated:
             raise InvalidOutput(CUT_OFF)
         said = parse(reply.message.content, _Said)
-        kinds: dict[str, type[Action]] = {"search": Search, "fetch": Fetch, "finish": Finish}
-        action: Action = parse(said.model_dump_json(), kinds[said.action])
+        if said.action not in self._kinds:
+            raise InvalidOutput(f"action must be one of {', '.join(self._kinds)}")
+        action: Action = parse(said.model_dump_json(), self._kinds[said.action])
         findings = list(map(self._on_its_page, said.findings))
         return [Note(findings=findings), action] if findings else [action]
 

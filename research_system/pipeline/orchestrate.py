@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, model_validator
 
 from research_system.budget import Amount, Ledger
 from research_system.errors import FatalError
 from research_system.evidence import Finding
 from research_system.pipeline.agent import AgentOutcome, Assignment, least_useful_share, run_agent
+from research_system.pipeline.gaps import not_found
 from research_system.pipeline.plan import SubQuestion, notes
 from research_system.pipeline.pool import BudgetPool
 from research_system.pipeline.reserve import lead_reserve
@@ -27,6 +28,17 @@ _ROUNDING = 1e-6
 class FollowUp(BaseModel):
     retry_of: str
     text: StepText
+    gaps: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: object) -> object:
+        """A checkpoint that version 0.1.0 of the service stored has the text alone."""
+        return {"retry_of": "", "text": given} if isinstance(given, str) else given
+
+    def covers(self, gaps: Sequence[str]) -> list[str]:
+        """The gaps that it is known to ask for."""
+        return [gap for gap in gaps if gap in self.gaps or len(gaps) == 1]
 
 
 class GapCheck(BaseModel):
@@ -128,37 +140,41 @@ class _Team:
         if not self._affordable(ledger.left):
             return
         check = partial(self._check_gaps, unsettled, ledger)
-        follow_ups = await task.unit("gap check", ledger, dict[str, str], check)
+        follow_ups = await task.unit("gap check", ledger, dict[str, FollowUp], check)
         retried = [unsettled[agent_id] for agent_id in follow_ups][: self._affordable(ledger.left)]
         if not retried:
             return
         await task.trace.decision("second round", retry_of=[first.agent_id for first in retried])
         jobs = []
         for first in retried:
-            job = self._jobs[first.agent_id]
-            narrower = {"question": follow_ups[first.agent_id], "retry_of": first.question}
-            jobs.append(_Job(job.step_id, job.brief | narrower | {"output_schema": first.gaps}))
+            job, follow_up = self._jobs[first.agent_id], follow_ups[first.agent_id]
+            narrower = {"question": follow_up.text, "retry_of": first.question}
+            wanted = {"output_schema": follow_up.covers(first.gaps) or first.gaps}
+            jobs.append(_Job(job.step_id, job.brief | narrower | wanted))
         # The clock may have taken the places since, and a retry that never ran is no new gap.
         for first, second in zip(
             retried, await self._run(jobs[: self._places], self._waiting), strict=False
         ):
             second.part = first.part
-            if second.findings and second.gaps != [second.question]:
-                first.gaps = []
-                first.note = None
+            asked = follow_ups[first.agent_id].covers(first.gaps)
+            if asked and second.findings and second.gaps != [second.question]:
+                # What the retry was not asked for is still open.
+                first.gaps = [gap for gap in first.gaps if gap not in asked]
             else:
                 second.gaps = []
+            if not not_found(first.gaps, second.findings):
+                first.note = None
 
     async def _check_gaps(
         self, unsettled: dict[str, AgentOutcome], ledger: Ledger
-    ) -> dict[str, str]:
+    ) -> dict[str, FollowUp]:
         """A narrower question for each worker that is worth a retry."""
         task = self._task
         async with task.step("gap check", self._deadline, essential=False):
             payload = {**task.asked, "open": list(map(_show, unsettled.values()))}
             request = task.caller.request("lead", "gaps", payload, _GAP_CHECK_TOKENS)
             check = await task.caller.structured(request, GapCheck, ledger)
-            return {f.retry_of: f.text for f in check.follow_ups if f.retry_of in unsettled}
+            return {f.retry_of: f for f in check.follow_ups if f.retry_of in unsettled}
         return {}
 
     def _expand(self, step: SubQuestion, max_jobs: int) -> list[_Job]:

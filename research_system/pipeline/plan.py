@@ -1,10 +1,11 @@
 """Step 2: the lead writes the sub-questions."""
 
-from collections.abc import Sequence
-from typing import Annotated, Self
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
+from research_system.errors import InputError, describe
 from research_system.evidence import Finding
 from research_system.pipeline.steps import Step, in_order
 from research_system.pipeline.task import Task
@@ -54,6 +55,40 @@ async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
         await task.trace.decision("plan", steps=[step.model_dump() for step in steps])
         return steps
     return []
+
+
+async def review(task: Task, steps: list[SubQuestion]) -> list[SubQuestion]:
+    """The plan as the user leaves it. Raises `InputError` for one that cannot be run."""
+    assert task.review_plan
+    edited = await task.wait_for_user(
+        task.review_plan, [step.model_copy(deep=True) for step in steps]
+    )
+    kept = steps if edited is None else runnable(edited, steps, task.config.plan.max_subquestions)
+    await task.trace.decision("review", edited=kept != steps, steps=[s.model_dump() for s in kept])
+    return kept
+
+
+def runnable(
+    edited: Sequence[SubQuestion | Mapping[str, Any]], before: Sequence[SubQuestion], most: int
+) -> list[SubQuestion]:
+    """A user's plan, checked and in order. Raises `InputError`."""
+    if len(edited) > most:
+        raise InputError(f"The plan may have up to {most} sub-questions (plan.max_subquestions).")
+    try:
+        steps = ResearchPlan.model_validate({"steps": [dict(step) for step in edited]}).steps
+    except ValidationError as error:
+        raise InputError(f"The plan cannot be run: {describe(error)}.") from error
+    old = {step.id: step for step in before}
+    # What the lead wrote about a sub-question, or about the others, may contradict the edit.
+    is_edited = [step.text for step in steps] != [step.text for step in before]
+    for step in steps if is_edited else ():
+        was = old.get(step.id)
+        stale = ["out_of_scope", "others_cover"]
+        stale += ["why", "output_schema"] if was and was.text != step.text else []
+        for name in stale:
+            if was and getattr(step, name) == getattr(was, name):
+                setattr(step, name, type(getattr(step, name))())
+    return steps
 
 
 def notes(findings: Sequence[Finding], tokens: int) -> list[dict[str, str]]:

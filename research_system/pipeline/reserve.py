@@ -6,7 +6,7 @@ from research_system.text import BYTES_PER_TOKEN, count_tokens, to_json
 
 WRITING_SHARE = 0.7
 """Of the money that is left, what writing may use. Verifying needs the rest."""
-JSON_OVERHEAD = 1.5
+JSON_OVERHEAD = 2.0
 """Claims as JSON are longer than the same claims as Markdown."""
 
 

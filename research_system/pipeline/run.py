@@ -11,18 +11,18 @@ from research_system.documents.attachments import check_attachments
 from research_system.errors import InputError
 from research_system.evidence import Finding
 from research_system.models.catalog import open_endpoints
-from research_system.pipeline.agent import ALREADY_NOTED, AgentOutcome, Assignment, run_agent
+from research_system.pipeline.agent import ALREADY_NOTED, AgentOutcome, run_single_agent
 from research_system.pipeline.assemble import assemble
+from research_system.pipeline.clarify import clarify
 from research_system.pipeline.follow_up import reuse
 from research_system.pipeline.orchestrate import orchestrate
-from research_system.pipeline.plan import SubQuestion, notes, plan
-from research_system.pipeline.pool import BudgetPool
+from research_system.pipeline.plan import SubQuestion, notes, plan, review
 from research_system.pipeline.steps import count
-from research_system.pipeline.synthesize import synthesize
-from research_system.pipeline.task import Resources, Task
+from research_system.pipeline.task import Resources, Task, UserReply
 from research_system.pipeline.triage import triage
-from research_system.pipeline.verify import verify
+from research_system.pipeline.update import check_earlier, update
 from research_system.pipeline.workflow import run_workflow
+from research_system.pipeline.write_up import write_up
 from research_system.prompts import Prompts
 from research_system.report import Claim, Report
 from research_system.tools.corpus import Corpus, load_corpus
@@ -37,11 +37,18 @@ async def research(
     mode: Mode = "auto",
     sources: str | Sequence[str] = (),
     files: str | Path | Sequence[str | Path] = (),
+    clarify: UserReply[str, str] | None = None,
+    review: UserReply[list[SubQuestion], list[SubQuestion]] | None = None,
+    update: Report | None = None,
 ) -> Report:
     """Research a question and return a cited report.
 
     `sources` limits it to some collections or domains, in place of `config.sources`. `files` are
     documents to search beside the corpus or the web, or alone where the config names neither.
+
+    `clarify` is called with one question for the user, if theirs is ambiguous. `review` is called
+    with the plan before any research, and may return an edited one. `update` is an earlier report
+    on the same question, which is brought up to date.
 
     Limits and model faults give a report with another `status`, not an exception. Bad settings
     raise `InputError` before any call, and a provider that refuses the key raises `FatalError`.
@@ -62,24 +69,44 @@ async def research(
         if not all(name.strip() for name in names):
             raise InputError("sources: a name is empty; give a collection or a domain.")
         config = config.model_copy(update={"sources": tuple(name.strip() for name in names)})
+    check_options(mode, clarify=bool(clarify), review=bool(review), update=bool(update))
     paths = [Path(file) for file in ([files] if isinstance(files, str | Path) else files or ())]
+    if update and update.sources and not config.sources:
+        config = config.model_copy(update={"sources": tuple(update.sources)})
     resources = await asyncio.to_thread(load_resources, config, paths)
-    return await run(Task(question.strip(), config, resources), mode)
+    task = Task(question.strip(), config, resources)
+    task.ask_user, task.review_plan, task.updates = clarify, review, update
+    if update:
+        check_earlier(task, update)
+    return await run(task, mode)
+
+
+def check_options(mode: Mode, *, clarify: bool, review: bool, update: bool) -> None:
+    """Raises `InputError` for options that exclude each other."""
+    if update and (clarify or review or mode != "auto"):
+        raise InputError("An update keeps its question and has no mode or plan; leave those out.")
+    if review and mode == "workflow":
+        raise InputError("The mode workflow has no plan to review.")
 
 
 async def run(task: Task, mode: Mode, *, triage_only: bool = False) -> Report:
     claims: list[Claim] = []
     unanswered: list[str] = []
     async with task.trace.span("task", "research", mode=mode):
-        task.triage_route = await task.unit(
-            "triage", task.ledger, Route | None, partial(triage, task)
-        )
-        if not triage_only:
+        if task.updates:
+            claims, unanswered = await update(task, task.updates)
+        else:
+            if task.config.clarify or task.ask_user:
+                await clarify(task)
+            task.triage_route = await task.unit(
+                "triage", task.ledger, Route | None, partial(triage, task)
+            )
+        if not (triage_only or task.updates):
             reused = await reuse(task)
             outcomes = await _investigate(task, mode, reused.findings)
             outcomes += [reused] if reused.findings else []
             task.notes += [outcome.note for outcome in outcomes if outcome.note]
-            claims, unanswered = await _write_up(task, outcomes)
+            claims, unanswered = await write_up(task, outcomes)
     return assemble(task, claims, unanswered)
 
 
@@ -88,6 +115,13 @@ async def _investigate(task: Task, mode: Mode, known: list[Finding]) -> list[Age
     if mode == "workflow":
         task.route = "single"
         return [await task.unit("a", task.ledger, AgentOutcome, partial(run_workflow, task))]
+    if task.review_plan:
+        reviewed = partial(review, task, await _plan(task, known))
+        steps = await task.unit("review", task.ledger, list[SubQuestion], reviewed)
+        if mode == "single":
+            return [await _single_agent(task, known, hand_off=False, steps=steps)]
+        task.route = "multi"
+        return await orchestrate(task, steps)
     auto = mode == "auto"
     if mode == "multi" or (auto and task.triage_route == "multi"):
         task.route = "multi"
@@ -110,53 +144,16 @@ async def _plan(task: Task, known: Sequence[Finding]) -> list[SubQuestion]:
     return steps or [SubQuestion.model_construct(id=1, text=task.question)]
 
 
-async def _single_agent(task: Task, known: Sequence[Finding], *, hand_off: bool) -> AgentOutcome:
+async def _single_agent(
+    task: Task, known: Sequence[Finding], *, hand_off: bool, steps: Sequence[SubQuestion] = ()
+) -> AgentOutcome:
     task.route = "single"
-    noted = notes(known, task.config.workers.return_tokens)
-    ledger = task.research_ledger()
-    assignment = Assignment(
-        agent_id="a",
-        brief=task.asked | ({ALREADY_NOTED: noted} if noted else {}),
-        ledger=ledger,
-        pool=BudgetPool(task, {"a": ledger}, is_last=True),
-        max_steps=task.config.single.max_steps,
-        deadline=task.deadline(lead_shares=1),
-        hand_off=hand_off,
-    )
-    return await run_agent(task, assignment)
-
-
-async def _write_up(task: Task, outcomes: Sequence[AgentOutcome]) -> tuple[list[Claim], list[str]]:
-    """The report's claims, and the parts of the question that it leaves unanswered."""
-    written, unanswered = await task.unit(
-        "synthesis", task.ledger, tuple[list[Claim], list[str]], partial(synthesize, task, outcomes)
-    )
-    claims = await task.unit(
-        "verification", task.ledger, list[Claim], partial(verify, task, written)
-    )
-    unanswered += _lost(outcomes, written, claims)
-    if not (claims or unanswered):
-        unanswered = [task.question]
-    if task.config.report.unsupported == "mark":
-        standing = {claim.claim_id: claim for claim in claims}
-        claims = [standing.get(claim.claim_id, claim) for claim in written]
-    return claims, unanswered
-
-
-def _lost(
-    outcomes: Sequence[AgentOutcome], written: Sequence[Claim], kept: Sequence[Claim]
-) -> list[str]:
-    """Parts that had findings and yet have no claim: the lead left them out, or the verifier."""
-    in_draft, in_report = (
-        {finding_id for claim in claims for finding_id in claim.finding_ids}
-        for claims in (written, kept)
-    )
-    found = [(outcome, finding) for outcome in outcomes for finding in outcome.findings]
-    used = {outcome.part for outcome, f in found if f.finding_id in in_draft}
-    answered = {f.topic or outcome.question for outcome, f in found if f.finding_id in in_report}
-    removed = [f.topic or outcome.question for outcome, f in found if f.finding_id in in_draft]
-    left_out = [outcome.part for outcome, _ in found if outcome.part and outcome.part not in used]
-    return left_out + [topic for topic in removed if topic not in answered]
+    told = {
+        ALREADY_NOTED: notes(known, task.config.workers.return_tokens),
+        "plan": [step.text for step in steps],
+    }
+    brief = task.asked | {key: own for key, own in told.items() if own}
+    return await run_single_agent(task, brief, hand_off=hand_off)
 
 
 def load_resources(config: Config, files: Sequence[Path] = ()) -> Resources:
@@ -172,5 +169,5 @@ def load_resources(config: Config, files: Sequence[Path] = ()) -> Resources:
         check_web(config)
     else:
         corpus.within(config.sources)
-    corpus.prepare()
+    corpus.prepare(config.tools.embeddings)
     return Resources(endpoints, prompts, corpus)

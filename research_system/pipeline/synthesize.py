@@ -1,86 +1,97 @@
-"""Step 8: the lead writes the claims, from findings alone."""
+"""Step 8: the lead writes the brief, from findings alone."""
 
 from collections.abc import Sequence
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from research_system.budget import BudgetExhausted, Ledger
 from research_system.evidence import Finding
 from research_system.models.protocol import ContextOverflow
+from research_system.models.schemas import Output
 from research_system.pipeline.agent import AgentOutcome
+from research_system.pipeline.draft import Draft, DraftClaim
+from research_system.pipeline.gaps import open_gaps
 from research_system.pipeline.reserve import JSON_OVERHEAD, WRITING_SHARE
-from research_system.pipeline.steps import StepText
 from research_system.pipeline.task import Task
 from research_system.report import Claim
 from research_system.text import count_tokens, one_line, take, to_json
 
+_GAPS_TOKENS = _ANSWERS_TOKENS = 500
 
-class DraftClaim(BaseModel):
-    section: str = ""
-    text: StepText
+
+class Written(NamedTuple):
+    claims: list[Claim]
+    """Not yet verified."""
+    unanswered: list[str]
+    assumptions: Sequence[str] = ()
+
+
+class CondensedFinding(BaseModel):
+    text: str
     finding_ids: list[str]
-    disputed: bool = False
 
 
-class Draft(BaseModel):
-    claims: list[DraftClaim]
-    unanswered: list[str] = Field(default_factory=list)
+class Condensed(BaseModel):
+    claims: list[CondensedFinding]
 
 
-async def synthesize(task: Task, outcomes: Sequence[AgentOutcome]) -> tuple[list[Claim], list[str]]:
-    """The claims, not yet verified, and the parts of the question that are unanswered."""
-    gaps = list(dict.fromkeys(gap for outcome in outcomes for gap in outcome.gaps))
+async def synthesize(task: Task, outcomes: Sequence[AgentOutcome]) -> Written:
+    gaps = {f"g{number}": gap for number, gap in enumerate(open_gaps(outcomes), start=1)}
     findings = {f.finding_id: f for outcome in outcomes for f in outcome.findings}
     if not findings:
-        return [], gaps
+        return Written([], list(gaps.values()))
     # If the lead cannot write, the findings stand as they are.
     draft = Draft(claims=list(map(_verbatim, findings.values())))
     async with task.step("synthesis", task.deadline(lead_shares=0.4)):
-        draft = await _write(task, [o.findings for o in outcomes if o.findings], gaps)
-    claims: list[Claim] = []
-    for written in draft.claims:
-        cited = [name for name in dict.fromkeys(written.finding_ids) if name in findings]
-        claims.append(
-            Claim(
-                claim_id=f"c{len(claims) + 1}",
-                text=one_line(written.text),
-                finding_ids=cited,
-                section=one_line(written.section),
-                disputed=written.disputed,
-            )
-        )
+        draft = await _write(task, outcomes, gaps)
+    claims = draft.read_claims(findings)
+    if closed := [gaps.pop(name) for name in set(draft.closed_gaps) & gaps.keys() if claims]:
+        await task.trace.decision("gaps closed", gaps=sorted(closed))
     # A small model copies the topics that it has just answered into `unanswered`.
     answered = {findings[name].topic for claim in claims for name in claim.finding_ids}
     left = [part for part in map(one_line, draft.unanswered) if part not in answered]
-    return claims, list(dict.fromkeys(filter(None, gaps + left)))
+    unanswered = list(dict.fromkeys(filter(None, [*gaps.values(), *left])))
+    return Written(claims, unanswered, list(filter(None, map(one_line, draft.assumptions))))
 
 
-async def _write(task: Task, by_agent: list[list[Finding]], gaps: list[str]) -> Draft:
+async def _write(task: Task, outcomes: Sequence[AgentOutcome], gaps: dict[str, str]) -> Draft:
     ledger = task.ledger.share(task.ledger.left * WRITING_SHARE)
-    room = task.caller.endpoints["lead"].context_tokens // 2
-    shown = [[finding.summary() for finding in findings] for findings in by_agent]
+    shown = [[finding.summary() for finding in o.findings] for o in outcomes if o.findings]
+    answers = ({"to": o.question, "answer": o.answer} for o in outcomes if o.answer)
+    around = {
+        "answers": take(answers, _ANSWERS_TOKENS, dict),
+        "gaps": dict(take(gaps.items(), _GAPS_TOKENS, list)),
+    }
+
+    async def draft(room: int) -> Draft:
+        payload = {**task.asked, "findings": await _fit(task, shown, room, ledger), **around}
+        return await _ask(task, "synthesize", payload, Draft, task.config.report.max_tokens, ledger)
+
+    # A quarter is for the reply.
+    context = task.caller.endpoints["lead"].context_tokens
+    opening = task.caller.request("lead", "synthesize", task.asked | around, 1, Draft)
+    room = min(context // 2, context * 3 // 4 - opening.estimated_tokens - 20)
     try:
-        return await _draft(task, await _fit(task, shown, room, ledger), gaps, ledger)
+        return await draft(max(room, context // 10))
     except ContextOverflow:
         # The context is smaller than we were told.
-        room = count_tokens(to_json(shown)) // 2
-        return await _draft(task, await _fit(task, shown, room, ledger), gaps, ledger)
-
-
-async def _draft(task: Task, shown: list[dict[str, Any]], gaps: list[str], ledger: Ledger) -> Draft:
-    payload = {**task.asked, "findings": shown, "gaps": take(gaps, 500, str)}
-    return await _ask(task, "synthesize", payload, task.config.report.max_tokens, ledger)
+        return await draft(count_tokens(to_json(shown)) // 2)
 
 
 async def _ask(
-    task: Task, step: str, payload: dict[str, Any], tokens: int, ledger: Ledger
-) -> Draft:
-    """Ask for claims of at most `tokens`, or of as many as the budget and the context allow."""
+    task: Task,
+    step: str,
+    payload: dict[str, Any],
+    output: type[Output],
+    tokens: int,
+    ledger: Ledger,
+) -> Output:
+    """Ask for text of at most `tokens`, or of as many as the budget and the context allow."""
     caller = task.caller
     longest = round(tokens * JSON_OVERHEAD)
-    request = caller.request("lead", step, payload | {"max_tokens": tokens}, longest, Draft)
+    request = caller.request("lead", step, payload | {"max_tokens": tokens}, longest, output)
     wanted = request.max_tokens
     room = min(wanted, caller.affordable_output(request, ledger))
     needed = min(wanted, count_tokens(to_json([f["claim"] for f in payload["findings"]])) * 2)
@@ -91,10 +102,7 @@ async def _ask(
         task.notes.append("The report was shortened to fit the budget.")
     tokens = max(round(room / JSON_OVERHEAD), 1)
     request = caller.request("lead", step, payload | {"max_tokens": tokens}, room)
-    draft = await caller.structured(request, Draft, ledger)
-    for claim in draft.claims:
-        claim.finding_ids = [name.strip() for ids in claim.finding_ids for name in ids.split(",")]
-    return draft
+    return await caller.structured(request, output, ledger)
 
 
 async def _fit(
@@ -111,10 +119,11 @@ async def _fit(
         by_id = {finding["id"]: finding for finding in findings}
         while batch := take(findings, room, dict) or findings[:1]:
             findings = findings[len(batch) :]
-            target = count_tokens(to_json(batch)) * room // total
+            target = max(count_tokens(to_json(batch)) * room // total, 150)
             payload = {**task.asked, "findings": batch}
-            for claim in (await _ask(task, "condense", payload, max(target, 150), ledger)).claims:
-                if ids := [name for name in claim.finding_ids if name in by_id]:
+            for claim in (await _ask(task, "condense", payload, Condensed, target, ledger)).claims:
+                names = (name.strip() for ids in claim.finding_ids for name in ids.split(","))
+                if ids := [name for name in names if name in by_id]:
                     own.append(by_id[ids[0]] | {"id": ",".join(ids), "claim": claim.text})
         condensed.append(own)
     # In turns, so that a cut falls on every agent alike.
@@ -122,4 +131,4 @@ async def _fit(
 
 
 def _verbatim(finding: Finding) -> DraftClaim:
-    return DraftClaim(text=finding.claim, finding_ids=[finding.finding_id])
+    return DraftClaim(text=finding.claim, finding_ids=[finding.finding_id], new_paragraph=True)

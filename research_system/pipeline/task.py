@@ -1,9 +1,10 @@
 """What the steps of one task share."""
 
+import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from research_system.budget import Amount, BudgetExhausted, Ledger
 from research_system.config import Config, Role, Route
@@ -14,12 +15,20 @@ from research_system.models.caller import Caller
 from research_system.models.catalog import Endpoint
 from research_system.prompts import Prompts
 from research_system.recording.tape import Player
+from research_system.report import Change, Report
 from research_system.text import encodable
 from research_system.tools.corpus import Corpus
 from research_system.tools.toolbox import open_toolbox
 from research_system.trace import Mirror, Span, Trace
 
+if TYPE_CHECKING:
+    from research_system.pipeline.plan import SubQuestion
+
 T = TypeVar("T")
+Shown = TypeVar("Shown")
+
+UserReply = Callable[[Shown], T | Awaitable[T | None] | None]
+"""A plain or async function that shows the user something, and gives their reply or None."""
 
 LIMITS = {"budget": "the budget", "steps": "the step limit", "time": "the time limit"}
 """The `stop` of a span that a limit ended. A fault's is "error"; a clean end has none."""
@@ -65,6 +74,13 @@ class Task:
         self.notes: list[str] = []
         """Why the report may be incomplete. Any note makes it partial."""
         self.earlier: EarlierTask | None = None
+        self.updates: Report | None = None
+        """The report to bring up to date, in place of new research."""
+        self.ask_user: UserReply[str, str] | None = None
+        self.review_plan: UserReply[list[SubQuestion], list[SubQuestion]] | None = None
+        self.clarification: dict[str, str] = {}
+        self.assumptions: list[str] = []
+        self.changes: list[Change] = []
         self.reached = 0.0
         """When the latest unit of work ended, in seconds since the task began.
 
@@ -74,8 +90,19 @@ class Task:
     @property
     def asked(self) -> dict[str, object]:
         """The question, as models are shown it."""
-        context = {"earlier_question": self.earlier.question} if self.earlier else {}
-        return {"question": self.question, **context}
+        context = {
+            "earlier_question": self.earlier and self.earlier.question,
+            "clarification": self.clarification,
+        }
+        return {"question": self.question} | {key: own for key, own in context.items() if own}
+
+    async def wait_for_user(self, ask: UserReply[Shown, T], shown: Shown) -> T | None:
+        """The user's reply. The task's clock stands still until it comes."""
+        before = self.trace.elapsed()
+        reply = ask(shown)
+        said: T | None = await reply if inspect.isawaitable(reply) else reply
+        self.trace.began += self.trace.elapsed() - before
+        return said
 
     async def unit(
         self, name: str, ledger: Ledger, kind: object, work: Callable[[], Awaitable[T]]

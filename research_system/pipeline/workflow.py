@@ -29,7 +29,8 @@ async def run_workflow(task: Task) -> AgentOutcome:
     async with task.trace.span("agent", _ID, question=task.question, stop=None) as span:
         async with contained(span, task.deadline(lead_shares=1)):
             ledger = task.research_ledger()
-            found = await task.tools.search(task.question, ledger)
+            query = f"{task.question} {task.clarification.get('answer', '')}".strip()
+            found = await task.tools.search(query, ledger)
             if found["hits"]:
                 results, span.details["stop"] = await _read(task, found, ledger)
                 request = _request(task, results)
@@ -73,7 +74,7 @@ async def _read(
 def _request(task: Task, results: list[dict[str, Any]]) -> Request:
     """An agent's last turn, with as much room to write as it would have had over one a page."""
     tokens = task.config.agent.max_output_tokens * len(results[0]["hits"])
-    opening = task.caller.request("worker", "agent", {"question": task.question}, tokens)
+    opening = task.caller.request("worker", "agent", task.asked, tokens)
     messages = (
         Message("system", f"{task.prompts['agent']}\n\n{task.prompts['json_actions']}"),
         *opening.messages[1:],

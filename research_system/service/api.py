@@ -16,12 +16,13 @@ from research_system.service.schemas import (
     Feedback,
     Problem,
     Quoted,
+    Reply,
     SpanTree,
     TaskEvidence,
     TaskReport,
     TaskState,
 )
-from research_system.service.store import reading
+from research_system.service.store import reading, waits
 from research_system.service.store.tables import OPEN
 from research_system.service.task_service import TaskService
 from research_system.trace import Span
@@ -31,7 +32,7 @@ _PROBLEMS = {
     401: "The API key is missing or unknown.",
     403: "The key does not allow this.",
     404: "You have no such task.",
-    409: "The task has not ended yet.",
+    409: "The task has not ended yet, or waits for no reply.",
     413: "The body is too long.",
     422: "The request is not valid.",
     429: "A limit is reached. See Retry-After.",
@@ -74,7 +75,10 @@ def routes(service: TaskService, host: ServerResources) -> APIRouter:
 
     @router.get("/{task_id}")
     def state(task_id: TaskId, user: CurrentUser) -> TaskState:
-        return TaskState.model_validate(service.task(user, task_id)._asdict())
+        task = service.task(user, task_id)
+        wait = read(waits.unanswered, task_id) if task.status == "running" else None
+        waiting = wait and wait.shown | {"kind": wait.kind}
+        return TaskState.model_validate(task._asdict() | {"waiting": waiting})
 
     @router.get(
         "/{task_id}/events",
@@ -124,6 +128,12 @@ def routes(service: TaskService, host: ServerResources) -> APIRouter:
     def cancel(task_id: TaskId, user: CurrentUser) -> TaskState:
         """No paid call starts after this has answered. The events still end with `done`."""
         return TaskState.model_validate(service.cancel(user, task_id)._asdict())
+
+    @router.post("/{task_id}/reply", responses=problems(400, 409))
+    def reply(task_id: TaskId, given: Reply, user: CurrentUser) -> Accepted:
+        """Answer the task's question, or accept or edit its plan."""
+        service.reply(user, task_id, given)
+        return Accepted(task_id=task_id)
 
     @router.post("/{task_id}/feedback", responses=problems(400, 409))
     def feedback(task_id: TaskId, given: Feedback, user: CurrentUser) -> Accepted:

@@ -12,6 +12,7 @@ from research_system.budget import Amount
 from research_system.pipeline.assemble import assemble
 from research_system.pipeline.run import run
 from research_system.pipeline.task import EarlierTask, Resources
+from research_system.report import Report
 from research_system.service.durable import DurableTask
 from research_system.service.store import reading
 from research_system.service.store.database import UNAVAILABLE
@@ -37,6 +38,26 @@ def earlier_task(
     return EarlierTask(row.question, same)
 
 
+def earlier_report(connection: sa.Connection, task_id: str, task: DurableTask) -> Report:
+    """The report that `task` updates. Its pages stand in for any that cannot be fetched now."""
+    if not (row := reading.task(connection, task_id)):
+        raise LookupError("The task to update has been deleted.")
+    task.evidence.sources |= {page.url: page for page in reading.pages(connection, task_id)}
+    stored = reading.report(connection, task_id)._asdict()
+    return Report(
+        **{name: stored[name] for name in ("markdown", "unanswered", "notes", "assumptions")},
+        question=row.question,
+        status=row.status,
+        mode=row.route,
+        claims=reading.claims(connection, task_id),
+        findings=reading.findings(connection, task_id),
+        trace=reading.spans(connection, task_id),
+        cost_usd=row.usd,
+        cost_by_role={},
+        seconds=0,
+    )
+
+
 async def execute_runs(task: DurableTask, row: sa.Row[Any]) -> TaskResult | None:
     """Run the pipeline until it has a report, is stopped, or meets a fault that ends the task.
 
@@ -59,7 +80,10 @@ async def execute_runs(task: DurableTask, row: sa.Row[Any]) -> TaskResult | None
             return None
         _log.error("Task %s failed.", row.task_id, exc_info=error)
     empty = TaskResult.empty(row.question, cancelled=running.cancelled())
-    told = {name: getattr(empty, name) for name in ("status", "markdown", "unanswered", "notes")}
+    told = {
+        name: getattr(empty, name)
+        for name in ("status", "markdown", "unanswered", "notes", "summary")
+    }
     return replace(TaskResult.of(assemble(task, [], []), task), **told)
 
 

@@ -27,8 +27,9 @@ from research_system.service.telemetry import Telemetry
 from research_system.trace import Span
 
 # DBOS knows a step by its number. Drawn in this order beforehand, a name always has the same one,
-# whichever worker is quickest and whichever stages run. Add new names only in a new version.
+# whichever worker is quickest and whichever stages run. New names go at the very end.
 _STAGES = ("triage", "reuse", "plan", "a", "gap check", "synthesis", "verification")
+_AFTER_WORKERS = ("clarification", "reply", "review", "recheck", "rewrite")
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class DurableTask(Task):
         self._unclaimed = dict(spent)
         self._under_way = 0
         workers = (f"w{n + 1}" for n in range(config.workers.max_workers))
-        self._steps = {name: DBOS.reserve_step() for name in (*_STAGES, *workers)}
+        self._steps = {name: DBOS.reserve_step() for name in (*_STAGES, *workers, *_AFTER_WORKERS)}
         self.ledger.journal = self
         self.ledger.owed = sum((a for cost in spent.values() for a in cost.values()), Amount())
 

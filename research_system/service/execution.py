@@ -16,7 +16,8 @@ from dbos import DBOS, DBOSClient, DBOSConfig, EnqueueOptions
 from research_system import relayed
 from research_system.config import Config
 from research_system.prompts import Prompts
-from research_system.service.attempt import earlier_task, execute_runs, given_up
+from research_system.service.attempt import earlier_report, earlier_task, execute_runs, given_up
+from research_system.service.dialogue import Dialogue
 from research_system.service.durable import DurableTask, ServerResources
 from research_system.service.release import Release
 from research_system.service.settings import Capacity
@@ -166,6 +167,11 @@ class TaskRunner:
         task = DurableTask(row.question, config, resources, host=host, attempt=attempt, spent=spent)
         if row.follows:
             task.earlier = await host.database.write(earlier_task, row.follows, task, resources)
+        if row.updates:
+            task.updates = await host.database.write(earlier_report, row.updates, task)
+        dialogue = Dialogue(task, host, attempt, self._capacity.reply_seconds)
+        task.ask_user = dialogue.ask_back if row.clarify else None
+        task.review_plan = dialogue.review_plan if row.review_plan else None
         self._running[attempt] = asyncio.get_running_loop(), task
         try:
             return await execute_runs(task, row)

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from research_system.config import Mode, Route
+from research_system.pipeline.plan import SubQuestion
 from research_system.pipeline.run import MAX_QUESTION_CHARS
-from research_system.report import Claim, Status
+from research_system.report import Change, Claim, Confidence, Status
 from research_system.service.release import Effort
 from research_system.trace import Span
 
@@ -34,6 +35,24 @@ class Ask(_Body):
     follows: str | None = Field(
         None, pattern=TASK_ID, description="A task of yours that has ended, to build on."
     )
+    updates: str | None = Field(
+        None, pattern=TASK_ID, description="A task of yours on this question, to bring up to date."
+    )
+    clarify: bool | None = Field(None, description="Wait for a reply if the question is ambiguous.")
+    review_plan: bool | None = Field(None, description="Wait for the plan to be reviewed.")
+
+
+class Reply(_Body):
+    """An empty object goes on with the assumption, or with the plan as it is."""
+
+    answer: Annotated[_Text, StringConstraints(max_length=2_000)] | None = None
+    steps: list[SubQuestion] | None = Field(None, description="The plan, edited.")
+
+
+class Waiting(BaseModel):
+    kind: Literal["clarification", "plan"]
+    question: str | None = None
+    steps: list[SubQuestion] | None = None
 
 
 class Feedback(_Body):
@@ -66,6 +85,7 @@ class TaskState(BaseModel):
     variant: str | None
     created_at: datetime
     ended_at: datetime | None
+    waiting: Waiting | None = Field(None, description="What a running task wants a reply to.")
 
 
 class Quoted(BaseModel):
@@ -84,6 +104,10 @@ class TaskReport(BaseModel):
     status: TaskStatus
     mode: Route | None
     markdown: str
+    summary: str
+    confidence: Confidence | None = Field(description="Null for a report of version 0.1.0.")
+    assumptions: list[str]
+    changes: list[Change] = Field(description="Against the task that this one updates.")
     claims: list[Claim]
     findings: list[Quoted]
     citations: list[str] = Field(description="The URLs of the references, from number 1.")

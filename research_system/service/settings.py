@@ -43,6 +43,8 @@ class Capacity(_Section):
     """On all servers together."""
     takeover_seconds: Annotated[float, Field(ge=1, strict=True)] = 15.0
     drain_seconds: Annotated[int, Field(ge=0, strict=True)] = 20
+    reply_seconds: Positive = 900.0
+    """How long a task waits for a clarification, or for its plan to be reviewed."""
 
     @property
     def start_seconds(self) -> float:

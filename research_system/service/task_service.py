@@ -3,7 +3,8 @@
 import math
 import re
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -11,20 +12,24 @@ import sqlalchemy as sa
 
 from research_system.errors import InputError
 from research_system.files import digest
+from research_system.pipeline.plan import SubQuestion, runnable
+from research_system.pipeline.run import check_options
 from research_system.service.access import User
 from research_system.service.execution import TaskRunner
 from research_system.service.refusal import Refusal
 from research_system.service.release import Release
-from research_system.service.schemas import TASK_ID, Ask, Feedback
+from research_system.service.schemas import TASK_ID, Ask, Feedback, Reply
 from research_system.service.settings import ServiceSettings
-from research_system.service.store import progress, reading, tables
+from research_system.service.store import progress, reading, tables, waits
 from research_system.service.store.database import Database, add_new, insert
 from research_system.service.store.tables import OPEN, tasks
+from research_system.text import one_line
 
 Assign = Callable[[str, str, Mapping[str, float]], str]
 """From a user, an experiment and its weights to the user's arm."""
 
 _RETRY_SECONDS = 10
+_REPLY_KEYS = {"clarification": "answer", "plan": "steps"}
 
 
 class TaskService:
@@ -96,6 +101,22 @@ class TaskService:
             self._executor.stop_unwanted()
         return self.task(user, task_id)
 
+    def reply(self, user: User, task_id: str, given: Reply) -> None:
+        is_running = self.task(user, task_id).status == "running"
+        no_wait = Refusal(409, "The task is not waiting for a reply.")
+        if not (is_running and (wait := self._database.read(waits.unanswered, task_id))):
+            raise no_wait
+        said, wanted = given.model_dump(exclude_none=True), _REPLY_KEYS[wait.kind]
+        if said.keys() - {wanted}:
+            raise Refusal(422, f"The task is waiting for a {wait.kind}; give {wanted}, or nothing.")
+        if given.steps is not None:
+            proposed = list(map(SubQuestion.model_validate, wait.shown["steps"]))
+            with _refusing_bad_input():
+                runnable(given.steps, proposed, wait.shown["max_steps"])
+        with self._database.writing() as connection:
+            if not waits.answer(connection, task_id, wait.kind, said):
+                raise no_wait
+
     def feedback(self, user: User, task_id: str, given: Feedback) -> None:
         self.task(user, task_id, ended=True)
         with self._database.writing() as connection:
@@ -117,7 +138,14 @@ class TaskService:
         cap_usd = release.cap_usd(effort, ask.max_usd)
         if cap_usd > user.limits.daily_usd:
             raise Refusal(422, f"Give a max_usd within your {user.limits.daily_usd:g} USD a day.")
-        release.for_task(effort, cap_usd, ask.sources or (), user.sources)
+        options = {"clarify": bool(ask.clarify), "review": bool(ask.review_plan)}
+        with _refusing_bad_input():
+            check_options(ask.mode or "auto", **options, update=bool(ask.updates))
+        sources = ask.sources or []
+        if ask.updates:
+            earlier = self._to_update(user, ask, ask.updates)
+            sources = sources or earlier.sources
+        release.for_task(effort, cap_usd, sources, user.sources)
         if ask.follows:
             self.task(user, ask.follows, ended=True)
         return {
@@ -127,9 +155,12 @@ class TaskService:
             "mode": ask.mode or "auto",
             "effort": effort,
             "cap_usd": cap_usd,
-            "sources": ask.sources or [],
+            "sources": sources,
             "allowed_sources": user.sources,
             "follows": ask.follows,
+            "updates": ask.updates,
+            "clarify": options["clarify"],
+            "review_plan": options["review"],
             "release_id": release.record["release_id"],
             "experiment": experiment and experiment.name,
             "variant": arm,
@@ -138,6 +169,16 @@ class TaskService:
             "cancel_requested": False,
             "created_at": datetime.now(UTC),
         }
+
+    def _to_update(self, user: User, ask: Ask, task_id: str) -> sa.Row[Any]:
+        earlier = self.task(user, task_id, ended=True)
+        if ask.follows or one_line(earlier.question) != one_line(ask.question):
+            raise Refusal(
+                422, "An update has the question of the task that it updates, and no follows."
+            )
+        if not any(claim.finding_ids for claim in self._database.read(reading.claims, task_id)):
+            raise Refusal(422, "That task cites nothing to check again. Ask the question anew.")
+        return earlier
 
     def _admit(self, connection: sa.Connection, user: User, cap_usd: float, now: datetime) -> None:
         limits, mine = user.limits, tasks.c.user_id == user.user_id
@@ -175,6 +216,14 @@ class TaskService:
                 f"The experiment {name} began with the weights {weights}. Others would move users"
                 " between arms and spoil its analysis; give the experiment a new name."
             )
+
+
+@contextmanager
+def _refusing_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(422, str(error)) from None
 
 
 def _repeated(

@@ -1,4 +1,4 @@
-"""A frozen set of pages, searched with BM25."""
+"""A frozen set of pages, searched with BM25 and, if asked, by meaning too."""
 
 import logging
 import os
@@ -24,14 +24,17 @@ from research_system.documents.rows import read_rows
 from research_system.errors import InputError
 from research_system.files import DATASETS, digest
 from research_system.text import normalise, terms
-from research_system.tools.index import Index, build_index
+from research_system.tools.dense import DenseIndex, fuse
+from research_system.tools.index import Index, Match, build_index
 from research_system.tools.page import Page
-from research_system.tools.passages import split_passages
+from research_system.tools.passages import Passage, cached_passages
 from research_system.tools.sources import allows
 
 _BUNDLED = DATASETS / "release"
 _VIEWS_KEPT = 32
 _NAMES_SHOWN = 12
+_FUSED = 50
+"""How many pages each of the two rankings brings to their fusion."""
 _KINDS = "A corpus is a folder of .md, .txt, .html or .pdf files, or JSON Lines with url and text."
 _NOT_ROWS = (".csv", ".doc", ".docx", ".epub", ".odt", ".pptx", ".rtf", ".xlsx", ".zip")
 
@@ -42,7 +45,8 @@ _warned: "WeakSet[Corpus]" = WeakSet()
 @dataclass(frozen=True)
 class Hit:
     page: Page
-    passage: str
+    passages: Sequence[Passage]
+    """The best first."""
 
 
 class _IndexedPages:
@@ -58,6 +62,7 @@ class _IndexedPages:
         self._origin = origin
         self._beside = beside
         self._index: Index | None = None
+        self._dense: dict[str, DenseIndex] = {}
         self._lock = Lock()
 
     def __getstate__(self) -> dict[str, object]:
@@ -73,6 +78,18 @@ class _IndexedPages:
             if self._index is None:
                 self._index = self._cached(self._origin) if self._origin else self._build()
             return self._index
+
+    def dense(self, model: str) -> DenseIndex:
+        with self._lock:
+            if model not in self._dense:
+                # Attached files are not kept on disk.
+                slot = None if self._beside else self._origin or _hash(self.pages)
+                self._dense[model] = DenseIndex(self.pages, model, slot)
+            return self._dense[model]
+
+    def hit(self, match: Match) -> Hit:
+        page = self.pages[match.page]
+        return Hit(page, [cached_passages(page.text)[at] for at in match.passages])
 
     def _build(self) -> Index:
         return build_index(self.pages, self._beside.index if self._beside else None)
@@ -111,21 +128,34 @@ class Corpus:
     def hash(self) -> str:
         return _hash(page for _, page in sorted(self.pages.items()))
 
-    def prepare(self) -> None:
-        """Build the index now, so that no task's clock pays for it."""
+    def prepare(self, embeddings: str | None = None) -> None:
+        """Build the indexes now, so that no task's clock pays for them."""
         for shelf, _ in self._shelves:
             _ = shelf.index
+            if embeddings:
+                shelf.dense(embeddings)
 
-    def search(self, query: str, limit: int) -> list[Hit]:
-        """The best passage of each of the best pages. A page that shares no word is no hit."""
-        wanted = list(dict.fromkeys(terms(query)))
-        found = [
-            (score, shelf.pages[page], passage)
+    def search(
+        self, query: str, limit: int, passages: int = 1, embeddings: str | None = None
+    ) -> list[Hit]:
+        """The best pages, each with up to `passages` passages.
+
+        `embeddings` names a model. Without one, a page that shares no word is no hit.
+        """
+        wanted, depth = list(dict.fromkeys(terms(query))), _FUSED * bool(embeddings)
+        found = _best_first(
+            (shelf, match)
             for shelf, among in (self._shelves if wanted else ())
-            for score, page, passage in shelf.index.best(wanted, limit, among)
-        ]
-        found.sort(key=lambda hit: -hit[0])
-        return [Hit(page, _passages(page.text)[passage]) for _, page, passage in found[:limit]]
+            for match in shelf.index.best(wanted, max(limit, depth), among, passages)
+        )
+        if embeddings:
+            alike = _best_first(
+                (shelf, match)
+                for shelf, among in self._shelves
+                for match in shelf.dense(embeddings).best(query, max(limit, depth), among)
+            )
+            found = fuse([found, alike], lambda hit: (hit[0], hit[1].page))
+        return [shelf.hit(match) for shelf, match in found[:limit]]
 
     def find(self, url: str) -> Page | None:
         """The page at a URL, also where it is escaped otherwise: "Q3 plan.md" or "Q3%20plan.md"."""
@@ -203,7 +233,8 @@ def _spelling(url: str) -> str:
     return normalise(unquote(url)).replace("\\", "/").removeprefix("./")
 
 
-_passages = lru_cache(maxsize=2_000)(split_passages)
+def _best_first(found: Iterable[tuple[_IndexedPages, Match]]) -> list[tuple[_IndexedPages, Match]]:
+    return sorted(found, key=lambda hit: -hit[1].score)
 
 
 def load_corpus(path: Path | None, *, generated: bool = False, warn: bool = True) -> Corpus:

@@ -2,14 +2,47 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 from research_system.text import count_tokens, cut
 
 PASSAGE_TOKENS = 160
+_HEADING_TOKENS = 40
 
 _TABLE_RULE = re.compile(r"\|?[ :]*-[ :|-]*")
 _SENTENCE_END = re.compile(r"(?<=[.!?。।؟])\s+")
 _UNSPACED_END = re.compile(r"(?<=[。！？])(?![”」）])")
+HEADING = re.compile(r"^(#{1,6}) +(\S.*)", re.MULTILINE)
+
+
+class Passage(NamedTuple):
+    text: str
+    headings: tuple[str, ...]
+    """The heading lines that it stands under or opens with, outermost first."""
+
+    @property
+    def shown(self) -> str:
+        """With its heading, without which a table or a price could be taken for another's."""
+        if not self.headings or self.text.startswith("#"):
+            return self.text
+        return f"{cut(self.headings[-1], _HEADING_TOKENS).strip()}\n\n{self.text}"
+
+
+def read_passages(text: str) -> list[Passage]:
+    passages = []
+    headings: dict[int, str] = {}
+    for passage in split_passages(text):
+        for block in passage.split("\n\n") if passage.startswith("#") else ():
+            if not (found := HEADING.match(block)):
+                break
+            level = len(found[1])
+            headings = {at: line for at, line in headings.items() if at < level} | {level: found[0]}
+        passages.append(Passage(passage, tuple(headings.values())))
+    return passages
+
+
+cached_passages = lru_cache(maxsize=2_000)(read_passages)
 
 
 def split_passages(text: str) -> list[str]:

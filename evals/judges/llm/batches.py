@@ -54,7 +54,11 @@ class BatchItem:
 
 def support_item(item: SupportItem) -> BatchItem:
     source = SharedText("evidence", _json(item.evidence), item.evidence)
-    given = {"context": item.context, "before": item.before}
+    given = {
+        "context": item.context,
+        "before": item.before,
+        "kind": item.kind != "fact" and item.kind,
+    }
     fields = {key: value for key, value in given.items() if value} | {"claim": item.claim}
     return BatchItem(source, _json(fields), dict(fields))
 

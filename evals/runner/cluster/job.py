@@ -38,7 +38,7 @@ class ClusterJob:
     @classmethod
     def of(cls, setup: Setup, manifest: Manifest, *, may_call: bool) -> Self:
         if setup.suite.corpus and setup.stage == "full":
-            setup.suite.corpus.prepare()
+            setup.suite.corpus.prepare(setup.config.tools.embeddings)
         config = setup.config.model_copy(update={"prompts": None})
         portable = replace(setup, config=config, judge=_without_card(setup.judge))
         return cls(portable, Prompts(setup.config.prompts), manifest, may_call)

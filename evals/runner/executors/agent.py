@@ -44,7 +44,7 @@ class AgentExecutor(Executor):
         self._served: ServedModels = {}
         if agent.info.kind != "reports":
             # Now, or the first tasks would be timed with the index and the table of prices.
-            self._corpus.prepare()
+            self._corpus.prepare(self._config.tools.embeddings)
             listing_of(self._config.model.name)
 
     async def execute(self, sample: ActiveSample) -> None:

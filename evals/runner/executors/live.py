@@ -43,5 +43,5 @@ class LiveExecutor(Executor):
     def _corpus(self) -> Corpus:
         corpus = corpus_for(self._suite, self._config)
         if not self._triage_only:
-            corpus.prepare()
+            corpus.prepare(self._config.tools.embeddings)
         return corpus

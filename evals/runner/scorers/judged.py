@@ -59,6 +59,7 @@ def citation_scorer(judge: str | dict[str, Any]) -> Scorer:
             judge,
             sources=answer.sources if answer else (),
             had_only_pages=answer.had_only_corpus if answer else report is not None,
+            question=state.input_text,
         )
         values = citation_values(grade) | {"judge_usd": grade.usd}
         return Score(value=values, metadata={"claims": _claims(grade)}), grade.judge_failed

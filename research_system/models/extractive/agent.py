@@ -1,4 +1,4 @@
-"""The policy of the single agent and of every worker: search, read on if need be, note, finish.
+"""The policy of the single agent and of every worker: search, read if need be, note, finish.
 
 It works on one subject at a time. Where it has got to is written into its last message, since
 a model has no memory but the request.
@@ -22,7 +22,6 @@ from research_system.models.extractive.ranking import (
     Lookup,
     Source,
     about_page,
-    mention,
     other_name,
     rank,
 )
@@ -35,7 +34,6 @@ _PLAUSIBLE = 0.45
 _LOOKS_PER_TURN = 4
 _PAGES_PER_TURN = 2
 _TRIES = 3
-_MAX_PAGE_CHARS = 30_000
 _GUESSES = 3
 
 
@@ -73,10 +71,8 @@ class Turn:
                 self._settle(batch, sources, final=last or self.state.tries >= _TRIES)
             pending = [lookup for at, lookup in enumerate(batch) if at not in self.state.settled]
             if pending and not last and self.state.tries < _TRIES:
-                looks = self._read_on(pending, results)
-                if not looks:
-                    looks = self._look(pending, sources, results)
-                    self.state.tries += 1
+                looks = self._look(pending, sources, results)
+                self.state.tries += 1
             else:
                 self._advance(pending)
         notes: list[Action] = [("note", {"findings": self._findings})] if self._findings else []
@@ -157,15 +153,6 @@ class Turn:
         anyone = [""] if len(keywords(lookup.attribute)) >= 3 else []
         return [Lookup(s, lookup.attribute) for s in dict.fromkeys(subjects + named + anyone)]
 
-    def _read_on(self, pending: Sequence[Lookup], results: Sequence[Any]) -> list[Action]:
-        """The next part of the subject's own page, where the last turn read only some of it."""
-        unfinished = (r for r in results if r.get("next_offset") and self.state.tries == 2)
-        return [
-            ("fetch", {"url": page["url"], "offset": page["next_offset"]})
-            for page in unfinished
-            if mention(pending[0].subject, page["title"]) and page["next_offset"] < _MAX_PAGE_CHARS
-        ][:1]
-
     def _look(
         self, pending: Sequence[Lookup], sources: Sequence[Source], results: Sequence[Any]
     ) -> list[Action]:
@@ -208,4 +195,12 @@ class Turn:
                     score = candidate.score + about_page(lookup.subject, source)
                     promise[source.url] = max(promise.get(source.url, 0.0), score)
         best = sorted(promise, key=lambda url: -promise[url])[:_PAGES_PER_TURN]
-        return [("fetch", {"url": url, "offset": 0}) for url in best]
+        long = {hit["url"] for r in results for hit in r.get("hits", ()) if hit.get("long")}
+        asked = [replace(lookup, subject="") for lookup in pending]
+        query = " ".join(self._query(lookup, reworded=True) for lookup in asked)
+        return [
+            ("find", {"url": url, "query": query})
+            if url in long
+            else ("fetch", {"url": url, "offset": 0})
+            for url in best
+        ]

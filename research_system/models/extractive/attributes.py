@@ -25,6 +25,7 @@ _FILLER = (
     )
 )
 _ORDER = re.compile(r"^[A-Z][a-z]+ (?:out|up|a (?:table|list) of)\b")
+_PURPOSE = re.compile(r"^For (?:an?|my|our) [a-z -]+, (?=I |we )")
 _PARTS = re.compile(r"[,;:?!—]|\.(?:\s|$)|\b(?:and|plus|as well as|along with|together with)\b")
 _KINDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("year", re.compile(r"\b(?:(?:what|which|the|ing) year|older|oldest)\b|^year", re.I)),
@@ -60,7 +61,7 @@ def kind_of(attribute: str) -> Kind | None:
 def split_attributes(text: str) -> list[str]:
     """The separate things that a text asks for."""
     asking = list(filter(is_request, sentences(text))) or [text]
-    asking = [_ORDER.sub("", sentence) for sentence in asking]
+    asking = [_ORDER.sub("", _PURPOSE.sub("", sentence)) for sentence in asking]
     parts = (_trim(part) for sentence in asking for part in _PARTS.split(sentence))
     return list({keywords(part): part for part in parts if keywords(part)}.values())
 

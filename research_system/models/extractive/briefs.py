@@ -44,6 +44,13 @@ class Job:
         return list(rows.values())
 
 
+def asked_in(data: dict[str, Any]) -> str:
+    """The question, about the subject that the user named when asked for one."""
+    question = str(data.get("question", ""))
+    subject = data.get("clarification", {}).get("answer")
+    return f"{question.rstrip('?. ')} of {subject.rstrip('.')}?" if subject else question
+
+
 def write_steps(question: str, max_steps: int | None = None) -> list[dict[str, Any]]:
     """A question as steps: one a subject, or a look-up and a fan-out, or a chain."""
     question = question.replace("{item}", "item")
@@ -67,7 +74,7 @@ def write_steps(question: str, max_steps: int | None = None) -> list[dict[str, A
 
 
 def read_brief(brief: dict[str, Any]) -> Job:
-    question, wanted = str(brief.get("question", "")), tuple(brief.get("output_schema", ()))
+    question, wanted = asked_in(brief), tuple(brief.get("output_schema", ()))
     if "retry_of" in brief and wanted:
         return Job((), wanted, retry=True)
     if wanted == (_MEMBERS,):

@@ -2,28 +2,29 @@
 
 import re
 from collections.abc import Callable
-from itertools import chain, zip_longest
 from typing import Any
 
-from research_system.models.extractive.attributes import kind_of
-from research_system.models.extractive.briefs import write_steps
+from research_system.models.extractive import writing
+from research_system.models.extractive.briefs import asked_in, write_steps
+from research_system.models.extractive.changes import recheck
 from research_system.models.extractive.english import NUMBER
-from research_system.models.extractive.ranking import values
+from research_system.models.extractive.question import read_question
 from research_system.text import take, terms
 
 Data = dict[str, Any]
 
 _NEGATION = re.compile(r"\b(?:not|no|never|without)\b|n['’]t\b", re.I)
 _SUPPORTED_SHARE = 0.7
+_POINTS_ELSEWHERE = re.compile(r"\b(?:its?|they|their|he|she|his|her|the (?:company|firm))\b", re.I)
 
 
 def triage(data: Data, _tokens: int) -> Data:
     kept = ("id", "text", "depends_on", "fan_out")
-    return {"steps": [{key: step[key] for key in kept} for step in write_steps(data["question"])]}
+    return {"steps": [{key: step[key] for key in kept} for step in write_steps(asked_in(data))]}
 
 
 def plan(data: Data, _tokens: int) -> Data:
-    steps = write_steps(data["question"], data["max_subquestions"])
+    steps = write_steps(asked_in(data), data["max_subquestions"])
     known = {note["topic"] for note in data["known"]}
     if not any(step["depends_on"] for step in steps):
         steps = [step for step in steps if not _is_known(step, known)] or steps
@@ -34,24 +35,23 @@ def plan(data: Data, _tokens: int) -> Data:
 
 def gaps(data: Data, tokens: int) -> Data:
     follow_ups = [
-        {"retry_of": worker["id"], "text": "; ".join(worker["gaps"])}
+        {"retry_of": worker["id"], "text": "; ".join(worker["gaps"]), "gaps": worker["gaps"]}
         for worker in data["open"]
         if worker["gaps"] != [worker["question"]]
     ]
     return {"follow_ups": take(follow_ups, tokens - 10, dict)}
 
 
-def synthesize(data: Data, tokens: int) -> Data:
-    """Each finding as it stands. Where not all fit, every topic gets one before any gets two."""
-    topics: dict[str, list[Data]] = {}
-    seen: set[str] = set()
-    for finding in data["findings"]:
-        if not any(finding["claim"] in earlier or earlier in finding["claim"] for earlier in seen):
-            seen.add(finding["claim"])
-            topics.setdefault(finding["topic"], []).append(finding)
-    by_topic = [_claims(topic, findings) for topic, findings in topics.items()]
-    in_turns = filter(None, chain(*zip_longest(*by_topic)))
-    return {"claims": take(in_turns, tokens - 10, dict), "unanswered": []}
+def clarify(data: Data, _tokens: int) -> Data:
+    """The one ambiguity that rules can see: "it" or "they" in a question that names nothing."""
+    reading = read_question(data["question"])
+    is_named = reading.subjects or reading.set_phrase or "earlier_question" in data
+    if is_named or not _POINTS_ELSEWHERE.search(data["question"]):
+        return {}
+    return {
+        "question": "Who or what is the question about?",
+        "assumption": "The question names no subject, so any page that fits it was used.",
+    }
 
 
 def verify(data: Data, _tokens: int) -> Data:
@@ -62,8 +62,11 @@ STEPS: dict[str, Callable[[Data, int], Data]] = {
     "triage": triage,
     "plan": plan,
     "gaps": gaps,
-    "condense": synthesize,
-    "synthesize": synthesize,
+    "clarify": clarify,
+    "condense": writing.condense,
+    "synthesize": writing.synthesize,
+    "revise": writing.revise,
+    "recheck": recheck,
     "verify": verify,
 }
 
@@ -74,25 +77,10 @@ def _is_known(step: Data, topics: set[str]) -> bool:
     return bool(wanted) and wanted <= topics
 
 
-def _claims(topic: str, findings: list[Data]) -> list[Data]:
-    """Pages of different dates that give different values for one topic disagree."""
-    subject, _, attribute = topic.rpartition(": ")
-    given = [values(finding["claim"], kind_of(attribute), topic) for finding in findings]
-    dates = {finding["date"] for finding in findings}
-    disputed = len(dates) > 1 and all(dates) and all(given) and not frozenset.intersection(*given)
-    return [
-        {
-            "section": subject,
-            "text": finding["claim"],
-            "finding_ids": [finding["id"]],
-            "disputed": disputed,
-        }
-        for finding in sorted(findings, key=lambda finding: finding["date"], reverse=True)
-    ]
-
-
 def _supported(claim: Data) -> bool:
     """The quotes must have every number, most of the words, and the same negation."""
+    if claim.get("kind") == "judgment":
+        return writing.is_own_verdict(claim["claim"], [q.get("date") for q in claim["quotes"]])
     quoted = " ".join(quote["quote"] for quote in claim["quotes"])
     shown = " ".join(text for quote in claim["quotes"] for text in quote.values())
     statement = claim["claim"].partition(": ")[2] or claim["claim"]

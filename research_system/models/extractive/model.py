@@ -69,7 +69,12 @@ def _parse(content: str) -> dict[str, Any]:
 def _sources(content: str) -> tuple[Source, ...]:
     parsed = _parse(content)
     pages = (p for result in parsed.get("results", [parsed]) for p in result.get("hits", [result]))
-    return tuple(Source(p["url"], p["title"], p["date"], p["text"]) for p in pages if "text" in p)
+    return tuple(
+        Source(page["url"], page["title"], page["date"], passage)
+        for page in pages
+        if "text" in page
+        for passage in page["text"].split("\n\n…\n\n")
+    )
 
 
 def _is_last(request: Request) -> bool:

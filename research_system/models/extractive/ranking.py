@@ -19,6 +19,9 @@ _NOISE = 0.04
 _VAGUE = frozenset(
     terms("amount average count level long percentage period rate share size time total value year")
 )
+_WHOLE = frozenset(terms("total overall name"))
+_PER_OTHER_WORD = 0.3
+_SHORTEST_ROOT = 4
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _TIME = re.compile(rf"{_YEAR.pattern}|\d ?[ap]\.?m\b|\d:\d\d|\d (?:[A-Z][a-z]+|BC)|\w+days?\b|noon")
 _SPELLED = re.compile(r"\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|free)\b", re.I)
@@ -183,7 +186,7 @@ def _overlap(wanted: Sequence[str], unit: Unit, subject: str) -> float:
     above = _stems(unit.heading)
     total = whole = 0.0
     for term in wanted:
-        related = RELATED.get(term, ())
+        related = _related(term, unit)
         weight = 0.3 if term in _VAGUE or term.isdigit() else 1.0
         whole += weight
         if term in unit.stems:
@@ -195,13 +198,36 @@ def _overlap(wanted: Sequence[str], unit: Unit, subject: str) -> float:
         elif not above.isdisjoint(related):
             total += 0.4 * weight
     telling = [t for t in wanted if t not in _VAGUE and not t.isdigit()]
-    if telling and all((unit.stems | above).isdisjoint((t, *RELATED.get(t, ()))) for t in telling):
+    if telling and all((unit.stems | above).isdisjoint((t, *_related(t, unit))) for t in telling):
         return 0.0
     # No statement has every word of a long question.
     share = min(total / min(whole, 1 + whole / 2), 1.0 + total / 50)
-    # A label such as "Exchange rate:" says what its value is, so its other words count against it.
-    label = _stems(unit.text.partition(": ")[0]) if ": " in unit.text[:80] else frozenset()
-    return share * (1 - 0.08 * min(len(label - _VAGUE - {*wanted, *_stems(subject)}), 4))
+    return share * _label_fit(wanted, unit, subject)
+
+
+def _related(term: str, unit: Unit) -> tuple[str, ...]:
+    """Its synonyms, and the words of a statement's label that are built on it: rain, rainfall."""
+    label, colon, _ = unit.text[:80].partition(": ")
+    is_root = colon and len(term) >= _SHORTEST_ROOT
+    built = [stem for stem in _stems(label) if stem.startswith(term)] if is_root else []
+    return (*RELATED.get(term, ()), *built)
+
+
+def _label_fit(wanted: Sequence[str], unit: Unit, subject: str) -> float:
+    """A label such as "Exchange rate:" says what its value is, so its other words count against it.
+
+    Of a field with parts, such as "Area, land" and "Area, total", the whole is meant unless a part
+    is named.
+    """
+    label, colon, _ = unit.text[:80].partition(": ")
+    if not colon:
+        return 1.0
+    asked = {word for term in wanted for word in (term, *_related(term, unit))}
+    field, _, part = label.partition(", ")
+    named = _stems(field if not _WHOLE.isdisjoint(_stems(part)) else label)
+    other = len(named - _VAGUE - asked - _stems(subject))
+    is_only_in_value = other and asked.isdisjoint(_stems(label)) and not label.istitle()
+    return (1 - _PER_OTHER_WORD * min(other, 2)) * (0.8 if is_only_in_value else 1.0)
 
 
 @lru_cache(maxsize=20_000)

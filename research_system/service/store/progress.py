@@ -9,11 +9,11 @@ import sqlalchemy as sa
 
 from research_system.budget import Amount
 from research_system.evidence import Finding
-from research_system.files import digest
+from research_system.files import Json, digest
 from research_system.pipeline.agent import AgentOutcome
 from research_system.pipeline.render import ReportLayout
 from research_system.pipeline.task import Task
-from research_system.report import Claim, Report
+from research_system.report import Claim, Confidence, Report
 from research_system.service.store import tables
 from research_system.service.store.database import add_new
 from research_system.service.store.tables import OPEN, charges, events, tasks
@@ -84,6 +84,10 @@ class TaskResult:
     findings: Sequence[Finding] = ()
     pages: Sequence[Page] = ()
     spans: Sequence[Span] = ()
+    summary: str = ""
+    confidence: Confidence = "low"
+    assumptions: Sequence[str] = ()
+    changes: Sequence[Json] = ()
 
     @classmethod
     def of(cls, report: Report, task: Task) -> "TaskResult":
@@ -102,13 +106,19 @@ class TaskResult:
             findings=report.findings,
             pages=list(task.evidence.sources.values()),
             spans=task.trace.spans,
+            summary=report.summary,
+            confidence=report.confidence or "low",
+            assumptions=report.assumptions,
+            changes=[change.model_dump() for change in report.changes],
         )
 
     @classmethod
     def empty(cls, question: str, *, cancelled: bool) -> "TaskResult":
         note = _CANCELLED if cancelled else _CRASHED
         markdown = ReportLayout(question, {}, [question], [note]).render([])
-        return cls("cancelled" if cancelled else "failed", markdown, [question], [note])
+        return cls(
+            "cancelled" if cancelled else "failed", markdown, [question], [note], summary=note
+        )
 
 
 def begin(connection: sa.Connection, task_id: str) -> sa.Row[Any] | None:
@@ -165,6 +175,13 @@ def close_unit(
         steps = [step.model_dump() for step in result]
         add_new(connection, tables.plans, [task | {"steps": steps}])
         _emit(connection, attempt.task_id, [Event("plan.created", {"steps": steps})])
+    elif unit == "reply":
+        _emit(connection, attempt.task_id, [Event("clarification.answered", {"answer": result})])
+    elif unit == "review":
+        steps = [step.model_dump() for step in result]
+        plan = sa.update(tables.plans).where(tables.plans.c.task_id == attempt.task_id)
+        connection.execute(plan.values(steps=steps))
+        _emit(connection, attempt.task_id, [Event("plan.reviewed", {"steps": steps})])
     elif isinstance(result, AgentOutcome):
         names = ("agent_id", "question", "status", "answer", "gaps", "note")
         add_new(connection, tables.agent_runs, [task | {n: getattr(result, n) for n in names}])
@@ -197,7 +214,8 @@ def end(connection: sa.Connection, task_id: str, ending: TaskResult) -> None:
             "ended_at": datetime.now(UTC),
         },
     )
-    names = ("markdown", "unanswered", "notes", "citations", "usd_by_role")
+    names: tuple[str, ...] = ("markdown", "unanswered", "notes", "citations", "usd_by_role")
+    names += ("summary", "confidence", "assumptions", "changes")
     workers = sum(span.kind == "agent" and span.name != "a" for span in ending.spans)
     report = {"report_id": report_id, "workers": workers} | {n: getattr(ending, n) for n in names}
     connection.execute(sa.insert(tables.reports), task | report)

@@ -19,6 +19,8 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
+    true,
 )
 
 from research_system.text import encodable
@@ -65,6 +67,11 @@ def _needed(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, nullable=False)
 
 
+def _added(name: str, kind: Any, earlier: Any) -> Column[Any]:
+    """A column with a value for the rows that were stored before it came."""
+    return Column(name, kind, nullable=False, server_default=earlier)
+
+
 def _of_task(name: str, *columns: Column[Any]) -> Table:
     task = ForeignKey("tasks.task_id", ondelete="CASCADE")
     return Table(name, metadata, Column("task_id", task, primary_key=True), *columns)
@@ -102,6 +109,9 @@ tasks = Table(
     Column("route", Text),
     Column("usd", Double),
     Column("rating", Integer),
+    _added("clarify", Boolean, false()),
+    _added("review_plan", Boolean, false()),
+    Column("updates", Text),
     UniqueConstraint("user_id", "idempotency_key", name="one_task_a_key"),
     Index("tasks_by_status", "status", "user_id"),
     Index("tasks_by_user", "user_id", "created_at"),
@@ -155,6 +165,10 @@ reports = _of_task(
     _needed("citations", JSON),
     _needed("usd_by_role", JSON),
     _needed("workers", Integer),
+    _added("summary", Prose, ""),
+    Column("confidence", Text),
+    _added("assumptions", JSON, "[]"),
+    _added("changes", JSON, "[]"),
 )
 report_claims = _of_task(
     "report_claims",
@@ -165,6 +179,11 @@ report_claims = _of_task(
     _needed("verified", Boolean),
     _needed("section", Prose),
     _needed("disputed", Boolean),
+    _added("kind", Text, "fact"),
+    _added("formula", Prose, ""),
+    _added("is_answer", Boolean, false()),
+    _added("new_paragraph", Boolean, true()),
+    Column("cell", JSON),
 )
 spans = _of_task(
     "spans",
@@ -183,3 +202,4 @@ spans = _of_task(
     _needed("details", JSON),
 )
 clicks = _of_task("clicks", _key("citation", Integer), _needed("clicked_at", UtcDateTime))
+waits = _of_task("waits", _key("kind"), _needed("shown", JSON), Column("reply", JSON))

@@ -1,5 +1,7 @@
 """The live web as one task sees it."""
 
+import re
+
 from research_system.budget import Ledger
 from research_system.config import Config
 from research_system.models.protocol import Rejected
@@ -11,6 +13,8 @@ from research_system.tools.web.fetch import Fetched, Fetcher
 from research_system.tools.web.search import Searcher
 from research_system.tools.web.sharing import SingleFlight
 from research_system.trace import Trace
+
+_GONE = re.compile(r"HTTP (?:404|410)\b|outside this task's sources")
 
 
 class Web:
@@ -46,6 +50,10 @@ class Web:
 
     def why_not(self, url: str) -> str:
         return f"the page could not be read: {self._failures[url]}"
+
+    def is_gone(self, url: str) -> bool:
+        """Whether the site says that the page no longer exists, or the task may not read it."""
+        return bool(_GONE.search(self._failures[url]))
 
     async def _fetch(self, url: str) -> tuple[Fetched, int]:
         async with self._trace.span("tool", "fetch", url=url, page_hash=None) as span:
