@@ -29,7 +29,7 @@ def serve(root: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         name = digest(to_json(asked))[:8]
         write_text(folder / f"{name}.request.json", to_json(asked))
-        while not (reply := _read_reply(folder / f"{name}.reply.json")):
+        while not (reply := _read_reply(folder / f"{name}.reply.json")):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
         return web.json_response(_completion(name, asked, reply))
 

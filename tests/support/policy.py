@@ -70,6 +70,7 @@ def _act(brief, turns):
     wanted = _wanted(brief["question"], known)
     findings = [
         {"topic": f"{fact[2]}: {fact[1]}", "claim": fact[0], "url": page["url"], "quote": fact[0]}
+        | {"confidence": 0.9}
         for fact, page in read
         if page is results[-1] and fact.group(1, 2) in wanted
     ]
@@ -112,6 +113,7 @@ def _write(payload):
             "section": finding["topic"].partition(":")[0],
             "text": finding["claim"],
             "finding_ids": [finding["id"]],
+            "new_paragraph": True,
             "disputed": topics.count(finding["topic"]) > 1,
         }
         for finding in findings
@@ -136,4 +138,5 @@ _STEPS = {
     "synthesize": _write,
     "condense": _write,
     "verify": _verify,
+    "revise": lambda _: {"claims": []},
 }

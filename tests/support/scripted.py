@@ -72,15 +72,18 @@ def resources(config, model, pages=PAGES):
     return Resources(endpoints, _PROMPTS, pages if isinstance(pages, Corpus) else Corpus(pages))
 
 
-def investigate(question, model=None, /, *, mode="auto", pages=PAGES, **settings):
-    """The report of one task, run on virtual time. `settings` are those of `Config`."""
+def investigate(
+    question, model=None, /, *, mode="auto", pages=PAGES, user=(), real_time=False, **settings
+):
+    """The report of one task. `settings` are those of `Config`, and `user` is set on the task."""
     config = Config(**settings)
 
     async def main():
-        loaded = resources(config, model or ScriptedModel(), pages)
-        return await run(Task(question, config, loaded), mode)
+        task = Task(question, config, resources(config, model or ScriptedModel(), pages))
+        vars(task).update(user)
+        return await run(task, mode)
 
-    return on_virtual_time(main())
+    return (asyncio.run if real_time else on_virtual_time)(main())
 
 
 def spans(report, kind=None, name=None):

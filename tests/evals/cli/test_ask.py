@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from io import StringIO
 
 from tests.support import world
 from tests.support.openai_server import error
@@ -30,3 +31,23 @@ def test_a_model_that_fails_gives_exit_code_1(cli, suite, server, paid):
 def test_help_imports_nothing_heavy():
     code = "import sys, evals.cli; print({'numpy', 'pydantic', 'inspect_ai'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_terminal_asks_back_lets_the_plan_be_edited_and_lists_changes(
+    cli, tmp_path, monkeypatch
+):
+    flags = "What is its fee?", "--corpus", world.write_corpus(tmp_path)
+    monkeypatch.setattr("sys.stdin", StringIO("Birch\n- 7\n+ What is the home of Cedar?\n\n"))
+    first = cli("ask", *flags, "--clarify", "--review", "--json")
+    assert "no step 7" in first.err and first.json["confidence"] == "high"
+    assert "1.4%" in first.json["summary"] and "Lima" in first.json["markdown"]
+    (earlier := tmp_path / "earlier.json").write_text(first.out)
+    world.write_corpus(tmp_path, [world.page("Birch", "The fee of Birch is 2%."), world.PAGES[2]])
+    again = cli("ask", *flags, "--update", earlier)
+    assert "updated: The fee of Birch is 2%.\n  was: The fee of Birch is 1.4%." in again.err
+
+
+def test_a_plan_that_nobody_accepts_is_not_run(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", StringIO(""))
+    stopped = cli("ask", "Who founded Paylane?", "--review")
+    assert (stopped.code, stopped.out) == (1, "") and "before the research" in stopped.err

@@ -99,6 +99,7 @@ def test_pages_that_disagree_are_both_shown_the_newer_first(ask):
     assert [(claim.text[-5:], claim.disputed) for claim in claims] == [
         ("41 m.", True),
         ("55 m.", True),
+        ("ages.", True),
     ]
 
 

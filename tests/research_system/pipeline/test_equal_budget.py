@@ -137,4 +137,4 @@ def test_the_step_limit_leaves_a_turn_to_note_what_was_read():
     model = ScriptedModel()
     report = investigate(world.BROAD, model, mode="single", single={"max_steps": 3})
     assert (report.status, len(report.claims), len(report.unanswered)) == ("partial", 2, 4)
-    assert payload(model.asked("synthesize")[0])["gaps"] == report.unanswered
+    assert list(payload(model.asked("synthesize")[0])["gaps"].values()) == report.unanswered

@@ -129,7 +129,8 @@ def test_an_unsupported_claim_is_removed_or_marked(ids):
     assert "free" not in removed.markdown
     marked = investigate(world.NARROW, model, report={"unsupported": "mark"})
     assert [claim.verified for claim in marked.claims] == [True, False]
-    assert [line.endswith("*(unverified)*") for line in marked.markdown.split("\n")[4:6]] == [0, 1]
+    assert f"{FACT} [1] Alder is free." in marked.markdown
+    assert marked.markdown.count("*(unverified)*") == 1
 
 
 @pytest.mark.parametrize("unsupported", ["remove", "mark"])
@@ -158,7 +159,7 @@ def test_a_sub_question_that_the_lead_left_out_is_listed_but_a_look_up_is_not():
 def test_a_claim_that_could_not_be_checked_is_marked(verifier):
     report = investigate(world.NARROW, ScriptedModel(verify=verifier))
     assert report.status == "partial"
-    assert f"- {FACT} [1] *(unverified)*" in report.markdown
+    assert f"{FACT} [1] *(unverified)*" in report.markdown
 
 
 def test_when_the_lead_fails_the_findings_are_verified_as_they_stand():
@@ -181,12 +182,16 @@ def test_findings_that_do_not_fit_the_leads_context_are_condensed_first():
 def test_a_long_report_is_cut_to_its_limit_and_agrees_with_its_claims():
     report = many(report={"max_tokens": 400})
     assert count_tokens(report.markdown) <= 400
-    assert report.markdown.count("- The fee") == len(report.claims) < 60
+    assert report.markdown.count("The fee") == len(report.claims) < 60
     assert report.status == "partial"
 
 
 def test_a_long_list_of_gaps_does_not_crowd_out_the_claims():
-    report = many(attributes="fee, " + "x" * 150, agent={"max_output_tokens": 8_000})
+    report = many(
+        attributes="fee, " + "x" * 150,
+        agent={"max_output_tokens": 8_000},
+        report={"max_tokens": 1_500},
+    )
     assert len(report.unanswered) == 60
     assert len(report.claims) > 20
     assert count_tokens(report.markdown) <= 1_500

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from research_system import Config
 from research_system.models.protocol import Message, Reply
 from research_system.pipeline.json_actions import JsonActions
 from tests.support import world
@@ -37,7 +38,7 @@ def test_quotes_on_offer_are_whole_sentences_that_a_strict_schema_takes():
     text = (
         '# Fees\n\nIt is approx. 2.9% for e.g. cards. We say "cheap".\n|---|\n| A | 3 |\n低。高。'
     )
-    model, dialect = ScriptedModel(), JsonActions()
+    model, dialect = ScriptedModel(), JsonActions(Config().tools)
     investigate(world.NARROW, model)
     dialect.answer(None, [{"noted": 0}, {"url": "u", "text": text}])
     dialect.answer(None, [{"hits": []}])

@@ -84,7 +84,14 @@ def test_a_worker_sees_its_own_brief_alone_and_cannot_spawn():
     investigate(world.BROAD, model)
     for request in model.asked("agent"):
         assert sum(name in request.messages[1].content for name in ("Alder", "Birch", "Cedar")) == 1
-        assert [tool.name for tool in request.tools] == ["search", "fetch", "note", "finish"]
+        assert [tool.name for tool in request.tools] == [
+            "search",
+            "fetch",
+            "find",
+            "run",
+            "note",
+            "finish",
+        ]
 
 
 def test_the_workers_split_all_but_the_leads_fifth():
