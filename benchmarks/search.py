@@ -14,6 +14,7 @@ from typing import TypeVar
 from evals.suites.catalog import load_suite
 from evals.suites.factbook.fields import CAPITAL, FIGURES
 from evals.suites.factbook.profiles import read_profiles
+from research_system.config import ToolsConfig
 from research_system.tools.corpus import Corpus
 
 T = TypeVar("T")
@@ -46,6 +47,12 @@ def factbook(which: str) -> float:
                 is_right = bool(hits) and hits[0].page == profile.page
                 has_field = is_right and f"- {label}: " in hits[0].passages[0].text
                 found.setdefault(name, []).append(has_field)
+        for _ in range(3 if len(own) >= 4 else 0):
+            labels = [field.label for field in chance.sample(own, 4)]
+            hit = corpus.search(" ".join([profile.name, *labels]), 1, ToolsConfig().passages)[0]
+            shown = "\n".join(passage.text for passage in hit.passages) * (hit.page == profile.page)
+            several = found.setdefault("four fields at once, in any passage of the hit", [])
+            several += [f"- {label}: " in shown for label in labels]
     for name, results in found.items():
         print(f"factbook, {name}: {fmean(results):.3f} of {len(results):,}")
     return fmean(found["any field, by its label"])

@@ -181,7 +181,7 @@ class WorkersConfig(_Section):
 class ToolsConfig(_Section):
     hits: Count = 5
     result_tokens: Annotated[int, Field(ge=200)] = 2_000
-    passages: Count = 3
+    passages: Count = 4
     embeddings: Annotated[str, Field(min_length=1)] | None = None
     """A sentence-transformers model, by name or folder. Any turns dense retrieval on."""
     find: Switch = True

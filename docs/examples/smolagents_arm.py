@@ -11,7 +11,7 @@ models.uuid = type("Fixed", (), {"uuid4": lambda: "call"})  # A random id would 
 def answer(question, search, fetch):
     @tool
     def search_pages(query: str) -> dict:
-        """Search the sources. Gives the best passage of each matching page.
+        """Search the sources. Gives the best passages of each matching page.
         Args:
             query: The words to look for."""
         return search(query)

@@ -63,7 +63,7 @@ class _Blocking:
         self._tools, self._submit = job.tools, job.meter.submit
 
     def search(self, query: str) -> Json:
-        """Search the sources. Gives the best passage of each matching page."""
+        """Search the sources. Gives the best passages of each matching page."""
         return self._submit(self._tools.search(query)).result()
 
     def fetch(self, url: str, offset: int = 0) -> Json:

@@ -35,7 +35,7 @@ _tools: ContextVar[Tools] = ContextVar("tools")
 
 
 async def search(query: str) -> str:
-    """Search the sources. Gives the best passage of each matching page.
+    """Search the sources. Gives the best passages of each matching page.
 
     Args:
         query: The words to look for.

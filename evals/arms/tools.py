@@ -30,7 +30,7 @@ class Tools:
         self._toolbox = open_toolbox(meter.config, corpus, meter.trace, meter.ledger, meter.player)
 
     async def search(self, query: str) -> Json:
-        """Search the sources. Gives the best passage of each matching page."""
+        """Search the sources. Gives the best passages of each matching page."""
         self._require_open()
         try:
             asked = Search(query=query)

@@ -16,6 +16,7 @@ from evals.reading.cues import ASSUMPTIONS, split_attribution
 from research_system.tools.page import Page
 
 _BEFORE_CHARS = 1_000
+_BEYOND_THE_JUDGE = Judgment(None, None, "a local judge cannot weigh this inference")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class CitationGrade:
     judge_failed: bool = False
     """Whether it gave no verdict on something that it was asked."""
     claims_opinion: int = 0
-    """Cited judgments that state no fact. They count neither for precision nor against it."""
+    """Cited judgments with nothing that the judge can check. They are no part of precision."""
 
     @property
     def claims_cited(self) -> int:
@@ -113,8 +114,8 @@ async def grade_citations(
     answers = dict(zip(asked, await judge.support(asked) if asked else [], strict=True))
     results, opinions = [], set()
     for (claim, before, evidence), checked, own in zip(cited, checks, items, strict=True):
-        judgment = evidence.verdict(_weakest([answers[item] for item in own], checked))
-        if checked and checked.is_opinion and judgment.supported:
+        judgment = evidence.verdict(_weakest({item: answers[item] for item in own}, checked))
+        if judgment is _BEYOND_THE_JUDGE or (checked and checked.is_opinion and judgment.supported):
             opinions.add(claim.text)
         else:
             text = _as_marked(claim)
@@ -151,12 +152,16 @@ def _items(
     ]
 
 
-def _weakest(answers: Sequence[Judgment], checked: Checked | None) -> Judgment | None:
+def _weakest(answers: Mapping[SupportItem, Judgment], checked: Checked | None) -> Judgment | None:
     """None where there was no evidence to ask about."""
     if checked and not answers:
         return Judgment(not checked.fault, float(not checked.fault), checked.fault)
-    order = (False, None, True)
-    return min(answers, key=lambda own: (order.index(own.supported), own.score or 0), default=None)
+    inferences, order = checked.inferences if checked else (), (False, None, True)
+    verdicts = (
+        _BEYOND_THE_JUDGE if item.claim in inferences and not answer.supported else answer
+        for item, answer in answers.items()
+    )
+    return min(verdicts, key=lambda own: (order.index(own.supported), own.score or 0), default=None)
 
 
 def _as_marked(claim: ReadClaim) -> str:

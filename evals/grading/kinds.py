@@ -28,6 +28,12 @@ _OPINION = re.compile(
     r" (?:pages?|sources?|documents?|one)\b|\b(?:is|are) (?:the )?(?:newer|more recent)$",
     re.I,
 )
+_INFERENCE = re.compile(
+    r"\b(?:\w{3,}est|\w+er than|(?:high|low|larg|small|cheap|saf|strong|weak)er|more|most|less"
+    r"|least|main(?:ly)?|only|similar|alike|differ\w*|same|lead|behind|runner-up|therefore|thus|hence"
+    r"|suggests?|may|might|likely|probably|overall|still|yet)\b",
+    re.I,
+)
 _WORKED_OUT = re.compile(
     r"\b(?:total\w*|combin\w+|together|sum|overall|both|average|mean|times|ratio|fold|share|than"
     r"|differ\w+|gap|apart|more|less|fewer|would|comes? to|works? out|per|each|density|sav\w+"
@@ -42,6 +48,11 @@ class Checked(NamedTuple):
     """Why the claim is unsupported, whatever a judge would say."""
     facts: Sequence[str] = ()
     """Its clauses that have to follow from the evidence, for a judge that cannot tell which do."""
+    inferences: Sequence[str] = ()
+    """Those of `facts` that compare or conclude, in the evidence's own terms.
+
+    A local judge refuses the true ones with the false, so its refusal says nothing.
+    """
     is_opinion: bool = False
     """It states nothing that a source could bear out."""
 
@@ -66,7 +77,7 @@ class Premises:
             return Checked(fault)
         clauses = [own.strip(" .,") for own in _CLAUSE_END.split(claim.text)]
         # A cell's labels, and a name that an aside cuts off, say nothing by themselves.
-        clauses = [own for own in clauses if self._says_something(own)]
+        clauses = [own for own in clauses if self._says_something(own, evidence)]
         is_derived = bool(_WORKED_OUT.search(claim.text)) or any(
             value.is_given_by(own) for value in find_values(claim.formula) for own in self._asked
         )
@@ -74,25 +85,38 @@ class Premises:
         if claim.formula and not worked_out:
             return Checked(facts=[claim.text])
         spared = [own for own in clauses if claim.kind == "judgment" and _is_opinion(own)]
-        if not (worked_out or spared):
+        inferences = [
+            own for own in clauses if claim.kind == "judgment" and self._infers(own, evidence)
+        ]
+        if not (worked_out or spared or inferences):
             return Checked(facts=[claim.text])
         labels = claim.text.split(": ")[:-1] if worked_out else []
         facts = [own for own in clauses if own not in (*worked_out, *spared, *labels)]
         # An opinion may hold a figure of its source, which must then be said of the right thing.
         facts += [own for own in spared if self._quotes_a_figure(own)]
-        return Checked(facts=facts, is_opinion=not (facts or worked_out))
+        return Checked(facts=facts, inferences=inferences, is_opinion=not (facts or worked_out))
 
     @property
     def _asked(self) -> Sequence[Value]:
         return find_values(self._given)
 
-    def _says_something(self, clause: str) -> bool:
+    def _says_something(self, clause: str, evidence: str) -> bool:
         """Whether it is more than names, or than a phrase of the question such as "for a shop"."""
         rest = content_words(clause) - content_words(" ".join(capitalised(clause)))
-        is_setting = re.match(r"(?:for|at|on|in|with|among|of) ", clause, re.I)
-        if is_setting and rest <= content_words(self._given):
+        is_setting = re.match(r"(?:for|at|on|in|with|among|of|by) ", clause, re.I)
+        if clause.startswith("your ") or (
+            is_setting and rest <= content_words(f"{self._given} {evidence}")
+        ):
             return not all(any(map(v.is_given_by, self._asked)) for v in find_values(clause))
         return bool(rest or find_values(clause))
+
+    def _infers(self, clause: str, evidence: str) -> bool:
+        """Whether it only weighs what the evidence speaks of: no figure, and no new matter."""
+        names = content_words(" ".join(capitalised(clause)))
+        own = content_words(_INFERENCE.sub("", clause)) - names
+        known = own & content_words(f"{self._given} {evidence}")
+        is_weighing = _INFERENCE.search(clause) and not self._quotes_a_figure(clause)
+        return bool(is_weighing) and 2 * len(known) >= len(own)
 
     def _strays(self, claim: ReadClaim, evidence: str) -> Iterator[str]:
         """The figures and names that come from nowhere."""

@@ -60,6 +60,7 @@ class AgentOutcome:
     handed_off: bool = False
     part: str = ""
     """The sub-question that the report owes an answer to. A look-up for others has none."""
+    searched: list[str] = field(default_factory=list)
 
 
 async def run_agent(task: Task, assignment: Assignment) -> AgentOutcome:
@@ -102,6 +103,7 @@ async def _research(task: Task, assignment: Assignment) -> AgentOutcome:
             _entries(agent.finish.gaps if agent.finish else []),
             why_stopped("The agent" if agent_id == "a" else "A worker", span),
             handed_off=stop == "context",
+            searched=agent.searched,
         )
         informed = outcome.findings or assignment.brief.get(ALREADY_NOTED)
         if not outcome.gaps and not (agent.finish and informed):
@@ -150,7 +152,7 @@ class _Agent:
             opening = replace(opening, messages=(prompt, *opening.messages[1:]))
         self._conversation = Conversation(opening)
         self._context = self._endpoint.context_tokens
-        self._searched: list[str] = []
+        self.searched: list[str] = []
         self._read: list[str] = []
         self._seen_urls: set[str] = set()
         self._in_context: set[str] = set()
@@ -256,7 +258,7 @@ class _Agent:
         room = self._context // 20
         progress: dict[str, object] = {
             "noted": notes(self._findings[::-1], 3 * room),
-            "searched": take(reversed(self._searched), room, str),
+            "searched": take(reversed(self.searched), room, str),
             "read": take(reversed(self._read), room, str),
         }
         return self._conversation.compacted(progress)
@@ -305,7 +307,7 @@ class _Agent:
         if isinstance(action, Run):
             return await self._task.tools.run(action.code, sorted(self._seen_urls))
         if isinstance(action, Search):
-            self._searched.append(action.query)
+            self.searched.append(action.query)
             result = await self._task.tools.search(action.query, self._assignment.ledger)
             self._seen_urls.update(hit["url"] for hit in result["hits"])
             return result

@@ -150,7 +150,8 @@ class _Team:
             job, follow_up = self._jobs[first.agent_id], follow_ups[first.agent_id]
             narrower = {"question": follow_up.text, "retry_of": first.question}
             wanted = {"output_schema": follow_up.covers(first.gaps) or first.gaps}
-            jobs.append(_Job(job.step_id, job.brief | narrower | wanted))
+            tried = {"already_searched": take(first.searched, _GAP_CHECK_NOTES, str)}
+            jobs.append(_Job(job.step_id, job.brief | narrower | wanted | tried))
         # The clock may have taken the places since, and a retry that never ran is no new gap.
         for first, second in zip(
             retried, await self._run(jobs[: self._places], self._waiting), strict=False
@@ -275,6 +276,8 @@ def _show(outcome: AgentOutcome) -> dict[str, object]:
         "id": outcome.agent_id,
         "question": outcome.question,
         "status": outcome.status,
-        "findings": notes(outcome.findings, _GAP_CHECK_NOTES),
+        "found": take(
+            dict.fromkeys(f.topic or f.claim for f in outcome.findings), _GAP_CHECK_NOTES, str
+        ),
         "gaps": outcome.gaps,
     }

@@ -67,6 +67,7 @@ async def _write(task: Task, outcomes: Sequence[AgentOutcome], gaps: dict[str, s
 
     async def draft(room: int) -> Draft:
         payload = {**task.asked, "findings": await _fit(task, shown, room, ledger), **around}
+        payload = _with_quotes(task, payload, room // 3, ledger)
         return await _ask(task, "synthesize", payload, Draft, task.config.report.max_tokens, ledger)
 
     # A quarter is for the reply.
@@ -78,6 +79,16 @@ async def _write(task: Task, outcomes: Sequence[AgentOutcome], gaps: dict[str, s
     except ContextOverflow:
         # The context is smaller than we were told.
         return await draft(count_tokens(to_json(shown)) // 2)
+
+
+def _with_quotes(task: Task, payload: dict[str, Any], room: int, ledger: Ledger) -> dict[str, Any]:
+    """Add the quotes that the claims will be checked against, if room and money are to spare."""
+    quotes = {f.finding_id: {"quote": f.quote} for f in task.evidence if f.quote not in f.claim}
+    fuller = payload | {"findings": [f | quotes.get(f["id"], {}) for f in payload["findings"]]}
+    tokens = count_tokens(to_json(fuller["findings"]))
+    request = task.caller.request("lead", "synthesize", fuller, 2 * tokens, Draft)
+    is_affordable = task.caller.affordable_output(request, ledger) >= request.max_tokens
+    return fuller if tokens <= room and is_affordable else payload
 
 
 async def _ask(

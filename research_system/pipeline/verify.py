@@ -135,8 +135,11 @@ def _show(claim: Claim, findings: Mapping[str, Finding]) -> dict[str, Any]:
         shown["formula"] = claim.formula
     quotes = []
     for finding in map(findings.__getitem__, claim.finding_ids):
-        about = {"page": finding.source_title, "table_header": finding.table_header}
-        if claim.kind == "judgment":
-            about |= {"url": finding.source_url, "date": finding.source_date}
+        about = {
+            "page": finding.source_title,
+            "url": finding.source_url,
+            "date": finding.source_date if claim.kind == "judgment" else "",
+            "table_header": finding.table_header,
+        }
         quotes.append({key: text for key, text in about.items() if text} | {"quote": finding.quote})
     return shown | {"quotes": quotes}

@@ -27,7 +27,7 @@ from research_system.text import normalise, terms
 from research_system.tools.dense import DenseIndex, fuse
 from research_system.tools.index import Index, Match, build_index
 from research_system.tools.page import Page
-from research_system.tools.passages import Passage, cached_passages
+from research_system.tools.passages import Passage, cached_passages, with_labelled
 from research_system.tools.sources import allows
 
 _BUNDLED = DATASETS / "release"
@@ -87,9 +87,10 @@ class _IndexedPages:
                 self._dense[model] = DenseIndex(self.pages, model, slot)
             return self._dense[model]
 
-    def hit(self, match: Match) -> Hit:
+    def hit(self, match: Match, wanted: Sequence[str], most: int) -> Hit:
         page = self.pages[match.page]
-        return Hit(page, [cached_passages(page.text)[at] for at in match.passages])
+        places = with_labelled(page.text, match.passages, wanted, most)
+        return Hit(page, [cached_passages(page.text)[at] for at in places])
 
     def _build(self) -> Index:
         return build_index(self.pages, self._beside.index if self._beside else None)
@@ -155,7 +156,10 @@ class Corpus:
                 for match in shelf.dense(embeddings).best(query, max(limit, depth), among)
             )
             found = fuse([found, alike], lambda hit: (hit[0], hit[1].page))
-        return [shelf.hit(match) for shelf, match in found[:limit]]
+        return [
+            shelf.hit(match, () if rank else wanted, passages)
+            for rank, (shelf, match) in enumerate(found[:limit])
+        ]
 
     def find(self, url: str) -> Page | None:
         """The page at a URL, also where it is escaped otherwise: "Q3 plan.md" or "Q3%20plan.md"."""

@@ -7,7 +7,7 @@ import numpy as np
 from research_system.text import count_tokens, cut, take, terms, to_json
 from research_system.tools.index import Index, build_index
 from research_system.tools.page import Page
-from research_system.tools.passages import HEADING, Passage, cached_passages
+from research_system.tools.passages import HEADING, Passage, cached_passages, with_labelled
 
 _HEADING_TOKENS = 20
 _SHORTEST_PREFIX = 4
@@ -24,7 +24,7 @@ def find_passages(text: str, query: str, limit: int) -> list[Passage]:
     scores = index.scores(wanted)
     ranked = np.argsort(-scores, kind="stable")[:limit].tolist()
     close = [at for at in ranked if scores[at] >= _AS_GOOD * matches[0].score]
-    places = list(dict.fromkeys(matches[0].passages + close))[:limit]
+    places = with_labelled(text, matches[0].passages + close, wanted, limit)
     return [cached_passages(text)[at] for at in places]
 
 

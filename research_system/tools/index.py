@@ -6,7 +6,6 @@ more where it names a passage: in its page's title, in a heading above it, or in
 """
 
 import math
-import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,9 +23,12 @@ _K1, _B = 1.5, 0.75
 _TERMS_AT_ONCE = 2_000_000
 # How many mentions a name is worth. Its terms share them.
 _TITLE, _HEADING, _LABEL = 12.0, 1.5, 8.0
-_LABELS = re.compile(r"^(?:[-*+] +|\| *)?([^\n:|#.!?]{2,80})(?::\**\s| *\|)", re.MULTILINE)
-_WORTH_SHOWING = 0.2
-"""A further passage must add this share of the first one's score."""
+_BESIDE_TITLE = 0.1
+"""What a mention in the text counts for, of a term that the title has already."""
+_WORTH_SHOWING = 0.1
+"""A further passage must add this share of what the first scores beyond its page's title."""
+_CLOSE = 0.85
+"""Only a page with this share of the best page's score gets further passages."""
 
 
 class Match(NamedTuple):
@@ -63,10 +65,12 @@ class Index:
         if len(pages) > limit > 0:
             found = by_page[pages]
             pages = pages[found >= np.partition(found, -limit)[-limit]]
-        return [
-            Match(float(by_page[page]), int(page), self._covering(wanted, scores, page, passages))
-            for page in pages[np.argsort(-by_page[pages], kind="stable")[:limit]]
-        ]
+        matches = []
+        for page in pages[np.argsort(-by_page[pages], kind="stable")[:limit]]:
+            most = passages if by_page[page] >= _CLOSE * by_page[pages].max() else 1
+            chosen = self._covering(wanted, scores, page, most)
+            matches.append(Match(float(by_page[page]), int(page), chosen))
+        return matches
 
     def scores(self, wanted: Sequence[str]) -> NDArray[np.float32]:
         """Of every passage, and one more: pages without any at the end need a place to start."""
@@ -92,9 +96,10 @@ class Index:
         for row, part in zip(by_term, parts, strict=True):
             own = slice(*self.passages[part].searchsorted(span))
             row[self.passages[part][own] - first] = self.weights[part][own]
+        least = _WORTH_SHOWING * (scores[first + chosen[0]] - by_term.min(axis=1).sum())
         while len(chosen) < most:
             gains = (by_term - by_term[:, chosen].max(axis=1, keepdims=True)).clip(0).sum(axis=0)
-            if gains.max() < _WORTH_SHOWING * scores[first + chosen[0]]:
+            if gains.max() <= least:
                 break
             chosen.append(int(gains.argmax()))
         return chosen
@@ -192,7 +197,9 @@ def _count(
     for at, page in enumerate(pages, start=1):
         title = set(numbers_of(page.title))
         for passage in read_passages(page.text):
-            add(body := numbers_of(passage.text), 0)
+            body = numbers_of(passage.text)
+            add([number for number in body if number not in title], 0)
+            add([number for number in body if number in title], _BESIDE_TITLE)
             add(list(title), _TITLE / max(len(title), 1))
             for name, worth in _names(passage):
                 if own := set(numbers_of(name)) - title:
@@ -216,4 +223,4 @@ def _count(
 
 def _names(passage: Passage) -> Iterator[tuple[str, float]]:
     yield from ((heading, _HEADING) for heading in passage.headings)
-    yield from ((label, _LABEL) for label in _LABELS.findall(passage.text))
+    yield from ((label, _LABEL) for label in passage.labels)

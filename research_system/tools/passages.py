@@ -1,11 +1,11 @@
 """Cutting a page into the passages that search ranks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from research_system.text import count_tokens, cut
+from research_system.text import count_tokens, cut, terms
 
 PASSAGE_TOKENS = 160
 _HEADING_TOKENS = 40
@@ -13,6 +13,7 @@ _HEADING_TOKENS = 40
 _TABLE_RULE = re.compile(r"\|?[ :]*-[ :|-]*")
 _SENTENCE_END = re.compile(r"(?<=[.!?。।؟])\s+")
 _UNSPACED_END = re.compile(r"(?<=[。！？])(?![”」）])")
+_LABEL = re.compile(r"^(?:[-*+] +|\| *)?([^\n:|#.!?]{2,80})(?::\**\s| *\|)", re.MULTILINE)
 HEADING = re.compile(r"^(#{1,6}) +(\S.*)", re.MULTILINE)
 
 
@@ -20,6 +21,11 @@ class Passage(NamedTuple):
     text: str
     headings: tuple[str, ...]
     """The heading lines that it stands under or opens with, outermost first."""
+
+    @property
+    def labels(self) -> list[str]:
+        """What its lines are named by: "Coastline" in "Coastline: 40 km", or a row's first cell."""
+        return _LABEL.findall(self.text)
 
     @property
     def shown(self) -> str:
@@ -43,6 +49,27 @@ def read_passages(text: str) -> list[Passage]:
 
 
 cached_passages = lru_cache(maxsize=2_000)(read_passages)
+
+
+def with_labelled(text: str, chosen: Sequence[int], wanted: Iterable[str], most: int) -> list[int]:
+    """The places of a page's passages to show: the best, then any with a label that was asked for.
+
+    Common words score little, so "Population, total" would otherwise lose to any rarer word.
+    """
+    asked = set(wanted)
+    found = [(label, at) for label, at in _labels_of(text).items() if label <= asked]
+    labelled = [at for label, at in found if not any(label < other for other, _ in found)]
+    return list(dict.fromkeys([chosen[0], *labelled, *chosen]))[:most]
+
+
+@lru_cache(maxsize=2_000)
+def _labels_of(text: str) -> dict[frozenset[str], int]:
+    """The terms of each label, with the first passage that has it."""
+    places: dict[frozenset[str], int] = {}
+    for at, passage in enumerate(cached_passages(text)):
+        for label in filter(None, map(terms, passage.labels)):
+            places.setdefault(frozenset(label), at)
+    return places
 
 
 def split_passages(text: str) -> list[str]:

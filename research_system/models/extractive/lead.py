@@ -82,7 +82,9 @@ def _supported(claim: Data) -> bool:
     if claim.get("kind") == "judgment":
         return writing.is_own_verdict(claim["claim"], [q.get("date") for q in claim["quotes"]])
     quoted = " ".join(quote["quote"] for quote in claim["quotes"])
-    shown = " ".join(text for quote in claim["quotes"] for text in quote.values())
+    shown = " ".join(
+        text for quote in claim["quotes"] for key, text in quote.items() if key != "url"
+    )
     statement = claim["claim"].partition(": ")[2] or claim["claim"]
     wanted = set(terms(statement))
     negated = bool(_NEGATION.search(claim["claim"]))

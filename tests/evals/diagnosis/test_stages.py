@@ -64,8 +64,8 @@ def test_unjudged_facts_are_not_missed_and_a_crash_is_called_one(suite):
     [
         ("run.plan", "not_planned"),
         ("orchestrate._Team.second_round", "dropped_by_lead"),
-        ("run.verify", "dropped_by_lead"),
-        ("run._lost", "removed_by_verifier"),
+        ("write_up.verify", "dropped_by_lead"),
+        ("write_up.lost_parts", "removed_by_verifier"),
     ],
 )
 def test_a_crash_takes_a_fact_at_the_first_stage_that_it_had_not_passed(

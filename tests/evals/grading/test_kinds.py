@@ -53,6 +53,7 @@ def test_sound_reasoning_is_supported(body):
         "Together they have 355 staff, and both were fined. [1][2] *(calculated: 310 + 45)*",
         "Acme charges 0.5% a payment. [1] *(judgment)*",
         "Acme went bankrupt. [1] *(judgment)*",
+        "Acme probably went bankrupt. [1] *(judgment)*",
         "Choose Acme, because it charges 0.5% a payment. [1] *(judgment)*",
         "Choose Acme, which was fined for fraud. [1] *(judgment)*",
         "You should prefer Acme for charging 1.4% a payment. [1][2] *(judgment)*",
@@ -67,6 +68,11 @@ def test_a_mark_hides_no_false_fact(body):
 def test_a_mere_opinion_counts_neither_way_and_its_mark_stays_with_it():
     body = "Birch is the better choice. [1][2] *(judgment)* Acme is the best employer. [1]"
     assert counts(body) == (0, 1, 1)
+
+
+def test_a_comparison_that_a_local_judge_cannot_weigh_is_counted_and_never_credited():
+    graded = grade("Pick Birch: it has by far the smallest staff. [1][2] *(judgment)*")
+    assert (graded.claims_opinion, graded.citation_precision) == (1, None)
 
 
 def test_confidence_and_assumptions_are_no_uncited_claims():
