@@ -46,7 +46,7 @@ class CitationGrade:
     judge_failed: bool = False
     """Whether it gave no verdict on something that it was asked."""
     claims_opinion: int = 0
-    """Cited judgments with nothing that the judge can check. They are no part of precision."""
+    """Judgments and calculations with nothing that the judge can check; no part of precision."""
 
     @property
     def claims_cited(self) -> int:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from evals.judges.values import Value, derivation, find_values
 from evals.judges.words import capitalised, content_words
 from evals.reading import ReadClaim
-from research_system.arithmetic import calculation_fault, evaluate
+from research_system.arithmetic import calculation_fault, count_inputs, evaluate
 
 _CLAUSE_END = re.compile(
     r"[;；]|(?<!\d):|,? (?:because|since|given(?: that)?|so|but|although|though|while|whereas)(?= )"
@@ -21,6 +21,7 @@ _CLAUSE_END = re.compile(
 _CONDITION = re.compile(r"(?:if|unless|provided|when) ", re.I)
 _OPINION = re.compile(
     r"\b(?:should|ought|recommend\w*|advis\w+|choose|pick|prefer\w*|opt for|go with|avoid|believe"
+    r"|for you|^yes$|^no$|^(?:switch|use|buy|take|keep|stay|stick|move|go|start|hire|wait)|ideal"
     r"|trust|rely on|worth\w*|suit(?:s|ed|able)|fits?|makes? (?:\w+ )?sense|sensible|promising"
     r"|matters? (?:most|more|less)|(?:choice|option|candidate|bet|trade-?off|lesson|priority)s?"
     r"|(?:is|are|seems?|looks?) (?:\w+ ){0,2}(?:best|better|worse|worst|reliable|credible))\b"
@@ -34,6 +35,8 @@ _INFERENCE = re.compile(
     r"|suggests?|may|might|likely|probably|overall|still|yet)\b",
     re.I,
 )
+_COMPARISON = re.compile(r"\b(?:than|times|more|less|fewer|above|below|higher|lower)\b", re.I)
+_ARITHMETIC = content_words("cost amount figure number rate percent percentage point about roughly")
 _WORKED_OUT = re.compile(
     r"\b(?:total\w*|combin\w+|together|sum|overall|both|average|mean|times|ratio|fold|share|than"
     r"|differ\w+|gap|apart|more|less|fewer|would|comes? to|works? out|per|each|density|sav\w+"
@@ -49,7 +52,7 @@ class Checked(NamedTuple):
     facts: Sequence[str] = ()
     """Its clauses that have to follow from the evidence, for a judge that cannot tell which do."""
     inferences: Sequence[str] = ()
-    """Those of `facts` that compare or conclude, in the evidence's own terms.
+    """Those of `facts` that compare, conclude or work out, in the evidence's own terms.
 
     A local judge refuses the true ones with the false, so its refusal says nothing.
     """
@@ -76,25 +79,35 @@ class Premises:
         if fault := self._faults.get(claim) or next(self._strays(claim, evidence), ""):
             return Checked(fault)
         clauses = [own.strip(" .,") for own in _CLAUSE_END.split(claim.text)]
-        # A cell's labels, and a name that an aside cuts off, say nothing by themselves.
+        # A name that an aside cuts off says nothing by itself.
         clauses = [own for own in clauses if self._says_something(own, evidence)]
-        is_derived = bool(_WORKED_OUT.search(claim.text)) or any(
-            value.is_given_by(own) for value in find_values(claim.formula) for own in self._asked
-        )
-        worked_out = [own for own in clauses if is_derived and self._has_result(own)]
-        if claim.formula and not worked_out:
+        spared, inferences = [], []
+        for own in clauses:
+            if self._has_result(own) and not (claim.formula and count_inputs(claim.formula) < 2):
+                new, every = self._new_words(own, evidence)
+                is_plain = _WORKED_OUT.search(claim.text) and not _COMPARISON.search(own)
+                if is_plain and 2 * new <= every:
+                    spared.append(own)
+                elif new <= max(1, every / 2):
+                    inferences.append(own)
+            elif claim.kind != "judgment":
+                continue
+            elif _is_opinion(own):
+                # It may hold a figure of its source, which must then be said of the right thing.
+                spared += [] if self._quotes_a_figure(own) else [own]
+            elif _INFERENCE.search(own) and not self._quotes_a_figure(own):
+                new, every = self._new_words(own, evidence)
+                inferences += [own] if 2 * new <= every else []
+        if not (spared or inferences):
             return Checked(facts=[claim.text])
-        spared = [own for own in clauses if claim.kind == "judgment" and _is_opinion(own)]
-        inferences = [
-            own for own in clauses if claim.kind == "judgment" and self._infers(own, evidence)
+        labels = [
+            own for own in claim.text.split(": ")[:-1] if self._new_words(own, evidence)[0] < 2
         ]
-        if not (worked_out or spared or inferences):
-            return Checked(facts=[claim.text])
-        labels = claim.text.split(": ")[:-1] if worked_out else []
-        facts = [own for own in clauses if own not in (*worked_out, *spared, *labels)]
-        # An opinion may hold a figure of its source, which must then be said of the right thing.
-        facts += [own for own in spared if self._quotes_a_figure(own)]
-        return Checked(facts=facts, inferences=inferences, is_opinion=not (facts or worked_out))
+        facts = [
+            own for own in clauses if own not in spared and not (claim.formula and own in labels)
+        ]
+        is_opinion = not (facts or any(map(self._has_result, spared)))
+        return Checked(facts=facts, inferences=inferences, is_opinion=is_opinion)
 
     @property
     def _asked(self) -> Sequence[Value]:
@@ -108,15 +121,13 @@ class Premises:
             is_setting and rest <= content_words(f"{self._given} {evidence}")
         ):
             return not all(any(map(v.is_given_by, self._asked)) for v in find_values(clause))
-        return bool(rest or find_values(clause))
+        return bool(rest or find_values(clause) or _OPINION.search(clause))
 
-    def _infers(self, clause: str, evidence: str) -> bool:
-        """Whether it only weighs what the evidence speaks of: no figure, and no new matter."""
+    def _new_words(self, clause: str, evidence: str) -> tuple[int, int]:
+        """How many of its words bring in new matter, and how many could have."""
         names = content_words(" ".join(capitalised(clause)))
-        own = content_words(_INFERENCE.sub("", clause)) - names
-        known = own & content_words(f"{self._given} {evidence}")
-        is_weighing = _INFERENCE.search(clause) and not self._quotes_a_figure(clause)
-        return bool(is_weighing) and 2 * len(known) >= len(own)
+        own = content_words(_WORKED_OUT.sub("", _INFERENCE.sub("", clause))) - names - _ARITHMETIC
+        return len(own - content_words(f"{self._given} {evidence}")), len(own)
 
     def _strays(self, claim: ReadClaim, evidence: str) -> Iterator[str]:
         """The figures and names that come from nowhere."""

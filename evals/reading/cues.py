@@ -60,7 +60,8 @@ UNVERIFIED = re.compile(
 )
 KIND = regex.compile(
     r"\((?:(?:(?:my|our) )?(?:judge?ment|opinion|view|assessment)"
-    r"|calculat(?:ed|ion): (?P<formula>(?:[^()]++|\((?&formula)\)){1,400}))\)",
+    r"|calculat(?:ed|ion): (?P<formula>(?:[-−+*/×÷^.,%$€£¥\d ]++|\((?&formula)\)){1,400})"
+    r"(?:= ?[-−$€£¥\d.,%]+)?)\)",
     regex.I,
 )
 """The mark of a judgment or a calculation, after its sentence."""
@@ -168,7 +169,7 @@ def read_marks(text: str) -> Marked:
     text, doubts = UNVERIFIED.subn("", text)
     mark = KIND.search(text) if "(" in text else None
     text = " ".join((KIND.sub("", text) if mark else text).split())
-    formula = (mark["formula"] or "").partition("=")[0] if mark else ""
+    formula = (mark["formula"] or "").strip() if mark else ""
     kind: ClaimKind = "judgment" if mark or _ADVICE.match(text) else "fact"
     return Marked(text, bool(doubts), "calculation" if formula else kind, formula)
 

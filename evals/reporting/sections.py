@@ -283,6 +283,7 @@ def _faults(summary: Json) -> Iterator[Block]:
         ("Model calls that ended in an error", "model_errors", "model_calls"),
         ("Cited claims unsupported", "claims_unsupported", "claims_cited"),
         ("Claims uncited", "claims_uncited", "claims"),
+        ("Opinions and inferences, which are not scored", "claims_opinion", "claims"),
         ("Quotes absent from their source", "quotes_absent", "quotes"),
         ("Unanswerable parts given an answer", "invented", "unanswerable"),
         ("Forbidden statements asserted", "forbidden_asserted", "forbidden"),
@@ -293,7 +294,7 @@ def _faults(summary: Json) -> Iterator[Block]:
 def _count_rows(summary: Json, *counts: tuple[str, str, str]) -> list[list[str]]:
     def cell(arm: Json, part: str, whole: str) -> str:
         n = {"runs": arm["runs"], **arm["statuses"], **arm["totals"]}
-        n["claims"] = (n["claims_cited"] or 0) + (n["claims_uncited"] or 0)
+        n["claims"] = sum(n[f"claims_{kind}"] or 0 for kind in ("cited", "uncited", "opinion"))
         return ABSENT if None in (n[part], n[whole]) else f"{n[part]:,} of {n[whole]:,}"
 
     return [

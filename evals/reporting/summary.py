@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 
 _TOTALS = (
     "facts facts_unjudged claims_cited claims_unsupported claims_unjudged claims_uncited "
+    "claims_opinion "
     "quotes quotes_absent unanswerable invented forbidden forbidden_asserted forbidden_unjudged "
     "model_calls model_calls_fallback model_errors web_calls web_errors workers workers_failed"
 )

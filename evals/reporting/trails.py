@@ -85,6 +85,7 @@ class Trails:
         for claim in sorted(report.claims, key=lambda claim: claim.disputed):
             cited = [findings[name] for name in claim.finding_ids]
             own = {"id": claim.claim_id, "text": claim.text, "findings": cited}
+            own["shown"] = claim.cell.value if claim.cell else claim.text
             sections[None if claim.disputed else claim.section].append(own)
         claims = [claim for section in sections.values() for claim in section]
         return {"claims": claims, "spans": list(map(_span, report.trace))}

@@ -14,13 +14,19 @@ from evals.judges import load_judge
 from evals.judges.config import LOCAL
 from evals.reading import read_report
 from evals.runs.answer import AgentAnswer
-from evals.runs.columns import checklist_values, citation_values
+from evals.runs.columns import (
+    CHECKLIST_COLUMNS,
+    CITATION_COLUMNS,
+    checklist_values,
+    citation_values,
+)
 from evals.runs.contents import Contents, read_contents
 from evals.runs.folder import Run
 from evals.runs.manifest import Manifest
 from evals.runs.preparation import LIVE_WEB, Setup, prepare
 from evals.runs.recording import TaskKey
 from evals.runs.texts import read_answers
+from evals.runs.version_1 import RECALL_COLUMNS, recorded_answers
 from evals.stats.tables import count
 from evals.suites.catalog import BUNDLED
 from evals.terminal import tell
@@ -80,10 +86,8 @@ class Aligned:
     new_judge: bool = False
 
 
-def align(
-    folder: Path, run: Run, today: Yardstick, rebuild: Callable[[], Answers] = dict
-) -> Aligned:
-    """`rebuild` is asked for reports that the folder lacks. Raises `InputError`, or `NoText`."""
+def align(folder: Path, run: Run, today: Yardstick) -> Aligned:
+    """Raises `InputError`, or `NoText`."""
     old, new = run.manifest, today.manifest
     is_graded = old.stage == new.stage == "full"
     new_judge = is_graded and _graded_by(old) != _graded_by(new)
@@ -105,7 +109,8 @@ def align(
     notes = list(_document_notes(old, was, today, changed))
     due, scores = common if new_judge else edited, run.scores
     if due:
-        answers = read_answers(folder) or rebuild()
+        whole = read_answers(folder)
+        answers = whole or recorded_answers(folder, run)
         if not answers:
             why = f"the judge is now {new.judge.name} {new.judge.version}" * new_judge
             raise NoText(f"{folder} must be graded again, as {why or 'facts have changed'}")
@@ -119,6 +124,15 @@ def align(
                 " baseline cites, so they count as new questions."
             )
         scores = _regraded(scores, answers, due, today.setup, new_judge, citing)
+        if not whole:
+            graded = (*CHECKLIST_COLUMNS, *CITATION_COLUMNS * new_judge)
+            unknown = [name for name in graded if name not in RECALL_COLUMNS]
+            scores.loc[scores["question_id"].isin(due), unknown] = float("nan")
+            scores["report_tokens"] = float("nan")
+            notes.append(
+                "The baseline has no reports, so only its fact recall was graded again, from its"
+                " recording. To compare the rest, renew it with --accept."
+            )
     counts = QuestionCounts(
         len(common), len(now.wordings) - len(common), len(was.wordings) - len(common), len(due)
     )

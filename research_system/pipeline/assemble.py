@@ -45,6 +45,8 @@ def assemble(task: Task, claims: Sequence[Claim], unanswered: Sequence[str]) -> 
     if status == "insufficient_evidence" and (outage or (dark and dark.unanswered)):
         status = "failed"
     no_answer = _NO_ANSWER.get(status, "")
+    if status == "insufficient_evidence" and findings:
+        no_answer = "No claim could be verified, so there is no answer."
     stops = {span.details.get("stop") for span in task.trace.spans}
     if status == "insufficient_evidence" and (ran_out := [s for s in _RAN_OUT if s in stops]):
         # The sources may well have the answer.

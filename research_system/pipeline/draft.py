@@ -60,7 +60,10 @@ class Draft(BaseModel):
 
     @model_validator(mode="after")
     def _cells_have_columns(self) -> Self:
-        for table in self.tables:
+        for at, table in enumerate(self.tables):
+            # Two tables of one section would be read as one.
+            if any(table.section == earlier.section for earlier in self.tables[:at]):
+                table.section = f"{table.section or 'Table'} ({at + 1})"
             # A model may head the column of the rows' names too.
             if table.rows and all(len(row.cells) + 1 == len(table.columns) for row in table.rows):
                 del table.columns[0]

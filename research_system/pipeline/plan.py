@@ -60,11 +60,14 @@ async def plan(task: Task, known: Sequence[Finding] = ()) -> list[SubQuestion]:
 async def review(task: Task, steps: list[SubQuestion]) -> list[SubQuestion]:
     """The plan as the user leaves it. Raises `InputError` for one that cannot be run."""
     assert task.review_plan
+    most = task.config.plan.max_subquestions
     edited = await task.wait_for_user(
-        task.review_plan, [step.model_copy(deep=True) for step in steps]
+        task.review_plan, [s.model_copy(deep=True) for s in steps[:most]]
     )
-    kept = steps if edited is None else runnable(edited, steps, task.config.plan.max_subquestions)
-    await task.trace.decision("review", edited=kept != steps, steps=[s.model_dump() for s in kept])
+    kept = steps[:most] if edited is None else runnable(edited, steps[:most], most)
+    await task.trace.decision(
+        "review", edited=kept != steps[:most], steps=[s.model_dump() for s in kept]
+    )
     return kept
 
 

@@ -45,6 +45,8 @@ class Rechecked(AgentOutcome):
     unchanged: dict[str, str] = field(default_factory=dict)
     """The hashes of the pages that are as a model was shown them before, by URL."""
     follow_ups: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    """The URLs of the cited pages that have changed or gone."""
 
 
 def pages_seen(report: Report) -> dict[str, str]:
@@ -84,6 +86,7 @@ async def recheck(task: Task, earlier: Report) -> Rechecked:
     for url, hash_ in pages_seen(earlier).items():
         if url not in by_page and task.tools.corpus_hash(url) == hash_:
             found.unchanged[url] = hash_
+    found.changed = changed + gone
     await task.trace.decision("sources", changed=changed, gone=gone, unchanged=found.unchanged)
     followed = found.held.keys() | found.replaced.keys()
     lost = [f for own in by_page.values() for f in own if f.finding_id not in followed]
@@ -132,11 +135,14 @@ async def _reread(
         "findings": shown,
         "gaps": take(gaps, _SPARE_TOKENS, str),
     }
-    check = PageCheck(findings=[])
+    check = None
     async with task.step("recheck", task.deadline(lead_shares=1)):
         tokens = _SPARE_TOKENS + 2 * count_tokens(to_json(shown))
         request = task.caller.request("worker", "recheck", payload, tokens)
         check = await task.caller.structured(request, PageCheck, task.research_ledger())
+    if check is None:
+        found.status = "failed"
+        return
     old = {finding.finding_id: finding for finding in findings}
     overtaken = {said.replaces for said in check.findings}
     _keep(task, found, [f for f in findings if f.finding_id not in overtaken], page, span_id)

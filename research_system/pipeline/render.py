@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 from urllib.parse import quote, unquote
 
-import sentencex
-
 from research_system.documents.addresses import is_address
 from research_system.evidence import Finding
 from research_system.markdown import markdown_table
@@ -22,12 +20,17 @@ _LIST_NUMBER = re.compile(r"\d+[.)]")
 # Without its port, which would read as a figure that the claim states.
 _HOST = re.compile(r"\w+://(?:[^/@]*@)?([^/?#]+?)(?::\d*)?(?:[/?#]|$)")
 _SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)」）]*$")
+_NEXT_SENTENCE = re.compile(r"[.!?] [A-Z]|[。！？].")
 _ENTRY_TOKENS = 100
 _NOTES_TOKENS = 300
 _LIST_TOKENS = 500
 _DISPUTED = "Sources that disagree"
 # A lead's heading must not pass for one of ours.
-_RESERVED = re.compile(r"\W*(references?|sources?|unanswered|assumptions?)\b", re.IGNORECASE)
+_RESERVED = re.compile(
+    r"\W*(?:(?:key|main|cited|list|of|and|used|questions?|references?|sources?|citations"
+    r"|bibliography|unanswered|assumptions?)\b\W*)+",
+    re.IGNORECASE,
+)
 
 
 def escape(text: str) -> str:
@@ -106,16 +109,19 @@ class ReportLayout:
         """Paragraphs. Claims that do not run on from each other make a list."""
         paragraphs: list[list[Claim]] = []
         for claim in claims:
-            runs_on = paragraphs and ends_sentence(paragraphs[-1][-1].text)
+            last = paragraphs[-1][-1].text if paragraphs else ""
+            # A citation covers several sentences only at the end of a paragraph of their own.
+            runs_on = ends_sentence(last) and not any(
+                map(_NEXT_SENTENCE.search, (last, claim.text))
+            )
             if runs_on and not (claim.new_paragraph or claim.disputed):
                 paragraphs[-1].append(claim)
             else:
                 paragraphs.append([claim])
-        if len(paragraphs) == len(claims) > 1:
-            return ["\n".join(f"- {self._cited(c, numbers, alone=True)}" for c in claims)]
+        if len(paragraphs) == len(claims) > 1 and not claims[0].is_answer:
+            return ["\n".join(f"- {self._cited(c, numbers)}" for c in claims)]
         return [
-            " ".join(self._cited(claim, numbers, alone=len(members) == 1) for claim in members)
-            for members in paragraphs
+            " ".join(self._cited(claim, numbers) for claim in members) for members in paragraphs
         ]
 
     def _table(self, claims: Sequence[Claim], numbers: Mapping[str, int]) -> list[str]:
@@ -123,7 +129,7 @@ class ReportLayout:
         for claim in claims:
             assert claim.cell
             own = cells.setdefault((claim.cell.row, claim.cell.column), [])
-            own.append(self._cited(claim, numbers, alone=True))
+            own.append(self._cited(claim, numbers))
         # The fullest row has the columns in the order that the lead gave them.
         rows = {row: [column for own, column in cells if own == row] for row, _ in cells}
         columns = list(dict.fromkeys(chain(*sorted(rows.values(), key=len, reverse=True))))
@@ -133,8 +139,8 @@ class ReportLayout:
         )
         return [markdown_table(["", *map(escape, columns)], body)]
 
-    def _cited(self, claim: Claim, numbers: Mapping[str, int], *, alone: bool) -> str:
-        """A claim with its citations and marks. Among others, each of its sentences has them."""
+    def _cited(self, claim: Claim, numbers: Mapping[str, int]) -> str:
+        """A claim with its citations and marks."""
         cited = {f.source_url: f for f in map(self.findings.__getitem__, claim.finding_ids)}
         text = claim.cell.value if claim.cell else claim.text
         if claim.disputed and cited and claim.kind != "judgment":
@@ -145,15 +151,13 @@ class ReportLayout:
             "*(judgment)*" if claim.kind == "judgment" else "",
             "" if claim.verified else "*(unverified)*",
         ]
-        is_one = claim.cell or claim.formula or (alone and claim.kind == "fact")
-        sentences = [text] if is_one else sentencex.segment("en", text)
-        return " ".join(filter(None, chain(*([escape(part), *marks] for part in sentences))))
+        return " ".join(filter(None, [escape(text), *marks]))
 
 
 def _sections(claims: Sequence[Claim]) -> dict[str, list[Claim]]:
     sections: dict[str, list[Claim]] = {}
     for claim in sorted((c for c in claims if not c.is_answer), key=lambda claim: claim.disputed):
-        own = claim.section if claim.section and not _RESERVED.match(claim.section) else None
+        own = claim.section if claim.section and not _RESERVED.fullmatch(claim.section) else None
         sections.setdefault(_DISPUTED if claim.disputed else own or "Findings", []).append(claim)
     return sections
 

@@ -116,8 +116,14 @@ async def _investigate(task: Task, mode: Mode, known: list[Finding]) -> list[Age
         task.route = "single"
         return [await task.unit("a", task.ledger, AgentOutcome, partial(run_workflow, task))]
     if task.review_plan:
-        reviewed = partial(review, task, await _plan(task, known))
-        steps = await task.unit("review", task.ledger, list[SubQuestion], reviewed)
+        proposed = await _plan(task, known)
+        steps = await task.unit(
+            "review", task.ledger, list[SubQuestion], partial(review, task, proposed)
+        )
+        kept = {step.text for step in steps}
+        task.assumptions += [
+            f"Not in the plan as reviewed: {s.text}" for s in proposed if s.text not in kept
+        ]
         if mode == "single":
             return [await _single_agent(task, known, hand_off=False, steps=steps)]
         task.route = "multi"

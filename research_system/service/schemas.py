@@ -42,11 +42,17 @@ class Ask(_Body):
     review_plan: bool | None = Field(None, description="Wait for the plan to be reviewed.")
 
 
+class EditedStep(SubQuestion):
+    model_config = ConfigDict(extra="forbid")
+
+    text: Annotated[_Text, StringConstraints(max_length=MAX_QUESTION_CHARS)]
+
+
 class Reply(_Body):
     """An empty object goes on with the assumption, or with the plan as it is."""
 
     answer: Annotated[_Text, StringConstraints(max_length=2_000)] | None = None
-    steps: list[SubQuestion] | None = Field(None, description="The plan, edited.")
+    steps: list[EditedStep] | None = Field(None, description="The plan, edited.")
 
 
 class Waiting(BaseModel):

@@ -57,7 +57,8 @@ def with_labelled(text: str, chosen: Sequence[int], wanted: Iterable[str], most:
     Common words score little, so "Population, total" would otherwise lose to any rarer word.
     """
     asked = set(wanted)
-    found = [(label, at) for label, at in _labels_of(text).items() if label <= asked]
+    asked |= {"total"} if asked else set()
+    found = [(label, at) for label, at in _labels_of(text).items() if {"total"} != label <= asked]
     labelled = [at for label, at in found if not any(label < other for other, _ in found)]
     return list(dict.fromkeys([chosen[0], *labelled, *chosen]))[:most]
 

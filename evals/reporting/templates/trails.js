@@ -53,10 +53,10 @@ async function showClaim(claim, showSpan) {
 
 function linkClaims(report, claims, showSpan) {
   const left = new Set(claims);
-  for (const item of report.querySelectorAll("ul > li")) {
+  for (const item of report.querySelectorAll("ul > li, td, :scope > p")) {
     const text = letters(item.textContent);
     const claim = [...left]
-      .filter((one) => text.includes(letters(one.text)))
+      .filter((one) => text.includes(letters(one.shown)))
       .sort((one, other) => other.text.length - one.text.length)[0];
     if (!left.delete(claim)) continue;
     Object.assign(item, { className: "claim", tabIndex: 0, role: "button" });

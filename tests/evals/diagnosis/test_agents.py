@@ -22,7 +22,7 @@ def never_found(question, search):
     return "Fees vary."
 
 def found_not_read(question, search):
-    search("Alder company history")
+    search("company history")
     return "Fees vary."
 
 def not_sent(question, search):

@@ -116,8 +116,8 @@ def test_broken_search_ranking_blocks(today, baseline, monkeypatch):
 
 
 def test_reports_stripped_of_citations_block(today, baseline, monkeypatch):
-    line = ReportLayout._line
-    monkeypatch.setattr(ReportLayout, "_line", lambda *given: re.sub(r"\[\d+]", "", line(*given)))
+    line = ReportLayout._cited
+    monkeypatch.setattr(ReportLayout, "_cited", lambda *given: re.sub(r"\[\d+]", "", line(*given)))
     got = today(baseline)
     assert got.code == 1 and "citation_precision has become undefined" in got.why
     assert got.check("uncited_share")["outcome"] == "block"

@@ -33,7 +33,7 @@ def counts(body):
 @pytest.mark.parametrize(
     "body",
     [
-        "Acme has 6.9 times as many staff as Birch. [1][2] *(calculated: 310 / 45)*",
+        "Together they have 355 staff. [1][2] *(calculated: 310 + 45)*",
         "You would save 300 USD a month. [1][2] *(calculated: 20000 × (2.9 - 1.4) / 100)*",
         "| | Monthly cost |\n|---|---|\n| Acme | 580 USD [1] *(calculated: 20000 × 0.029)* |",
         "Choose Birch, because it charges 1.4% a payment. [1][2] *(judgment)*",
@@ -49,7 +49,10 @@ def test_sound_reasoning_is_supported(body):
     [
         "Acme has 7.9 times as many staff as Birch. [1][2] *(calculated: 310 / 45)*",
         "Together they have 810 staff. [1][2] *(calculated: 310 + 500)*",
-        "Acme has 620 staff. [1] *(calculated: 310 × 2)*",
+        "Acme was fined 355 times for fraud. [1][2] *(calculated: 310 + 45)*",
+        "Acme went bankrupt: together they have 355 staff. [1][2] *(calculated: 310 + 45)*",
+        "Their staff totals 355 (calculated: 310 + 45 = 355; Acme has 900 staff). [1][2]",
+        "Acme has 620 staff in total. [1] *(calculated: 310 × 2)*",
         "Together they have 355 staff, and both were fined. [1][2] *(calculated: 310 + 45)*",
         "Acme charges 0.5% a payment. [1] *(judgment)*",
         "Acme went bankrupt. [1] *(judgment)*",
@@ -70,9 +73,17 @@ def test_a_mere_opinion_counts_neither_way_and_its_mark_stays_with_it():
     assert counts(body) == (0, 1, 1)
 
 
-def test_a_comparison_that_a_local_judge_cannot_weigh_is_counted_and_never_credited():
-    graded = grade("Pick Birch: it has by far the smallest staff. [1][2] *(judgment)*")
-    assert (graded.claims_opinion, graded.citation_precision) == (1, None)
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Pick Birch: it has by far the smallest staff. [1][2] *(judgment)*",
+        "Switch to Birch. [1][2] *(judgment)*",
+        "Birch has 265 more staff than Acme. [1][2] *(calculated: 310 - 45)*",
+        "Acme's fee is 1.5 points higher. [1][2] *(calculated: 2.9 - 1.4)*",
+    ],
+)
+def test_what_a_local_judge_cannot_weigh_is_counted_and_never_credited(body):
+    assert counts(body) == (0, 0, 1)
 
 
 def test_confidence_and_assumptions_are_no_uncited_claims():

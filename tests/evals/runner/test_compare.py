@@ -77,7 +77,7 @@ def test_a_crash_scores_zero_and_stays_in_the_table(cli, suite, monkeypatch):
     def broken(*_):
         raise KeyError("bug")
 
-    monkeypatch.setattr("research_system.pipeline.run.verify", broken)
+    monkeypatch.setattr("research_system.pipeline.write_up.verify", broken)
     summary = cli("run", "--suite", suite, "--repeats", 1, "--out", "out", "--json").json
     scores = load_run("out").scores
     assert list(scores.status) == ["crashed"] * 3 and summary["totals"]["failed"] == 3

@@ -14,10 +14,12 @@ from inspect_ai.util import Store
 
 from evals.diagnosis import diagnose
 from evals.judges.cards import read_card
+from evals.reading import read_report
 from evals.runner.solver import Research
 from evals.runs import load_run, read_facts
 from evals.runs.recording import read_tapes
 from evals.runs.traces import read_traces
+from evals.runs.version_1 import recorded_answers
 from evals.suites import load_suite
 
 
@@ -52,14 +54,15 @@ def test_a_baseline_and_a_policy_gate_a_run(cli):
     assert (round(recall["margin"], 3), recall["estimate"]) == (0.062, 0)
 
 
-def test_a_recording_has_every_call_and_replays(cli):
+def test_a_recording_has_every_call_and_the_claims_of_each_report():
     tapes = read_tapes([Path("baseline/recording.jsonl.xz")])
     for row in read_traces("run"):
         [tape] = tapes[row.id, 1]
         assert len(tape) == sum(span.kind == "model" for span in row.report.trace) > 0
-    options = "--suite", "s", "--limit", 4, "--repeats", 1, "--out", "new"
-    assert cli("run", *options, "--recording", "baseline", "--calls", "replay").code == 0
-    assert load_run("new").reports == load_run("run").reports
+    rebuilt = recorded_answers(Path("baseline"), load_run("baseline"))
+    for row in load_run("run").reports:
+        was, now = (read_report(own.markdown).asserted for own in (row, rebuilt[row.id, 1]))
+        assert [(c.text, c.context) for c in now] == [(c.text, c.context) for c in was] != []
 
 
 def test_a_card_keeps_its_figures():

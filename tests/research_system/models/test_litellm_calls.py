@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from research_system.config import ModelConfig
+from research_system.config import ModelConfig, ToolsConfig
 from research_system.models.catalog import open_endpoint
 from research_system.models.protocol import Message, Rejected, Request, ToolCall
 from research_system.pipeline.actions import ToolCalls
@@ -17,7 +17,7 @@ MESSAGES = (
     Message("assistant", "", (ToolCall("call_0", "search", '{"query":"Café Nord"}'),)),
     Message("tool", '{"hits":[]}', tool_call_id="call_0"),
 )
-REQUEST = ToolCalls().offer(Request("worker", "agent", MESSAGES, 100, 1), last=False)
+REQUEST = ToolCalls(ToolsConfig()).offer(Request("worker", "agent", MESSAGES, 100, 1), last=False)
 
 
 def model_at(server, name="openai/scripted"):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from evals.reading import read_report
 from tests.support import world
 from tests.support.scripted import ScriptedModel, investigate, payload, spans
 
@@ -43,7 +44,7 @@ def test_the_answer_comes_first_and_each_kind_is_marked():
 def test_every_sentence_of_a_paragraph_is_cited():
     two = {"text": "Alder takes 2.9%. That is its fee.", "finding_ids": ["a-1"]}
     report, _ = brief({"claims": [two, FACT]})
-    assert "Alder takes 2.9%. [1] That is its fee. [1] The fee" in report.markdown
+    assert [claim.cited for claim in read_report(report.markdown).claims] == [True] * 3
 
 
 def test_wrong_arithmetic_goes_back_once_though_the_verifier_would_accept_it():

@@ -51,6 +51,7 @@ def test_the_edited_plan_is_what_runs_and_nothing_runs_before_it():
     asked = [span.details["question"] for span in spans(report, "agent")]
     assert asked == ["Give the fee and home of Alder.", "Give the fee of Dogwood."]
     assert spans(report, "decision", "review")[0].details["edited"]
+    assert "Not in the plan as reviewed: Give the fee and home of Birch." in report.markdown
 
 
 @pytest.mark.parametrize("edit", [lambda steps: steps[1:], lambda steps: []])

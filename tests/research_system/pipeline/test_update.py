@@ -15,8 +15,8 @@ ALDER, BIRCH, CEDAR = world.PAGES[:3]
 
 @pytest.fixture
 def ask(tmp_path):
-    def call(pages, update=None, question=QUESTION):
-        config = Config(corpus=world.write_corpus(tmp_path, pages))
+    def call(pages, update=None, question=QUESTION, usd=1):
+        config = Config(corpus=world.write_corpus(tmp_path, pages), budget={"max_usd": usd})
         return asyncio.run(research(question, config, update=update))
 
     return call
@@ -73,6 +73,22 @@ def test_a_changed_page_can_fill_a_gap(ask):
     again = ask([ALDER, BIRCH, CEDAR], earlier)
     assert earlier.unanswered and not again.unanswered
     assert changes(again) == [("added", "The home of Cedar is Lima.", None)]
+
+
+def test_an_update_that_was_cut_short_asserts_nothing_stale_and_can_be_finished(ask, earlier):
+    pages = [ALDER, world.page("Birch", BIRCH.text.replace("1.4", "1.9")), *world.PAGES[2:]]
+    stopped = ask(pages, earlier, usd=0.00001)
+    assert stopped.status == "partial" and "1.4%. [2] *(unverified)*" in stopped.markdown
+    assert ask(pages, stopped).markdown == earlier.markdown.replace("1.4", "1.9")
+
+
+def test_a_conflict_that_the_sources_settle_is_no_longer_shown(ask):
+    question = "What is the fee of Dogwood?"
+    earlier = ask(world.PAGES, question=question)
+    agreed = world.page("Dogwood", "The fee of Dogwood is 2.0%.", date="2021-05-09", path="old")
+    again = ask([*world.PAGES[:4], agreed], earlier, question)
+    assert "disagree" in earlier.markdown and "disagree" not in again.markdown
+    assert again.summary == "The fee of Dogwood is 2.0%." and not again.unanswered
 
 
 def test_another_question_or_corpus_is_refused(ask, earlier):

@@ -90,7 +90,7 @@ def test_a_claim_can_be_walked_to_its_stored_page(server, client, task_id):
 
 
 def test_effort_scales_the_limits(client):
-    tasks = {effort: client.start(BROAD[0], effort=effort) for effort in ("low", "high")}
+    tasks = {effort: client.start(BROAD[2], effort=effort) for effort in ("low", "high")}
     reports = {effort: client.report(task_id) for effort, task_id in tasks.items()}
     assert [client.get(task_id).json()["max_usd"] for task_id in tasks.values()] == [0.5, 2]
     agents = {e: sum(s["kind"] == "agent" for s in client.spans(t)) for e, t in tasks.items()}

@@ -98,18 +98,20 @@ def test_one_user_cannot_reach_anothers_task(server, user):
     owners = [user("ana"), user("shop", "ana"), user("shop", "bob")]
     paths = server.client().get("/openapi.json").json()["paths"]
     routes = [(m, p) for p, methods in paths.items() for m in methods if "{task_id}" in p]
-    assert len(routes) == 7
+    assert len(routes) == 8
     for owner in owners:
         task_id, _ = finished(owner, world.NARROW)
         strangers = [*(o for o in owners if o is not owner), user("bob"), user("shop")]
         for method, path in routes:
             real, unreal = (path.format(task_id=name) for name in (task_id, "0" * 32))
+            body, own = ({}, 409) if path.endswith("/reply") else ({"rating": 4}, 200)
             for stranger in [*strangers, user("watcher")]:
-                said = [stranger.send(method, p, json={"rating": 1}) for p in (real, unreal)]
+                said = [stranger.send(method, p, json=body) for p in (real, unreal)]
                 assert [r.status_code for r in said] == [404, 404]
                 assert said[0].text == said[1].text
-            assert owner.send(method, real, json={"rating": 4}).status_code == 200
-        assert refused(user("bob"), world.NARROW, follows=task_id).status_code == 404
+            assert owner.send(method, real, json=body).status_code == own
+        for field in ("follows", "updates"):
+            assert refused(user("bob"), world.NARROW, **{field: task_id}).status_code == 404
 
 
 def test_every_route_but_health_and_the_schema_needs_a_key(server, user):

@@ -69,7 +69,7 @@ def test_a_released_baseline_is_rebuilt_from_its_recording(cli):
     shutil.copytree(V1, ".", dirs_exist_ok=True)
     got = gate()
     compared, _, _, regraded = counts(got)
-    assert "written again from its recording" in got.err
+    assert "only its fact recall was graded again" in got.out
     assert got.check("fact_recall")["estimate"] == 0 and regraded == compared > 0
 
     Path("baseline/recording.jsonl.xz").unlink()
