@@ -126,7 +126,11 @@ def _without_settled_conflicts(claims: list[Claim], before: Sequence[Claim]) -> 
         values = {frozenset(_FIGURE.findall(text)) or text for text in now}
         if len(values) < 2 and now != sides(before, section):
             own = [claim for claim in claims if claim.disputed and claim.section == section]
-            first = [c.model_copy(update={"disputed": False}) for c in own if c.kind == "fact"][:1]
+            # The side that stays is one that has not changed, if there is one.
+            was = {(claim.claim_id, claim.text) for claim in before}
+            facts = (claim for claim in own if claim.kind == "fact")
+            left = sorted(facts, key=lambda claim: (claim.claim_id, claim.text) not in was)
+            first = [claim.model_copy(update={"disputed": False}) for claim in left[:1]]
             claims = [claim for claim in claims if claim not in own] + first
     return claims
 
