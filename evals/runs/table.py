@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from evals.runs.columns import NUMBER_COLUMNS, TEXT_COLUMNS
+from evals.stats.cells import NO_VALUE
 from evals.tables import Table, read_table
 from research_system.files import write_text
 
@@ -67,6 +68,6 @@ def _column(name: str, cells: list[str]) -> "pd.Series[float] | pd.Series[str]":
     if name in TEXT_COLUMNS:
         return column
     try:
-        return pd.to_numeric(column)
+        return pd.to_numeric(column.mask(column.str.lower().isin(NO_VALUE)))
     except ValueError:
         return column

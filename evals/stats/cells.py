@@ -12,6 +12,9 @@ from evals.stats.errors import StatsError, UndefinedMetricError
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
+NO_VALUE = ("null", "none", "nan", "na", "n/a", "#n/a", "<na>", "\\n")
+"""How programs write an empty cell, in lower case."""
+
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
@@ -80,6 +83,7 @@ class Cells:
             self.refuse(flags, f"{column} is {given[flags.argmax()]!r:.60}, {cause}")
 
         text = pd.Series(given, dtype=object).str.lower().replace({"true": "1", "false": "0"})
+        text = text.mask(text.isin(NO_VALUE), "")
         filled, percent = text != "", text.str.endswith("%")
         text = text.str.removesuffix("%").str.strip()
 

@@ -13,6 +13,12 @@ _END = rf"([eE][+-]?\d+)?[{_SPACES}]?%?"
 _WITH_COMMA = re.compile(rf"[+-]?([1-9]\d{{0,2}}([.{_SPACES}]\d{{3}})+|\d*)(,\d+)?{_END}")
 _WITH_POINT = re.compile(rf"[+-]?([1-9]\d{{0,2}}(,\d{{3}})+|\d*)(\.\d+)?{_END}")
 _SPACED = re.compile(rf"[+-]?[1-9]\d{{0,2}}([{_SPACES}]\d{{3}})+([.,]\d+)?")
+_SIGN = r"(?:US\$|USD|EUR|GBP|JPY|CHF|[$€£¥₹])"
+_AMOUNT = re.compile(
+    rf"(?P<bracket>\()?(?P<minus>[-−])?\s*(?P<before>{_SIGN})?\s*(?P<inner>[-−(])?"
+    rf"(?P<number>[.,]?\d[\d.,{_SPACES}]*?)\s*(?P<after>{_SIGN})?(?P<closed>\))?"
+)
+_SAME_CURRENCY = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 _TO_POINT = str.maketrans(",", ".", "." + _SPACES)
 
 
@@ -22,12 +28,41 @@ def marked(cells: NDArray[Any]) -> NDArray[np.intp]:
 
 def decimal_mark(cells: NDArray[Any]) -> str | None:
     """By the first cell that shows it. None for a column of text, or where no cell does."""
-    for cell in _each_marked(cells):
+    for cell in (without_currency(cell)[0] for cell in _each_marked(cells)):
         if not EITHER.fullmatch(cell):
             return (
                 "," if _WITH_COMMA.fullmatch(cell) else "." if _WITH_POINT.fullmatch(cell) else None
             )
     return None
+
+
+def may_be_thousands(cells: NDArray[Any], separator: str | None, others_use_points: bool) -> bool:
+    """For a column in which every point has three digits after it, as in 950, 1.200, 2.400."""
+    pointed = [cell for cell in cells[marked(cells)].tolist() if "." in cell]
+    whole = np.strings.lstrip(cells[np.strings.isdecimal(cells)], "0")
+    digits = int(np.strings.str_len(whole).max(initial=0))
+    if not pointed or digits > 3:
+        return False
+    # Whatever writes the decimal 1.2 as 1.200 also writes 950 as 950.000.
+    if digits and any(cell.endswith("0") for cell in pointed):
+        return True
+    if separator is None:
+        return False
+    if digits == 3 and max(len(cell.lstrip("+-")) for cell in pointed) < len("100.000"):
+        return True
+    return not others_use_points and (separator != "," or digits > 0)
+
+
+def without_currency(cell: str) -> tuple[str, str]:
+    """An amount and its currency: "($1.20)" is -1.20 and $. Any other cell stays as it is."""
+    if not (found := _AMOUNT.fullmatch(cell)):
+        return cell, ""
+    sign = found["before"] or found["after"] or ""
+    opened = (found["bracket"] or found["inner"]) == "("
+    if opened != bool(found["closed"]) or (opened and not sign):
+        return cell, ""
+    is_negative = opened or found["minus"] or found["inner"]
+    return "-" * bool(is_negative) + found["number"], _SAME_CURRENCY.get(sign, sign)
 
 
 def with_points(cells: NDArray[Any]) -> NDArray[Any]:

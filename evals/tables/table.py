@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from evals.tables import marks
-from evals.tables.dates import local_days
+from evals.tables.dates import counted_days, local_days
 from evals.tables.header import column_name
 from research_system.errors import InputError
 
@@ -20,7 +20,6 @@ from research_system.errors import InputError
 TEXT = np.dtypes.StringDType()
 Column = NDArray[Any]
 
-_NO_VALUE = ("null", "none", "nan", "na", "n/a", "\\n")
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d\d")
 _YEAR_FIRST = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?")
 
@@ -94,7 +93,7 @@ class Table:
 
     def number_text(self, column: str) -> Column:
         """The cells, with points for decimal commas. The other columns settle what 1.200 means."""
-        cells = marks.without_spaces(self.text(column))
+        cells = marks.without_spaces(self._amounts(column))
         mark = marks.decimal_mark(cells)
         if mark is None and len(unsure := marks.marked(cells)):
             if not all(map(marks.EITHER.fullmatch, cells[unsure].tolist())):
@@ -103,11 +102,14 @@ class Table:
             shown = set(map(marks.decimal_mark, texts)) - {None}
             if shown == {","}:
                 mark = ","
+            elif "," in shown or marks.may_be_thousands(cells, self.separator, "." in shown):
+                cause = (
+                    "its point may mark decimals or thousands, so write thousands with no mark"
+                    " (1200), or decimals with a fourth digit (1.2000)"
+                )
+                self.refuse(np.strings.find(cells, ".") >= 0, column, cause)
             elif shown == {"."} and self.separator == ",":
                 return marks.without_commas(cells)
-            elif "," in shown or (self.separator == ";" and not shown):
-                cause = "its point may mark decimals or thousands, so write it with no thousands"
-                self.refuse(np.strings.find(cells, ".") >= 0, column, cause)
         if mark != ",":
             return cells
         if self.separator is None:
@@ -118,7 +120,7 @@ class Table:
         return marks.with_points(cells)
 
     def numbers(self, column: str) -> NDArray[np.float64]:
-        """NaN where a cell is empty, NULL or N/A. TRUE, 75% and 0,75 are numbers."""
+        """NaN where a cell is empty, NULL or N/A. TRUE, 75%, $2 and 0,75 are numbers."""
         cells = self._cells(column)
         values = self._parse(column) if cells.dtype == TEXT else cells.astype(np.float64)
         self.refuse(np.isinf(values), column, "leave a cell empty if it has no value")
@@ -127,6 +129,8 @@ class Table:
     def days(self, column: str) -> NDArray[np.datetime64]:
         """Dates or times, as days in UTC. Those that can be read in two ways are refused."""
         codes, found = pd.factorize(self.text(column).astype(object))
+        if (counted := counted_days(found.tolist())) is not None:
+            return np.asarray(counted.to_numpy(), dtype="datetime64[D]")[codes]
         if not _YEAR_FIRST.match(found[0]) and (local := local_days(found.tolist())) is not None:
             return np.asarray(local.to_numpy(), dtype="datetime64[D]")[codes]
         text = [cell.removesuffix(" UTC") if _YEAR_FIRST.match(cell) else "" for cell in found]
@@ -140,6 +144,19 @@ class Table:
             raise InputError(f'{self.name}: there is no column "{column}".')
         return self.columns[column]
 
+    def _amounts(self, column: str) -> Column:
+        """The cells without their currency, which must be one and the same."""
+        cells = self.text(column)
+        with suppress(ValueError):
+            cells[cells != ""].astype(np.float64)
+            return cells
+        codes, found = pd.factorize(cells.astype(object))
+        bare, signs = zip(*map(marks.without_currency, found), strict=True)
+        meant = "$" if "usd" in column.split("_") else next(filter(None, signs), "")
+        other = np.array([sign not in ("", meant) for sign in signs])
+        self.refuse(other[codes], column, f"the column is in {meant}, so convert it")
+        return np.array(bare, dtype=TEXT)[codes]
+
     def _parse(self, column: str) -> NDArray[np.float64]:
         cells = self.number_text(column)
         values, given = np.full(len(cells), np.nan), cells != ""
@@ -152,7 +169,7 @@ class Table:
 
         codes, found = pd.factorize(cells.astype(object))
         distinct = pd.DataFrame(
-            {column: ["" if cell.lower() in _NO_VALUE else cell for cell in found]},
+            {column: found},
             index=pd.Index(self.rows[np.unique(codes, return_index=True)[1]], name="row"),
         )
         try:

@@ -28,6 +28,11 @@ def table(tmp_path):
         (["x;y", "1,200;0,5"], [1.2]),
         (["x;y", "1.200;0.5"], [1.2]),
         (["x,y", '"1,200",0.5'], [1200]),
+        (["x;y", "950;0,5", "1.200;1", "2.400;1"], [950, 1200, 2400]),
+        (["x,y", "2,0.5", "1.234,1"], [2, 1.234]),
+        (["x,y", "1950,a", "1.200,a"], [1950, 1.2]),
+        (["x,y", "$0.519,a", '"$1,200.50",a', "($2.00),a", "-$3,a"], [0.519, 1200.5, -2, -3]),
+        (["x;y", "0,52 €;a", "1.200 EUR;a", "−1;a", "#N/A;a"], [0.52, 1200, -1, np.nan]),
         (["x,y", "1\u00a0200,a", "12 000.5,a", "7,a"], [1200, 12000.5, 7]),
     ],
 )
@@ -41,7 +46,12 @@ def test_numbers_are_read_as_the_table_writes_them(table, lines, numbers):
         (["x;y", "1.200;a"], "row 2: x is '1.200'; its point may mark decimals or thousands"),
         (["x,y", '"1,200",a'], "row 2: x is '1,200', and its comma may mark"),
         (["x;y", "0,5;a", "0.5;a"], "row 3: x is '0.5', but other rows have a decimal comma"),
-        (["x,y", "1,a", "1,a", "$2,a"], "row 4: x is '$2', not a number"),
+        (["x,y", "950,a", "1.200,a", "2.400,a"], "row 3 (and 1 more): x is '1.200'; its point"),
+        (["x,y", "950,0.5", "1.234,1"], "row 3: x is '1.234'; its point may mark"),
+        (["x,y", "$12,0.5", "$1.200,1"], "row 3: x is '$1.200'; its point may mark"),
+        (["x\ty", "1.234\ta"], "row 2: x is '1.234'; its point may mark"),
+        (["x,y", "$1,a", "1,a", "€2,a"], "row 4: x is '€2'; the column is in $"),
+        (["x,y", "1,a", "1,a", "2 s,a"], "row 4: x is '2 s', not a number"),
         (["x,y", "1,a", "inf,a"], "row 3: x is 'inf'"),
     ],
 )
@@ -75,6 +85,11 @@ def test_days_are_in_utc(table):
         "2026-01-31T09:30:00Z": "2026-01-31",
     }
     assert table("x", *days).days("x").astype(str).tolist() == list(days.values())
+
+
+@pytest.mark.parametrize("cell", ["46053", "46053.98", "20260131", "1769900000", "1769900000000"])
+def test_a_day_may_be_saved_as_a_number(table, cell):
+    assert str(table("x", cell).days("x")[0]) == "2026-01-31"
 
 
 @pytest.mark.parametrize("cell", ["01/02/2026", "2026-02-30", "2026", "46053", "now", ""])

@@ -28,6 +28,13 @@ def test_a_score_table_may_be_json_or_excel(tmp_path, name, write):
     assert (difference.estimate, difference.n_questions) == (0.25, 3)
 
 
+@pytest.mark.parametrize("missing", ["NA", "NaN", "n/a", "#N/A", "null"])
+def test_a_missing_score_is_missing_however_it_is_written(tmp_path, missing):
+    for name, last in (("old", "0"), ("new", missing)):
+        (tmp_path / f"{name}.csv").write_text(f"question_id,score\na,0.5\nb,1\nNA,0\nd,{last}\n")
+    assert analyze(tmp_path / "old.csv", tmp_path / "new.csv", "score").difference.n_questions == 3
+
+
 def test_an_inspect_log_in_json_is_still_a_log(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     samples = [Sample(f"Question {n}", target="yes") for n in range(3)]
