@@ -82,7 +82,8 @@ class SourcePage:
 
     def _widened(self, index: int, start: int, end: int) -> str:
         text, at = self._texts[index], self._starts[index]
-        if "|" in text:
+        # Struck text may run over several sentences.
+        if "|" in text or "~~" in text:
             return text
         kept = []
         for sentence in split_sentences(text):

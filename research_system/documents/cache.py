@@ -26,7 +26,10 @@ Arrays = Mapping[str, NDArray[Any]]
 
 _FOLDER = "corpora-1"
 _KEPT_SECONDS = 30 * 86_400
-_LIBRARIES = ("lxml", "numpy", "pypdf", "pystemmer", "regex", "webencodings")
+_LIBRARIES = (
+    "beautifulsoup4", "docutils", "lxml", "mammoth", "numpy", "openpyxl", "pdfplumber", "pypdf",
+    "pystemmer", "python-pptx", "regex", "striprtf",
+)  # fmt: skip
 _PACKAGE = Path(__file__).parent.parent
 _log = logging.getLogger("research_system.documents")
 

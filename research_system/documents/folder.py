@@ -14,7 +14,7 @@ import numpy as np
 from research_system.documents import cache, limits
 from research_system.documents.addresses import address
 from research_system.documents.extracted import Extracted, Unreadable
-from research_system.documents.kinds import KINDS, MAX_BYTES, extract
+from research_system.documents.kinds import KINDS, MAX_BYTES, SAVE_AS, extract
 from research_system.errors import InputError
 from research_system.text import encodable, one_line, size
 from research_system.tools.page import Page
@@ -117,7 +117,8 @@ def check(path: Path) -> None:
         raise Unreadable("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not a file")
     if not (kind := KINDS.get(path.suffix.lower())):
         what = f"{path.suffix} files are" if path.suffix else "a file with no extension is"
-        raise Unreadable(f"{what} not read; save it as .md, .txt, .html or .pdf")
+        nearest = SAVE_AS.get(path.suffix.lower(), ".md, .txt, .html, .docx or .pdf")
+        raise Unreadable(f"{what} not read; save it as {nearest}")
     if status.st_size > MAX_BYTES[kind]:
         raise Unreadable(limits.over("it", status.st_size, MAX_BYTES[kind]))
 

@@ -11,12 +11,14 @@ import lxml.html
 from lxml.html import HtmlComment, HtmlElement, HtmlEntity, HtmlProcessingInstruction
 
 from research_system.documents.extracted import Extracted, Unreadable, decode
+from research_system.documents.limits import TABLE_CELLS
 from research_system.documents.plain import iso_date
+from research_system.documents.struck import mark_struck
 from research_system.markdown import markdown_table
 from research_system.text import one_line
 
 _CHARSET = re.compile(
-    rb"<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I
+    rb"<(?:meta|\?xml)[^>]{0,200}?(?:charset|encoding)\s*=\s*[\"']?(?!utf-?16)([\w-]+)", re.I
 )
 _UNSEEN = frozenset(
     "title script style template noscript nav svg iframe select button rt rp".split()  # noqa: SIM905
@@ -30,13 +32,12 @@ _BLOCKS = frozenset(
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DATES = ("article:modified_time", "datemodified", "article:published_time", "datepublished",
           "date", "dc.date", "dcterms.date")  # fmt: skip
-_MAX_CELLS = 1_000_000
 
 
-def markup_of(data: bytes, charset: str | None = None, *, lossy: bool = False) -> str:
+def markup_of(data: bytes, charset: str | None = None) -> str:
     """The text of an HTML file, in `charset` or else in the one that the file declares."""
-    declared = found[1].decode() if (found := _CHARSET.search(data, 0, 4_096)) else None
-    return decode(data, charset or declared, lossy=lossy)
+    declared = found[1].decode() if (found := _CHARSET.search(data)) else None
+    return decode(data, charset or declared)
 
 
 def utf8_parser(*, huge_tree: bool = False) -> lxml.html.HTMLParser:
@@ -47,14 +48,18 @@ def utf8_parser(*, huge_tree: bool = False) -> lxml.html.HTMLParser:
     return parser
 
 
-def read_html(data: bytes, charset: str | None = None, *, lossy: bool = False) -> Extracted:
-    markup = markup_of(data, charset, lossy=lossy)
+def read_html(data: bytes, charset: str | None = None) -> Extracted:
+    return read_markup(markup_of(data, charset))
+
+
+def read_markup(markup: str) -> Extracted:
     parser = utf8_parser(huge_tree=True)
     try:
         root = lxml.html.document_fromstring(markup.encode(), parser)
         # The parser gives up at a certain depth, and returns what it has.
         if any(error.level_name == "FATAL" for error in parser.error_log):
             raise RecursionError
+        mark_struck(root)
         text = "\n\n".join(_blocks(root))
     except lxml.etree.ParserError:
         return Extracted("", "")
@@ -95,8 +100,6 @@ def _contents(element: HtmlElement) -> Iterator[str | HtmlElement]:
         elif child.tag == "sup":
             # Or 10<sup>2</sup>, and a price with a footnote, would read as other numbers.
             yield _line(child).translate(_RAISED)
-        elif child.tag in ("del", "s", "strike"):
-            yield f"~~{_line(child)}~~ "
         else:
             yield from _contents(child)
         if tail := child.tail:
@@ -187,7 +190,7 @@ def _table(table: HtmlElement) -> list[str]:
 def _grid(rows: list[HtmlElement]) -> list[list[str]]:
     """A merged cell is repeated in each place that it covers, so that none changes column."""
     placed: list[dict[int, str]] = [{} for _ in rows]
-    room = _MAX_CELLS
+    room = TABLE_CELLS
     for at, row in enumerate(rows):
         column = 0
         for cell in filter(_is_seen, row.iter("td", "th")):
@@ -196,8 +199,8 @@ def _grid(rows: list[HtmlElement]) -> list[list[str]]:
             text = _line(cell).replace("|", "¦")
             across, covered = _span(cell, "colspan"), placed[at : at + _span(cell, "rowspan")]
             room -= across * len(covered) * (1 + len(text) // 100)
-            if room < 0 or (column + across) * len(rows) > _MAX_CELLS:
-                raise Unreadable(f"a table has over {_MAX_CELLS:,} cells; split it")
+            if room < 0 or (column + across) * len(rows) > TABLE_CELLS:
+                raise Unreadable(f"a table has over {TABLE_CELLS:,} cells; split it")
             for cells in covered:
                 cells |= dict.fromkeys(range(column, column + across), text)
     return [[cells.get(at, "") for at in range(max(cells, default=-1) + 1)] for cells in placed]

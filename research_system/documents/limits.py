@@ -11,6 +11,10 @@ CORPUS_BYTES = 2_000 * MB
 HTML_BYTES = 20 * MB
 PDF_BYTES = 100 * MB
 PDF_PAGES = 2_000
+OFFICE_BYTES = 100 * MB
+OFFICE_XML_BYTES = 100 * MB
+"""Of what a Word, PowerPoint or Excel file unpacks to, pictures aside."""
+TABLE_CELLS = 1_000_000
 
 
 def over(what: str, size: int, limit: int) -> str:

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from research_system.documents import cache
 from research_system.documents.attachments import read_attachments
 from research_system.documents.folder import Unread, list_files, read_files
-from research_system.documents.kinds import KINDS
+from research_system.documents.kinds import KINDS, SAVE_AS
 from research_system.documents.rows import read_rows
 from research_system.errors import InputError
 from research_system.files import DATASETS, digest
@@ -35,8 +35,7 @@ _VIEWS_KEPT = 32
 _NAMES_SHOWN = 12
 _FUSED = 50
 """How many pages each of the two rankings brings to their fusion."""
-_KINDS = "A corpus is a folder of .md, .txt, .html or .pdf files, or JSON Lines with url and text."
-_NOT_ROWS = (".csv", ".doc", ".docx", ".epub", ".odt", ".pptx", ".rtf", ".xlsx", ".zip")
+_KINDS = "A corpus is a folder of documents, or JSON Lines with url and text."
 
 _log = logging.getLogger("research_system.documents")
 _warned: "WeakSet[Corpus]" = WeakSet()
@@ -267,7 +266,8 @@ def load_corpus(path: Path | None, *, generated: bool = False, warn: bool = True
 def _passed_over(folder: Path) -> list[Unread]:
     cause = "only corpus.jsonl is read in a folder that has one; move one of them"
     files = (entry for entry in list_files(folder, deep=False) if isinstance(entry, Path))
-    documents = (file for file in files if file.suffix.lower() in KINDS)
+    # A table there is most often the suite's questions.
+    documents = (f for f in files if KINDS.get(f.suffix.lower()) not in (None, "csv", "workbook"))
     return [Unread(file, cause) for file in documents if file.stem.lower() != "readme"]
 
 
@@ -283,7 +283,7 @@ def _version(entry: Path | Unread) -> object:
 def _read(path: Path, listed: tuple[Path | Unread, ...], generated: bool, _key: object) -> Corpus:
     if path.is_dir():
         pages, unread = read_files(path, listed)
-    elif path.suffix.lower() in (*KINDS, *_NOT_ROWS) or not path.is_file():
+    elif path.suffix.lower() in (*KINDS, *SAVE_AS, ".zip") or not path.is_file():
         pages, unread = read_files(path.parent, listed)
     else:
         pages, unread = read_rows(path), [entry for entry in listed if isinstance(entry, Unread)]

@@ -1,11 +1,14 @@
 """Getting a page's bytes: every hop is checked, and robots.txt is obeyed."""
 
 import asyncio
+import re
 import socket
+import zlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -21,15 +24,31 @@ from research_system.tools.web.failures import Unreachable, UnreadablePage
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 """A host name's addresses. Raises `OSError`."""
 
+_OFFICE = "application/vnd.openxmlformats-officedocument"
 _KINDS: dict[str, FileKind] = {
     "text/html": "html",
     "application/xhtml+xml": "html",
     "application/pdf": "pdf",
     "text/plain": "text",
     "text/markdown": "text",
-    "text/csv": "text",
+    "text/csv": "csv",
+    "text/x-rst": "rst",
+    "text/rtf": "rtf",
+    "application/rtf": "rtf",
     "application/json": "text",
+    f"{_OFFICE}.wordprocessingml.document": "word",
+    f"{_OFFICE}.presentationml.presentation": "slides",
+    f"{_OFFICE}.spreadsheetml.sheet": "workbook",
 }
+_MEDIA = ("image/", "audio/", "video/", "font/")
+_PDF = re.compile(rb"\W{0,1024}%PDF-\d")
+_HTML = re.compile(rb"\W{0,1024}<(?:!doctype html|html)", re.I)
+
+_PACKED = ("gzip", "x-gzip", "deflate", "br", "zstd")
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_PDF_TAIL_BYTES = 4_096
+_NO_DOCUMENT = "the page is not HTML, text or a document"
+_CUT_SHORT = "the site's answer was malformed or cut short"
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 # RFC 9309 asks for at least these.
@@ -96,7 +115,9 @@ class Downloader:
         """Raises `UnreadablePage`."""
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=self._resolver, use_dns_cache=False),
-            headers={"User-Agent": self._config.user_agent, "Accept-Encoding": "gzip, deflate"},
+            headers={"User-Agent": self._config.user_agent, "Accept-Encoding": "gzip"},
+            # aiohttp takes a compressed body that stops early for a whole one.
+            auto_decompress=False,
             timeout=aiohttp.ClientTimeout(),
             # Large sites send security policies that are longer than the default allows.
             max_field_size=2**16,
@@ -112,8 +133,8 @@ class Downloader:
             raise Unreachable("the site's name was not found") from None
         except (aiohttp.ClientConnectionError, OSError):
             raise Unreachable("the site could not be reached") from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError):
-            raise UnreadablePage("the site's answer was malformed or cut short") from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ValueError, zlib.error):
+            raise UnreadablePage(_CUT_SHORT) from None
 
     @asynccontextmanager
     async def _open(
@@ -157,19 +178,44 @@ class Downloader:
         if response.status >= 300:
             failure = Unreachable if _is_passing_fault(response.status) else UnreadablePage
             raise failure(f"the site gave HTTP {response.status}")
-        kind = _KINDS.get(response.content_type)
-        # This is also the type of an answer that names none.
-        if response.content_type.endswith("/octet-stream"):
-            kind = KINDS.get(response.url.suffix.lower())
-        if kind is None:
-            raise UnreadablePage("the page is not HTML, PDF or text")
+        if response.content_type.startswith(_MEDIA):
+            raise UnreadablePage(_NO_DOCUMENT)
         most = self._config.max_bytes
         too_large = UnreadablePage(f"the page is larger than {most:,} bytes")
         if (response.content_length or 0) > most:
             raise too_large
         if len(body := await _at_most(response, most + 1)) > most:
             raise too_large
+        kind = _kind_of(response, body)
+        if _is_cut_short(response, kind, body):
+            raise UnreadablePage(_CUT_SHORT)
         return Download(str(response.url), kind, response.charset, body)
+
+
+def _kind_of(response: aiohttp.ClientResponse, body: bytes) -> FileKind:
+    """What the first bytes show comes before what the site says, which is often wrong."""
+    if _PDF.match(body):
+        return "pdf"
+    kind = _KINDS.get(response.content_type)
+    if kind != "text" and _HTML.match(body):
+        return "html"
+    if kind is None and response.content_disposition:
+        kind = KINDS.get(PurePath(response.content_disposition.filename or "").suffix.lower())
+    if kind := kind or KINDS.get(response.url.suffix.lower()):
+        return kind
+    raise UnreadablePage(_NO_DOCUMENT)
+
+
+def _is_cut_short(response: aiohttp.ClientResponse, kind: FileKind, body: bytes) -> bool:
+    """For the cuts that HTTP's own framing does not show."""
+    if response.status == 206:
+        return True
+    if kind == "pdf":
+        return b"%%EOF" not in body[-_PDF_TAIL_BYTES:]
+    # With neither header the answer ends when the connection does, for whatever reason.
+    is_framed = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
+    markup = body.lower() if kind == "html" and not is_framed else b""
+    return b"<body" in markup and b"</body" not in markup and b"</html" not in markup
 
 
 def _is_passing_fault(status: int) -> bool:
@@ -178,7 +224,12 @@ def _is_passing_fault(status: int) -> bool:
 
 async def _at_most(response: aiohttp.ClientResponse, size: int) -> bytes:
     """The start of the body. It is decompressed as it is read, so the rest never is."""
-    body = bytearray()
-    while len(body) < size and (part := await response.content.read(min(size - len(body), 2**16))):
-        body += part
-    return bytes(body)
+    is_packed = response.headers.get("Content-Encoding", "").lower() in _PACKED
+    body, unpacker = bytearray(), zlib.decompressobj(_GZIP_OR_ZLIB)
+    while len(body) < size and (part := await response.content.read(2**16)):
+        body += unpacker.decompress(part, size - len(body)) if is_packed else part
+        if unpacker.eof:
+            break
+    if is_packed and 0 < len(body) < size and not unpacker.eof:
+        raise UnreadablePage(_CUT_SHORT)
+    return bytes(body[:size])

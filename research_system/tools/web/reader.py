@@ -13,7 +13,8 @@ from trafilatura.settings import Document, Extractor
 
 from research_system.documents import kinds
 from research_system.documents.extracted import Extracted, Unreadable
-from research_system.documents.html import markup_of, read_html, utf8_parser
+from research_system.documents.html import markup_of, read_markup, utf8_parser
+from research_system.documents.struck import mark_struck
 
 # On less, trafilatura gives up on the page's structure, and runs its tables into one line.
 _MAIN_TEXT_CHARS = 500
@@ -27,16 +28,17 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 def read(body: bytes, kind: kinds.FileKind, charset: str | None) -> Extracted:
     """Raises `Unreadable`. Of HTML it gives the main text, or all where there is little of that."""
-    whole = kinds.extract(body, kind, charset, lossy=True)
+    whole = kinds.extract(body, kind, charset)
     if kind != "html":
         return whole
-    markup = markup_of(body, charset, lossy=True)
+    markup = markup_of(body, charset)
     page = lxml.html.document_fromstring(markup.encode(), utf8_parser())
+    mark_struck(page)
     _shield(page)
     # Not extract(), which spends a quarter of a page's time on a fingerprint.
     found = trafilatura.bare_extraction(page, options=_OPTIONS, prune_xpath=_UNSEEN)
     main = determine_returnstring(found, _OPTIONS) if isinstance(found, Document) else ""
-    text = read_html(main.encode(), "utf-8").text
+    text = read_markup(main).text
     return whole._replace(text=text) if len(text) >= _MAIN_TEXT_CHARS and "\n" in text else whole
 
 
@@ -53,7 +55,7 @@ def _shield(page: lxml.html.HtmlElement) -> None:
     for block in page.xpath(_STRUCTURES):
         # One inside another has left the page with it.
         if page in block.iterancestors() and not _may_be_a_menu(block):
-            text = read_html(lxml.html.tostring(block, with_tail=False)).text
+            text = read_markup(lxml.html.tostring(block, with_tail=False, encoding="unicode")).text
             block.tag, block.text = "div", None
             block[:] = [builder.PRE(builder.CODE(_UNPRINTABLE.sub(" ", text)))]
 

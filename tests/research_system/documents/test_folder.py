@@ -59,7 +59,13 @@ def test_a_report_cites_a_document_by_a_link_that_leads_to_it(write, firm, fee):
 
 
 def test_each_file_that_gives_no_page_is_named_once_with_its_cause(write, caplog):
-    bad = {"a.docx": "PK", "b.pdf": "%PDF-1.4", "c.txt": b"caf\xe9", "d.md": "", ".e.md": "x"}
+    bad = {
+        "a.doc": "PK",
+        "b.pdf": "%PDF-1.4",
+        "c.txt": b"\xcf\xe0\xf0\xee",
+        "d.md": "",
+        ".e.md": "x",
+    }
     folder = write(FILES | bad)
     (folder / "f.md").symlink_to(write({"private.md": "Not theirs."}, "home") / "private.md")
     os.mkfifo(folder / "g.txt")
@@ -72,8 +78,8 @@ def test_each_file_that_gives_no_page_is_named_once_with_its_cause(write, caplog
 
 
 def test_a_folder_with_nothing_to_read_is_refused(write):
-    with pytest.raises(InputError, match=r"no document could be read.\n.*a\.docx: \.docx files"):
-        load_corpus(write({"a.docx": "PK"}))
+    with pytest.raises(InputError, match=r"no document could be read.\n.*a\.doc: \.doc files"):
+        load_corpus(write({"a.doc": "PK"}))
 
 
 def test_documents_beside_a_corpus_jsonl_are_named(write):

@@ -12,7 +12,7 @@ def html(markup):
     return extract(markup.encode(), "html").text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_text_is_the_same_however_an_editor_saved_it(encoding, line_end):
     found = extract(NOTE.replace("\n", line_end).encode(encoding), "text")
@@ -22,7 +22,10 @@ def test_text_is_the_same_however_an_editor_saved_it(encoding, line_end):
 @pytest.mark.parametrize(
     ("data", "kind", "cause"),
     [
-        (NOTE.encode("cp1252"), "text", "line 1 is not UTF-8; save it as UTF-8"),
+        ("The ferry takes 渡轮可载240".encode("gbk"), "text", "neither UTF-8 nor Windows-1252"),
+        ("Паром вмещает 240".encode("cp1251"), "html", "neither UTF-8 nor Windows-1252"),
+        ("Opłata wynosi 12 zł".encode("cp1250"), "text", "neither UTF-8 nor Windows-1252"),
+        (NOTE.encode() + b"\xa3", "text", "or is damaged"),
         ("The fee".encode("utf-16-le"), "text", "UTF-16"),
         (b" \n", "text", "no text"),
         (b"", "html", "no text"),
@@ -102,6 +105,32 @@ def test_the_first_row_of_a_table_of_labels_and_values_is_no_header():
 @pytest.mark.parametrize(("charset", "text"), [("gb2312", "手续费"), ("windows-1252", "2 €")])
 def test_html_is_read_in_the_encoding_that_it_declares(charset, text):
     assert extract(f"<meta charset={charset}><p>{text}".encode(charset), "html").text == text
+
+
+def test_a_declaration_counts_however_late_and_a_wrong_one_does_not():
+    late = f"<script>{'x' * 20_000}</script><meta charset=gb2312><p>手续费"
+    assert extract(late.encode("gbk"), "html").text == "手续费"
+    assert extract("<meta charset=utf-8><p>£5".encode("cp1252"), "html").text == "£5"
+    assert extract("<p>£5".encode(), "html", "iso-8859-1").text == "£5"
+
+
+@pytest.mark.parametrize(
+    "struck",
+    [
+        "<del>$80</del>",
+        "<s><b>$80</b></s>",
+        "<span style='color: red; TEXT-DECORATION: red line-through'>$80</span>",
+        "<span class='text-sm line-through'>$80</span>",
+        "<style>a:hover, p .was {text-decoration-line: line-through}</style><i class=was>$80</i>",
+    ],
+)
+def test_a_struck_price_is_marked_however_the_page_strikes_it(struck):
+    assert html(f"<p>A ticket costs {struck} $70.") == "A ticket costs ~~$80~~ $70."
+
+
+def test_a_struck_row_stays_a_row():
+    table = html("<table><tr><th>Plan<th>Fee<tr style='text-decoration:line-through'><td>A<td>$8")
+    assert table.endswith("| ~~A~~ | ~~$8~~ |")
 
 
 def test_a_pdf_gives_whole_sentences_its_title_and_its_date():

@@ -12,6 +12,7 @@ from research_system.tools.toolbox import open_toolbox
 from research_system.tools.web import extraction
 from research_system.tools.web.reader import read
 from research_system.trace import Trace
+from tests.research_system.documents.pdfs import pdf
 from tests.support.web_server import Reply, html, redirect
 
 PROSE = "".join(
@@ -106,8 +107,17 @@ def test_redirects_are_followed_up_to_the_limit(fetch, site, home):
         (redirect("http://[broken"), "malformed"),
         (redirect("file:///notes.txt"), "only http"),
         (redirect("http://gone.test/"), "name was not found"),
-        (Reply(b"\x89PNG", type="image/png", drip=True), "not HTML, PDF or text"),
-        (Reply("%PDF-1.7 broken", type="application/pdf"), "damaged"),
+        (Reply(b"\x89PNG", type="image/png", drip=True), "not HTML, text or a document"),
+        (Reply(b"\x00\x01", type="application/octet-stream"), "not HTML, text or a document"),
+        (Reply("<html><body><p>The fee is 1", type="text/html"), "cut short"),
+        (Reply("The fee is 1", 206), "cut short"),
+        (Reply("9\r\nThe fee 1\r\n", headers={"Transfer-Encoding": "chunked"}), "cut short"),
+        (
+            Reply(gzip.compress(PROSE.encode())[:-30], headers={"Content-Encoding": "gzip"}),
+            "cut short",
+        ),
+        (Reply(pdf("The fee is 12%.")[:-40], type="application/pdf"), "cut short"),
+        (Reply("%PDF-1.7 broken %%EOF", type="application/pdf"), "damaged"),
         (Reply("<script>app()</script>", type="text/html"), "no text"),
         (None, "could not be reached"),
     ],
@@ -165,6 +175,18 @@ def test_a_pdf_and_text_in_another_encoding_are_read(fetch, site, home):
     }
     texts = fetch(f"{home}/a.pdf", f"{home}/b", f"{home}/c", f"{home}/d")
     assert texts == ["The fee of Alder is 2.9%.", "费用是百分之三", "Zürich €5", "text"]
+
+
+@pytest.mark.parametrize("said", ["text/html", "text/plain", "application/x-download"])
+def test_a_pdf_is_read_as_one_whatever_the_site_calls_it(fetch, site, home, said):
+    site.routes["/download"] = Reply(pdf("The fee is 2%."), type=said)
+    assert fetch(f"{home}/download") == "The fee is 2%."
+
+
+def test_a_struck_price_stays_marked_in_the_main_text(fetch, site, home):
+    price = "<p>A meal costs <span style='text-decoration:line-through'>$30</span> $25 today.</p>"
+    site.routes["/"] = Reply(f"<article>{PROSE}{price}{PROSE}</article>", type="text/html")
+    assert "A meal costs ~~$30~~ $25 today." in fetch(home)
 
 
 @pytest.mark.parametrize("prose", [PROSE, ""], ids=["long", "short"])
