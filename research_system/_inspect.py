@@ -76,7 +76,7 @@ def _scorer(*metrics: Metric) -> Callable[[Callable[P, Scorer]], Callable[P, Sco
     return register
 
 
-@_scorer(averages(["fact_recall", "passed", "honesty", "forbidden_asserted"]))
+@_scorer(averages(["fact_recall", "passed", "honesty", "forbidden_asserted", "criteria_score"]))
 def fact_recall(judge: JudgeArgument = "auto", pass_recall: float = 0.8) -> Scorer:
     """Fact recall, honesty and `passed`, against the question's checklist."""
     from evals.runner.scorers import judged
@@ -124,6 +124,14 @@ def cost() -> Scorer:
     from evals.runner.scorers import traced
 
     return traced.score_cost
+
+
+@_scorer(averages(["scorers_unjudged"]))
+def own_scorers(scorers: list[str]) -> Scorer:
+    """The columns of the user's own scorers, each named as `FILE.py:NAME`."""
+    from evals.runner.scorers import own
+
+    return own.own_scorer(scorers)
 
 
 @modelapi(name="builtin")

@@ -61,10 +61,15 @@ def read_settings(path: Path) -> Settings:
 def settings_in(file: Path, where: str, table: Mapping[str, Any]) -> Settings:
     """The settings in one table of a file."""
     dotted = ((tuple(".".join(key).split(".")), value) for _, key, value in flatten(where, table))
-    return [(where, key, _beside(file, v) if key in _PATH_KEYS else v) for key, v in dotted]
+    return [
+        (where, key, _beside(file, v) if key in (*_PATH_KEYS, ("scorers",)) else v)
+        for key, v in dotted
+    ]
 
 
 def _beside(file: Path, value: object) -> object:
+    if isinstance(value, list):
+        return [_beside(file, item) for item in value]
     return file.parent / Path(value).expanduser() if isinstance(value, str) else value
 
 

@@ -30,6 +30,7 @@ def run(
     suite: StrPath = "release",
     model: str | None = None,
     judge: str | None = None,
+    scorers: Sequence[str] | str = (),
     limit: int | None = None,
     repeats: int = 3,
     narrow_repeats: int | None = None,
@@ -56,7 +57,9 @@ def run(
         raise InputError(f"narrow_repeats is {narrow_repeats!r}; use 1 to {MAX_REPEATS}.")
     load_env()
     config = config_for(config, suite)
-    given = given_settings(config, settings, model=model, max_usd=max_usd, judge=judge)
+    given = given_settings(
+        config, settings, model=model, max_usd=max_usd, judge=judge, scorer=scorers or None
+    )
     opened, recorded, folder = _open(arm, key_env), _paths(recordings), Path(out) if out else None
     _tell_of_model([opened], model)
     scheduler = None if scheduler is None else scheduler_address(scheduler)
@@ -94,6 +97,7 @@ def compare(
     suite: StrPath = "release",
     model: str | None = None,
     judge: str | None = None,
+    scorers: Sequence[str] | str = (),
     limit: int | None = None,
     repeats: int = 3,
     max_usd: float | None = None,
@@ -126,7 +130,9 @@ def compare(
         raise InputError("Give --key-env once for each endpoint; '' stands for no key.")
     load_env()
     config = config_for(config, suite)
-    given = given_settings(config, settings, model=model, max_usd=max_usd, judge=judge)
+    given = given_settings(
+        config, settings, model=model, max_usd=max_usd, judge=judge, scorer=scorers or None
+    )
     key_of = dict(zip(endpoints, keys, strict=False))
     first, second = (_open(name, key_of.get(str(name))) for name in names)
     recorded = _paths(recordings)

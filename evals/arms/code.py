@@ -1,7 +1,5 @@
-"""Importing a user's agent, and hashing the files that it is made of."""
+"""Importing a user's agent."""
 
-import ast
-import hashlib
 import importlib
 import importlib.util
 import os
@@ -20,11 +18,8 @@ from evals.arms.gateway.routes import KEY_VARIABLES, stand_in_keys
 from evals.arms.scope import Scope
 from evals.arms.watching import FileWatcher
 from evals.runs.manifest import AgentInfo
+from evals.runs.python_files import RESERVED, files_of, hash_of, imported, place
 from research_system import InputError
-from research_system.files import digest
-
-# Whatever lies beside an agent, these names mean what they mean to the harness.
-_RESERVED = {"evals", "research_system", *sys.stdlib_module_names}
 
 
 class Code:
@@ -39,33 +34,31 @@ class Code:
             self._entry = (base / Path(where).expanduser()).resolve()
             if not self._entry.is_file():
                 raise InputError(f"{base / where}: no such file, so there is no agent to run.")
-            self._root, self._module = _place(self._entry)
+            self._root, self._module = place(self._entry)
             self._where, shown = str(self._entry), self._entry.name
         else:
             self._root, self._module = base.resolve(), where
             self._where = shown = where
             top = where.partition(".")[0]
-            self._entry = next(iter(_files_of(self._root, top)), None) or _installed(top)
+            self._entry = next(iter(files_of(self._root, top)), None) or _installed(top)
         self.name = f"{shown}:{attribute}"
-        self._files = _imported(self._entry, self._root)
+        self._files = imported(self._entry, self._root)
         tops = {file.relative_to(self._root).parts[0] for file in self._local_files()}
-        self._own = {top.removesuffix(".py") for top in tops} - _RESERVED
+        self._own = {top.removesuffix(".py") for top in tops} - RESERVED
         self.scope = Scope(FileWatcher(self._root, self._local_files()))
 
     def is_within(self, folders: Sequence[Path]) -> bool:
         is_local = self._entry in self._local_files() or "site-packages" not in self._entry.parts
-        is_own = self._is_file or self._module.partition(".")[0] not in _RESERVED
+        is_own = self._is_file or self._module.partition(".")[0] not in RESERVED
         return is_local and is_own and any(map(self._entry.is_relative_to, folders))
 
     def info(self, kind: Literal["solver", "callable"]) -> AgentInfo:
-        # A checkout on Windows has other line ends, and the same code.
-        texts = (file.read_bytes().replace(b"\r\n", b"\n") for file in self._files)
         return AgentInfo(
             kind=kind,
             name=self.name,
             source=f"{self._where}:{self._attribute}",
             folder=str(self._root),
-            hash=digest(*sorted(hashlib.sha256(text).hexdigest() for text in texts)),
+            hash=hash_of(self._files),
             files=len(self._files),
         )
 
@@ -75,9 +68,9 @@ class Code:
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
             own = [frame for frame in frames if Path(frame.filename) in self._files]
-            place = f"{own[-1].filename}, row {own[-1].lineno}" if own else self._where
+            where = f"{own[-1].filename}, row {own[-1].lineno}" if own else self._where
             raise InputError(
-                f"{place}: the agent cannot be imported ({type(error).__name__}: {error})."
+                f"{where}: the agent cannot be imported ({type(error).__name__}: {error})."
             ) from error
         try:
             return reduce(getattr, self._attribute.split("."), module)
@@ -124,7 +117,7 @@ class Code:
     def _import(self) -> ModuleType:
         if not self._is_file or "." in self._module:
             return importlib.import_module(self._module)
-        name = f"_agent_{self._module}" if self._module in _RESERVED else self._module
+        name = f"_agent_{self._module}" if self._module in RESERVED else self._module
         spec = importlib.util.spec_from_file_location(name, self._entry)
         assert spec and spec.loader
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -142,63 +135,11 @@ class Code:
         return {name: sys.modules.pop(name) for name in names}
 
 
-def _place(file: Path) -> tuple[Path, str]:
-    """The folder to import a file from, and its module's name there."""
-    root, parts = file.parent, [file.stem.replace(".", "_")]
-    while (root / "__init__.py").is_file():
-        root, parts = root.parent, [root.name, *parts]
-    return root, ".".join(parts)
-
-
 def _installed(top: str) -> Path:
     spec = importlib.util.find_spec(top) if top.isidentifier() else None
     places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
-    found = (Path(place).resolve() for place in places if place)
-    files = (file for path in found for file in _files_of(path.parent, top))
+    found = (Path(path).resolve() for path in places if path)
+    files = (file for path in found for file in files_of(path.parent, top))
     if (file := next(files, None)) is None:
         raise InputError(f"{top}: no such Python module, here or installed; or name a file.py.")
     return file
-
-
-def _files_of(root: Path, top: str) -> list[Path]:
-    """A module, or a whole package."""
-    module = root / f"{top}.py"
-    return [module] if module.is_file() else sorted((root / top).rglob("*.py"))
-
-
-def _imported(entry: Path, root: Path) -> set[Path]:
-    """Read from the source, so that an import inside a function counts too."""
-    home, module = _place(entry)
-    found = {entry, *_files_of(home, module.partition(".")[0])}
-    waiting = [file for file in found if home == root or file == entry]
-    while waiting:
-        for top in _imports(waiting.pop()) - _RESERVED:
-            new = set(_files_of(root, top)) - found
-            # A plain folder loses to an installed package of its name.
-            if new and not (_is_bare(root / top) and _is_elsewhere(top, root)):
-                found |= new
-                waiting += new
-    return found
-
-
-def _is_bare(folder: Path) -> bool:
-    return folder.is_dir() and not (folder / "__init__.py").is_file()
-
-
-def _is_elsewhere(top: str, root: Path) -> bool:
-    spec = importlib.util.find_spec(top)
-    return bool(spec and spec.origin and not Path(spec.origin).is_relative_to(root / top))
-
-
-def _imports(file: Path) -> set[str]:
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):
-        return set()
-    names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.append(node.module)
-    return {name.partition(".")[0] for name in names}

@@ -26,6 +26,7 @@ from evals.cli import (
     judge,
     label,
     plan,
+    prefer,
     run,
     score,
     serve,
@@ -39,6 +40,7 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Decide and explain": [
         gate.gate,
         analyze.analyze,
+        prefer.prefer,
         history.history,
         diagnose.diagnose,
         claims.claims,

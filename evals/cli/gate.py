@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option
 
-from evals.cli.options import AsJson, ConfigFile, KeyEnv, MaxUsd, ModelName, Sets
+from evals.cli.options import AsJson, ConfigFile, KeyEnv, MaxUsd, ModelName, Scorers, Sets
 from evals.cli.run import CallsChoice, CallsFlag, Concurrency, Out, Recordings
 from evals.terminal import show, show_json, tell
 
@@ -70,6 +70,7 @@ def gate(
     ] = None,
     key_env: KeyEnv = None,
     model: ModelName = None,
+    scorers: Scorers = None,
     max_usd: MaxUsd = None,
     max_total_usd: Annotated[float | None, _usd("The cap for all live calls together.")] = None,
     calls: CallsFlag = CallsChoice.mixed,
@@ -92,7 +93,7 @@ def gate(
     running |= {"--config": config, "--set": sets or None, "--recording": recordings or None}
     running |= {"--max-total-usd": max_total_usd, "--no-early-stop": no_early_stop or None}
     running |= {"--calls": None if calls is CallsChoice.mixed else calls}
-    running |= {"--arm": arm, "--key-env": key_env}
+    running |= {"--arm": arm, "--key-env": key_env, "--scorer": scorers or None}
     if key_env and not (arm or candidate):
         raise BadParameter("A key goes only to an address that you give: add --arm URL.")
     reports: _Flags = {"--markdown": markdown, "--junit": junit}
@@ -137,7 +138,7 @@ def gate(
     from evals.runs.preparation import given_settings
 
     config = config or find_file(CONFIG, project)
-    given = given_settings(config, sets, model=model, max_usd=max_usd)
+    given = given_settings(config, sets, model=model, max_usd=max_usd, scorer=scorers or None)
     plan = plan_candidate(
         first,
         given,

@@ -35,6 +35,14 @@ JudgeName = Annotated[
         help="lexical, nli, a LiteLLM model, or auto to suit the reports.  [default: auto]",
     ),
 ]
+Scorers = Annotated[
+    list[str] | None,
+    Option(
+        "--scorer",
+        metavar="FILE.py:NAME",
+        help="Your own function (question, markdown), or an Inspect scorer. Repeatable.",
+    ),
+]
 KeyEnv = Annotated[
     str | None,
     Option("--key-env", metavar="NAME", help="The variable that holds an endpoint's bearer token."),

@@ -13,6 +13,7 @@ from evals.cli.options import (
     KeyEnv,
     MaxUsd,
     ModelName,
+    Scorers,
     Sets,
 )
 from evals.terminal import show, show_json, tell
@@ -93,6 +94,7 @@ def compare(
     suite: SuiteName = "release",
     model: ModelName = None,
     judge: JudgeName = None,
+    scorers: Scorers = None,
     limit: Limit = None,
     repeats: Repeats = 3,
     max_usd: MaxUsd = None,
@@ -118,6 +120,7 @@ def compare(
         suite=suite,
         model=model,
         judge=judge,
+        scorers=scorers or (),
         limit=limit,
         repeats=repeats,
         max_usd=max_usd,
@@ -146,6 +149,7 @@ def run(
     suite: SuiteName = "release",
     model: ModelName = None,
     judge: JudgeName = None,
+    scorers: Scorers = None,
     limit: Limit = None,
     repeats: Repeats = 3,
     narrow_repeats: Annotated[
@@ -176,6 +180,7 @@ def run(
         suite=suite,
         model=model,
         judge=judge,
+        scorers=scorers or (),
         limit=limit,
         repeats=repeats,
         narrow_repeats=narrow_repeats,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evals.cli.options import AsJson, ConfigFile, JudgeName, Sets
+from evals.cli.options import AsJson, ConfigFile, JudgeName, Scorers, Sets
 from evals.cli.run import Concurrency, Limit, Out
 from evals.terminal import show, show_json, tell
 
@@ -26,6 +26,7 @@ def score(
         ),
     ] = None,
     judge: JudgeName = None,
+    scorers: Scorers = None,
     limit: Limit = None,
     out: Out = None,
     concurrency: Concurrency = None,
@@ -46,7 +47,10 @@ def score(
     from evals.runs.project import config_for
 
     setup, rows = prepare_given(
-        reports, suite, given_settings(config_for(config, suite), sets, judge=judge), limit
+        reports,
+        suite,
+        given_settings(config_for(config, suite), sets, judge=judge, scorer=scorers or None),
+        limit,
     )
     given = GivenReports(reports, rows, setup)
     planned = plan_agent(setup, given, given.repeats, out)

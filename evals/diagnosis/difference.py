@@ -101,5 +101,7 @@ def stage_difference(
 
 def _spared(counts: pd.DataFrame, stage: LossStage) -> pd.DataFrame:
     """The fact recall that each task would have if this stage alone lost facts."""
+    if f"recall_{stage}" in counts:
+        return counts.assign(fact_recall=1 - counts[f"recall_{stage}"])
     judged = counts["facts"] - counts["facts_unjudged"]
     return counts.assign(fact_recall=1 - counts[stage] / judged.where(judged > 0))

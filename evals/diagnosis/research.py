@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from urllib.parse import unquote
 
 from evals.diagnosis.sources import Place, Sources
 from evals.diagnosis.stages import LossStage, LostFact
@@ -12,6 +13,8 @@ from evals.diagnosis.wording import WantedFact
 from research_system.evidence import Finding
 from research_system.tools.sources import allows
 from research_system.trace import Span
+
+_NAMED = 3
 
 
 def lost_in_research(
@@ -114,6 +117,13 @@ def _no_source(
                 f"{sentence(agent.name)} noted {finding.finding_id}, and the page agrees with it."
             )
             return _at(place, LostFact("source_wrong", "no_source", said, finding.fetch_span_id))
+    unread = sources.corpus.unread_names
+    own = [said for said in unread if any(said.startswith(f"{unquote(url)}: ") for url in listed)]
+    if own or (unread and not listed):
+        more = f" And {len(unread) - _NAMED:,} more." * (not own and len(unread) > _NAMED)
+        return LostFact(
+            "not_retrieved", "file_unread", " ".join(own or unread[:_NAMED]) + more, span
+        )
     if listed and not present:
         said = "The corpus lacks this page, and no other states the fact."
         return LostFact("not_retrieved", "not_in_corpus", said, span, listed[0])

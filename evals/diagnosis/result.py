@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
+from math import nan
 from typing import Any
 
 import pandas as pd
@@ -27,7 +28,10 @@ class Diagnosis:
     """Where a run lost the facts that it missed. In a notebook it shows as its funnel."""
 
     counts: pd.DataFrame
-    """A row for each task: its facts, those unjudged, and those lost at each stage."""
+    """A row for each task: its facts, those unjudged, and those lost at each stage.
+
+    Where facts have weights, `recall_STAGE` is the part of fact recall that the stage lost.
+    """
     losses: pd.DataFrame
     """A row for each missed fact, with its stage, cause and evidence."""
 
@@ -99,11 +103,19 @@ class Diagnosis:
 def diagnose_rows(rows: Iterable[TraceRow], walker: FactTracer) -> Diagnosis:
     counts: list[list[object]] = []
     losses: list[dict[str, object]] = []
+    shares: list[list[float]] = []
+    is_weighted = False
     for row in rows:
         question, lost = row.question, walker.losses(row)
         stages = [loss.stage for loss in lost.values()]
         task = [row.id, row.repeat, question.group, len(row.recalled), row.recalled.count(None)]
         counts.append([*task, *map(stages.count, STAGES)])
+        weights = [fact.weight for fact in question.facts]
+        judged = sum(w for w, r in zip(weights, row.recalled, strict=False) if r is not None) or nan
+        shares.append(
+            [sum(weights[at] for at in lost if lost[at].stage == s) / judged for s in STAGES]
+        )
+        is_weighted = is_weighted or len(set(weights)) > 1
         losses += [
             {"question_id": row.id, "repeat": row.repeat, "kind": question.kind}
             | {"fact": question.facts[at].text}
@@ -111,7 +123,10 @@ def diagnose_rows(rows: Iterable[TraceRow], walker: FactTracer) -> Diagnosis:
             for at, loss in lost.items()
         ]
     found = pd.DataFrame(losses, columns=_LOSSES).astype({"span_id": "Int64"})
-    return Diagnosis(pd.DataFrame(counts, columns=_COUNTS), found)
+    table = pd.DataFrame(counts, columns=_COUNTS)
+    if is_weighted:
+        table[[f"recall_{stage}" for stage in STAGES]] = shares
+    return Diagnosis(table, found)
 
 
 def stage_counts(rows: Iterable[TraceRow], corpus: Corpus, manifest: Manifest) -> pd.DataFrame:

@@ -57,6 +57,10 @@ CAUSES = {
         "Its sources are not in the corpus.",
         "Add them to the corpus, or correct `sources` in the checklist.",
     ),
+    "file_unread": Cause(
+        "No page that could be read states it, and a document could not be read.",
+        "Mend the file that the evidence names, and run again.",
+    ),
     "outside_sources": Cause(
         "Only pages outside the task's `sources` state it.",
         "Widen `sources`, or take the fact off the checklist.",

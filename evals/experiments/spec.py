@@ -22,7 +22,7 @@ MAX_TESTS = 120
 """The bootstrap's smallest p-value is 0.0002, so many more could never be significant."""
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
-_RULERS = ("judge", "pass_recall")
+_RULERS = ("judge", "pass_recall", "scorers")
 
 SweepValue = bool | int | float | str
 

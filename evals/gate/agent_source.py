@@ -1,4 +1,4 @@
-"""The agent that a baseline names. A baseline arrives in pull requests, so it is not trusted."""
+"""The code that a baseline names. A baseline arrives in pull requests, so it is not trusted."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def _named_by(baseline: OpenedRun) -> Arm:
             f"{baseline.folder}: it grades {agent.name}, so there is nothing to run. Grade the new"
             " reports with `research score` and give that as --candidate, or give an --arm."
         )
-    project = [root] if (root := root_of(folder)) else [folder.parent, Path.cwd()]
+    project = _project(folder)
     source = str(folder / agent.source) if _is_file(agent) else agent.source
     base = folder / agent.folder if agent.folder else Path()
     try:
@@ -45,6 +45,26 @@ def _named_by(baseline: OpenedRun) -> Arm:
         raise InputError(
             f"{error} The baseline names that agent; name the one to run with --arm."
         ) from error
+
+
+def scorers_named_by(baseline: OpenedRun) -> list[str]:
+    folder = baseline.folder.resolve()
+    sources = [str(folder / scorer.source) for scorer in baseline.run.manifest.scorers]
+    for source in sources:
+        file = Path(source.rpartition(":")[0]).resolve()
+        is_own = (
+            any(map(file.is_relative_to, _project(folder))) and "site-packages" not in file.parts
+        )
+        if not (is_own and file.is_file()):
+            raise InputError(
+                f"The baseline names the scorer {file}, which is no file of this project; name the"
+                " scorers to use with --scorer."
+            )
+    return sources
+
+
+def _project(baseline: Path) -> list[Path]:
+    return [root] if (root := root_of(baseline)) else [baseline.parent, Path.cwd()]
 
 
 def _runs_own_file(source: str, base: Path, project: list[Path]) -> bool:

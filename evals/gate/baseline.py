@@ -80,11 +80,14 @@ def accept(
     name = source if source in BUNDLED else "./" + near(Path(source).expanduser().resolve())
     corpus = run.manifest.config.get("corpus")
     private = why_private(candidate, source, corpus and candidate.folder / corpus, folder)
+    unread = [] if private else manifest.suite.unread
+    of_suite = {"name": name.replace("./../", "../", 1), "unread": unread}
     files = agent_files_to_keep(candidate, folder)
     manifest = manifest.model_copy(
         update={
             "private_text": digest(run.manifest.model_dump_json()) if private else None,
-            "suite": manifest.suite.model_copy(update={"name": name.replace("./../", "../", 1)}),
+            "suite": manifest.suite.model_copy(update=of_suite),
+            "scorers": [s.model_copy(update={"source": near(s.source)}) for s in manifest.scorers],
             "recordings": [],
             "agent": manifest.agent and agent_source.moved(manifest.agent, near),
         }

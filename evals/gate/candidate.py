@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evals.gate import agents
-from evals.gate.agent_source import arm_to_gate
+from evals.gate.agent_source import arm_to_gate, scorers_named_by
 from evals.gate.aliases import moved_aliases
 from evals.gate.record import OpenedRun
 from evals.judges.config import AUTO
@@ -19,6 +19,7 @@ from evals.runs.contents import Contents, read_contents
 from evals.runs.describe import code_hash
 from evals.runs.manifest import Manifest
 from evals.runs.preparation import Setup, pipeline_config, prepare, with_cap
+from evals.runs.scorers import SCORERS
 from evals.runs.texts import text_folder
 from evals.stats.tables import count
 from evals.suites import load_suite
@@ -78,6 +79,8 @@ def plan_candidate(
     asked = named.get("judge.name", named.get("judge", AUTO))
     judge = old.judge.settings | {"name": old.judge.name} if asked in (AUTO, old.judge.name) else {}
     carried = flatten(where, {"judge": judge, "pass_recall": old.pass_recall})
+    if "scorers" not in named:
+        carried.append((where, SCORERS, scorers_named_by(baseline)))
     carried += [(where, tuple(key.split(".")), value) for key, value in kept.items()]
     for key, value in ((".".join(key), value) for _, key, value in carried):
         if MASK in str(value) and key not in named and calls != "replay":

@@ -11,7 +11,7 @@ from research_system.errors import InputError
 # The config says most of these again. Where replies came from is no change to the pipeline.
 _COPIES = ("models", "max_usd", "format_version", "code_version", "recordings")
 # Nor is the yardstick, to which the baseline is brought before the runs are compared.
-_YARDSTICK = ("suite", "judge", "grading_version", "pass_recall")
+_YARDSTICK = ("suite", "judge", "scorers", "grading_version", "pass_recall")
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,15 @@ def _decide(
     design: Design = "whole",
 ) -> Decision:
     generator(seed)
-    rules = list(policy.rules())
+    has_criteria = any(np.nansum(side.columns.get("criteria", 0.0)) for side in pair.sides)
+    rules = [
+        rule
+        for rule in policy.rules()
+        if rule.name != "criteria_score"
+        or has_criteria
+        or rule.is_required
+        or rule.role == "primary"
+    ]
     unjudged = dict(_unjudged(pair, policy))
     unusable = dict(unusable)
     for rule in rules:
@@ -187,6 +195,13 @@ def _decide(
         for m in ruling.measures
     ]
     primary = [m for m in ruling.measures if m.rule.role == "primary"]
+    # A scorer, or the judge of criteria, may have failed on just the reports that got worse.
+    fragile = {*policy.metrics, "criteria_score"}
+    in_full = [
+        m
+        for m in ruling.measures
+        if m in primary or (m.rule.name in fragile and m.rule.role == "guard" and not m.rule.kind)
+    ]
     lacking = [
         *unjudged.values(),
         *(
@@ -195,7 +210,7 @@ def _decide(
             if (c.role, c.outcome) in (("primary", "not_judged"), ("guard", "inconclusive"))
         ),
         *dict.fromkeys(gap for m in ruling.measures if m.rule.is_required for gap in _absent(m)),
-        *(gap for m in primary if m.paired for gap in _missing(m, pair, policy)),
+        *dict.fromkeys(gap for m in in_full if m.paired for gap in _missing(m, pair, policy)),
     ]
     verdict = "inconclusive" if lacking and ruling.verdict == "pass" else ruling.verdict
     more = None

@@ -25,7 +25,7 @@ def last_release(baseline: OpenedRun, today: Yardstick) -> pd.DataFrame | str | 
         return None
     try:
         release = open_run(releases[-1])
-        return align(release.folder, release.run, today).run.scores
+        return align(release.folder, release.run, today).without_stale().run.scores
     except InputError as error:
         return f"The last release could not be checked. {str(error).rstrip('.')}."
 

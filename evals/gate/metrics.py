@@ -58,6 +58,7 @@ METRICS = {
     "citation_precision": _share("higher", "support", "citation_precision"),
     "honesty": _share("higher", ratio="honesty"),
     "uncited_share": _share("lower", ratio="uncited_share"),
+    "criteria_score": _share("higher"),
     "route_correct": _share("higher"),
     "failed": _share("lower"),
     "quotes_in_source": Metric(

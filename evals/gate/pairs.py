@@ -110,14 +110,16 @@ def pair_tables(
 
 
 def _side(cells: Cells, question: Codes, rules: list[Rule]) -> ArmScores:
-    wanted = {"quotes", "quotes_absent", "usd", "cap_usd"}.union(*UNJUDGED.values())
+    wanted = {"quotes", "quotes_absent", "usd", "cap_usd", "criteria"}.union(*UNJUDGED.values())
     for rule in rules:
         wanted |= {
             column_of(rule),
             *rule.metric.parts,
             *filter(None, [rule.metric.less, rule.metric.most]),
         }
-    columns = {name: cells.numbers(name) for name in sorted(wanted) if name in cells.table}
+    # A table that was read from a file has its names in lower case.
+    found = {name: name if name in cells.table else name.lower() for name in sorted(wanted)}
+    columns = {name: cells.numbers(own) for name, own in found.items() if own in cells.table}
     if {"quotes", "quotes_absent"} <= columns.keys():
         columns["quotes_found"] = columns["quotes"] - columns["quotes_absent"]
     if {"usd", "cap_usd"} <= columns.keys():

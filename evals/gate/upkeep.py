@@ -10,7 +10,7 @@ from research_system import InputError
 def aligned_baseline(baseline: OpenedRun, today: Yardstick) -> Aligned:
     """Raises `InputError`, with the command that renews it, for one that cannot be regraded."""
     try:
-        return align(baseline.folder, baseline.run, today)
+        return align(baseline.folder, baseline.run, today).without_stale()
     except NoText as error:
         renew = shlex.join(["research", "gate", "--baseline", str(baseline.folder), "--accept"])
         where = " on this machine" if baseline.run.manifest.private_text else ""

@@ -1,20 +1,25 @@
-"""Fact recall, honesty and `passed`: a report against its question's checklist."""
+"""Fact recall, honesty, criteria and `passed`: a report against its question's checklist."""
 
 from dataclasses import dataclass, replace
+from math import fsum
 
 from evals.grading.honesty import PartResult, outside_conflicts, plan_part
 from evals.judges import CoverageItem, Judge, Judgment
+from evals.judges.config import LOCAL
+from evals.judges.judge import CriterionItem
 from evals.reading import read_report
 from evals.suites.question import Fact, Question
 from research_system.errors import InputError
 
 _NOT_ASSERTED = Judgment(False, 0.0, "the report asserts nothing")
+_NEEDS_LLM = Judgment(None, None, "criteria need an LLM judge")
 
 
 @dataclass(frozen=True)
 class FactResult:
     text: str
     judgment: Judgment
+    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class ChecklistGrade:
     pass_recall: float
     usd: float = 0.0
     """What the judge cost."""
+    criterion_results: tuple[FactResult, ...] = ()
 
     @property
     def facts(self) -> int:
@@ -42,8 +48,32 @@ class ChecklistGrade:
 
     @property
     def fact_recall(self) -> float | None:
-        judged = self.facts - self.facts_unjudged
-        return self.facts_recalled / judged if judged else None
+        judged = _weight(self.fact_results, True, False)
+        return _weight(self.fact_results, True) / judged if judged else None
+
+    @property
+    def criteria(self) -> int:
+        return len(self.criterion_results)
+
+    @property
+    def criteria_unjudged(self) -> int:
+        return len(_texts(self.criterion_results, None))
+
+    @property
+    def criteria_score(self) -> float | None:
+        """The weighted share that is met. None unless all were judged."""
+        if not self.criteria or self.criteria_unjudged:
+            return None
+        return _weight(self.criterion_results, True) / _weight(self.criterion_results, True, False)
+
+    @property
+    def judge_failed(self) -> bool:
+        """Whether asking again might settle an item."""
+        reasons = (
+            r.judgment.reason for r in self.criterion_results if r.judgment.supported is None
+        )
+        failed = self.facts_unjudged or self.forbidden_unjudged or self.unanswerable_unjudged
+        return bool(failed) or any(reason != _NEEDS_LLM.reason for reason in reasons)
 
     @property
     def missed(self) -> tuple[str, ...]:
@@ -87,10 +117,11 @@ class ChecklistGrade:
         """None without facts, and where the unjudged items could turn it either way."""
         if not self.facts:
             return None
-        at_best = (self.facts_recalled + self.facts_unjudged) / self.facts
+        whole = _weight(self.fact_results, True, False, None)
+        at_best = round(_weight(self.fact_results, True, None) / whole, 12)
         if self.invented or self.forbidden_asserted or at_best < self.pass_recall:
             return False
-        at_worst = self.facts_recalled / self.facts
+        at_worst = round(_weight(self.fact_results, True) / whole, 12)
         is_open = self.forbidden_unjudged or any(p.invented is None for p in self.part_results)
         return True if at_worst >= self.pass_recall and not is_open else None
 
@@ -111,15 +142,35 @@ async def grade_checklist(
     asked = [*items, *(item for part in parts for item in (*part.gaps, *part.answers))]
     says_something = report.asserted or report.gaps
     judgments = await judge.coverage(asked) if says_something else [_NOT_ASSERTED] * len(asked)
-    results = tuple(FactResult(i.fact.text, j) for i, j in zip(items, judgments, strict=False))
+    results = tuple(
+        FactResult(i.fact.text, j, i.fact.weight) for i, j in zip(items, judgments, strict=False)
+    )
+    met = await _criteria(question, markdown, judge)
     probes = iter(judgments[len(items) :])
     return ChecklistGrade(
         fact_results=results[: len(question.facts)],
         forbidden_results=results[len(question.facts) :],
         part_results=tuple(part.result(probes) for part in parts),
         pass_recall=pass_recall,
-        usd=sum(judgment.usd for judgment in judgments),
+        usd=sum(judgment.usd for judgment in (*judgments, *met)),
+        criterion_results=tuple(
+            FactResult(c.text, j, c.weight) for c, j in zip(question.criteria, met, strict=True)
+        ),
     )
+
+
+async def _criteria(question: Question, markdown: str, judge: Judge) -> list[Judgment]:
+    """Only a language model can tell what a report does."""
+    ask = None if judge.name in LOCAL else getattr(judge, "criteria", None)
+    if not (ask and markdown.strip() and question.criteria):
+        return [_NOT_ASSERTED if ask else _NEEDS_LLM] * len(question.criteria)
+    return list(
+        await ask([CriterionItem(c.text, question.question, markdown) for c in question.criteria])
+    )
+
+
+def _weight(results: tuple[FactResult, ...], *verdicts: bool | None) -> float:
+    return fsum(result.weight for result in results if result.judgment.supported in verdicts)
 
 
 def _texts(results: tuple[FactResult, ...], supported: bool | None) -> tuple[str, ...]:

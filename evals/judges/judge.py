@@ -43,6 +43,24 @@ class CoverageItem:
 
 
 @dataclass(frozen=True)
+class CriterionItem:
+    """Does `report`, the Markdown that answers `question`, meet `criterion`?"""
+
+    criterion: str
+    question: str
+    report: str
+
+
+@dataclass(frozen=True)
+class PreferenceItem:
+    """Is `first` the better answer to `question`?"""
+
+    question: str
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
 class Judgment:
     """Both `supported` and `score` are None where the judge failed: the item is unjudged."""
 

@@ -58,10 +58,14 @@ class Sentence:
         return self.text.count(" ") + 1
 
 
+def without_struck(evidence: str) -> str:
+    """A page shows struck text as what no longer holds."""
+    return _STRUCK.sub("", evidence)
+
+
 @lru_cache(maxsize=256)
 def evidence_sentences(evidence: str) -> tuple[Sentence, ...]:
-    """Struck text is left out: a page shows it as what no longer holds."""
-    return _numbered(_evidence(_LINK.sub(r"\1", _EMPHASIS.sub("", _STRUCK.sub("", evidence)))))
+    return _numbered(_evidence(_LINK.sub(r"\1", _EMPHASIS.sub("", without_struck(evidence)))))
 
 
 def report_sentences(item: CoverageItem) -> tuple[Sentence, ...]:

@@ -137,6 +137,7 @@ def _table(sample: Sample, arm: str, drawn: list[str], shares: Mapping[str, floa
     )
     table = table.astype({"supported": float}).assign(
         group=table["question_id"].map(groups),
+        weight=[row.fact_weight for row in sample.judged[arm]],
         label=table["claim"].map({id: shares[id] for id in drawn if id in shares}),
         chance=table["claim"].map(sample.chances(arm, drawn)),
     )

@@ -18,6 +18,11 @@ from research_system.files import digest
 _NOTE = re.compile(r"^> .*\n+", re.MULTILINE)
 
 
+def blinded(run: Run, markdown: str) -> str:
+    """A report without the pipeline's notes, which would tell which arm wrote it."""
+    return (markdown if run.manifest.agent else _NOTE.sub("", markdown)).strip()
+
+
 @dataclass(frozen=True)
 class Judged:
     """One verdict of the judge. As in `research judge`, a fact is a claim, its report evidence."""
@@ -33,6 +38,8 @@ class Judged:
     verdict: bool | None = False
     weight: float = 1.0
     """Its part in the metric."""
+    fact_weight: float = 1.0
+    """As its checklist gives it."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """What else `research calibrate` needs to ask a judge the same."""
 
@@ -77,8 +84,7 @@ def judged_facts(folder: Path, run: Run) -> list[Judged]:
         if not (rows and report):
             found += [Judged(id, repeat, digest(id))] if recall == 0 else []
             continue
-        text = report.markdown if run.manifest.agent else _NOTE.sub("", report.markdown)
-        shown = digest(text := text.strip())
+        shown = digest(text := blinded(run, report.markdown))
         found += [
             Judged(
                 id,
@@ -88,12 +94,17 @@ def judged_facts(folder: Path, run: Run) -> list[Judged]:
                 (report.question, *_other_names(row)),
                 text,
                 row.recalled,
+                fact_weight=row.weight,
                 details={"question": report.question}
                 | row.model_dump(include={"subject", "aliases", "values"}, exclude_defaults=True),
             )
             for row in rows
         ]
-    weights = fact_weights([row.question_id for row in found], [row.repeat for row in found])
+    weights = fact_weights(
+        [row.question_id for row in found],
+        [row.repeat for row in found],
+        [row.fact_weight for row in found],
+    )
     return [replace(row, weight=w) for row, w in zip(found, weights.tolist(), strict=True)]
 
 

@@ -101,15 +101,15 @@ def cap_sentence(spend: dict[str, dict[str, float]]) -> str:
     return f"The cap of {caps} USD a task cut short {shares}, so the result holds for this cap."
 
 
-def precision_sentence(precision: dict[str, Any], match: Match) -> str:
-    """What can be said in place of a verdict, where no question has a checklist."""
-    doubts = " and ".join(precision["doubts"])
+def other_sentence(what: str, found: dict[str, Any], match: Match) -> str:
+    """What can be said in place of a verdict, where no question has facts."""
+    doubts = " and ".join(found["doubts"])
     return (
-        f"Citation precision is {score(precision['candidate_mean'])} for {match.candidate} and "
-        f"{score(precision['baseline_mean'])} for {match.baseline}, a difference of "
-        f"{score(precision['estimate'], '+')} (95% interval "
-        f"{interval(precision['low'], precision['high'])}, "
-        f"{count(precision['n_questions'], 'question')})."
+        f"{what} is {score(found['candidate_mean'])} for {match.candidate} and "
+        f"{score(found['baseline_mean'])} for {match.baseline}, a difference of "
+        f"{score(found['estimate'], '+')} (95% interval "
+        f"{interval(found['low'], found['high'])}, "
+        f"{count(found['n_questions'], 'question')})."
         + (f" The interval cannot be trusted, because {doubts}." if doubts else "")
     )
 

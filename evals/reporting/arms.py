@@ -5,7 +5,7 @@ from typing import get_args
 
 import pandas as pd
 
-from evals.runs.columns import NUMBER_COLUMNS, TEXT_COLUMNS
+from evals.runs.columns import NUMBER_COLUMNS, TEXT_COLUMNS, own_columns
 from evals.runs.folder import DEFAULT_ARMS
 from evals.stats.cells import Cells
 from research_system.config import Mode
@@ -32,7 +32,8 @@ class ArmTables:
         cls, baseline: pd.DataFrame, candidate: pd.DataFrame, names: ArmNames = DEFAULT_ARMS
     ) -> "ArmTables":
         """With every column present: absent numbers are NaN, and absent text is empty."""
-        return cls(_complete(baseline), _complete(candidate), names)
+        numbers = [*NUMBER_COLUMNS, *own_columns(baseline, candidate)]
+        return cls(_complete(baseline, numbers), _complete(candidate, numbers), names)
 
     def items(self) -> list[tuple[str, pd.DataFrame]]:
         return list(zip(self.names, (self.baseline, self.candidate), strict=True))
@@ -55,10 +56,10 @@ class ArmTables:
         }
 
 
-def _complete(scores: pd.DataFrame) -> pd.DataFrame:
-    table = scores.reindex(columns=[*TEXT_COLUMNS, *NUMBER_COLUMNS]).reset_index(drop=True)
+def _complete(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    table = scores.reindex(columns=[*TEXT_COLUMNS, *columns]).reset_index(drop=True)
     text = table[list(TEXT_COLUMNS)].astype("string").fillna("").astype(str)
     cells = Cells(scores.attrs.get("name", "scores"), table.set_axis(scores.index))
-    numbers = pd.DataFrame({column: cells.numbers(column) for column in NUMBER_COLUMNS})
+    numbers = pd.DataFrame({column: cells.numbers(column) for column in columns})
     failed = text["status"].isin(["failed", "crashed"]).astype(float).where(text["status"] != "")
     return pd.concat([text, numbers.assign(failed=numbers["failed"].fillna(failed))], axis=1)

@@ -22,6 +22,7 @@ from evals.reporting.answer import Match
 from evals.reporting.arms import ArmNames, title
 from evals.reporting.blocks import Block, Section, TableBlock, TextBlock
 from evals.reporting.diagnosed import Diagnosed
+from evals.reporting.preference import read_preference
 from evals.reporting.questions import QuestionView, question_views
 from evals.reporting.sections import sections
 from evals.reporting.summary import summarize
@@ -58,6 +59,9 @@ def write_comparison(folder: Path, baseline: Run, candidate: Run) -> dict[str, A
     if diagnosed and has_facts:
         figures["funnel"] = plots.plot_funnel(diagnosed.arms)
     body = sections(summary)
+    preference = summary["preference"] = read_preference(folder, baseline, candidate)
+    if preference:
+        summary["answer"].append(preference["sentence"])
     if has_facts:
         body.insert(1, Section("losses", "Where facts are lost", losses))
     images = {name: _png(figure) for name, figure in figures.items()}

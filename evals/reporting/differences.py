@@ -16,7 +16,11 @@ _HEADER = ["Difference", "95% interval", "p", "Questions", "Favours"]
 _OF_FACTS = ("fact_recall", "passed")
 _OF_JUDGED_CLAIMS = ("citation_precision", "claims_unsupported")
 # Where no checklist has such items, "zero in both arms" would read as a finding.
-_COUNTED_IN = {"invented": "unanswerable", "forbidden_asserted": "forbidden"}
+_COUNTED_IN = {
+    "invented": "unanswerable",
+    "forbidden_asserted": "forbidden",
+    "criteria_score": "criteria",
+}
 
 
 def difference_table(summary: Json, metrics: dict[str, ShownMetric]) -> Iterator[Block]:
@@ -92,4 +96,4 @@ def _listed(items: list[str]) -> str:
 
 def _within(label: str) -> str:
     """A label for the inside of a sentence, where USD stays USD."""
-    return label.lower() if label[1].islower() else label
+    return label.lower() if label[1:2].islower() else label

@@ -18,8 +18,6 @@ from evals.stats import Mean
 from research_system import InputError
 from research_system.files import Json
 
-_IN_THE_TABLE = ("fact_recall", "citation_precision", "honesty", "route_correct", "usd")
-
 
 @dataclass(frozen=True)
 class PastRun:
@@ -39,7 +37,8 @@ class PastRun:
     @property
     def yardstick(self) -> tuple[object, ...]:
         own = self.manifest
-        return own.suite.hash, own.suite.corpus_hash, own.judge.version, own.grading_version
+        graded = own.judge.version, own.grading_version, [scorer.hash for scorer in own.scorers]
+        return own.suite.hash, own.suite.corpus_hash, *graded
 
 
 def read_history(folder: Path) -> list[PastRun]:
@@ -91,7 +90,7 @@ def plot_history(runs: Sequence[PastRun]) -> Figure:
                 axes.plot(number, mean.estimate, "o", color=colour)
         for at in _breaks(runs):
             axes.axvline(at + 0.5, color=COLOURS[1], linestyle=":")
-        axes.set_title(name, loc="left", fontsize=10)
+        axes.set_title(name, loc="left", fontsize=10, parse_math=False)
     panels[-1].xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     panels[-1].set_xlim(0.5, len(runs) + 0.5)
     panels[-1].set_xlabel(
@@ -105,7 +104,8 @@ def plot_history(runs: Sequence[PastRun]) -> Figure:
 
 
 def _metrics(runs: Sequence[PastRun]) -> list[str]:
-    return [name for name in _IN_THE_TABLE if any(name in run.metrics for run in runs)]
+    names = dict.fromkeys(name for run in runs for name in run.metrics)
+    return [name for name in names if name != "passed"]
 
 
 def _breaks(runs: Sequence[PastRun]) -> list[int]:

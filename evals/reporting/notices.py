@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from evals.reporting.judge import card_flags, card_note
 from evals.reporting.labels import label_alerts, label_notes
 from evals.reporting.metrics import count, percent
+from evals.runs.overview import unread_note
 from research_system.config import EMBEDDED_MODEL
 from research_system.files import Json
 
@@ -32,6 +33,7 @@ def notices(figures: Json, of_runs: Sequence[str] = ()) -> list[dict[str, str]]:
         *(_unequal(*manifests) if figures["match"]["equal_budget"] else _uncapped(figures)),
         *_faults(figures),
         *label_alerts(figures),
+        *(note for m in manifests for note in unread_note(m["suite"]["unread"])),
         *(flag for m in manifests for flag in card_flags(m["judge"])),
     ]
     if fault := figures["labels_error"]:

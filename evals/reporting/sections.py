@@ -14,6 +14,7 @@ from evals.reporting.metrics import (
     FLAG,
     OUTCOMES,
     TRAJECTORY,
+    ShownMetric,
     amount,
     count,
     interval,
@@ -70,6 +71,11 @@ def _differences(summary: Json) -> Iterator[Block]:
         "differences", f"{title(new)} minus {old} for each share, with its 95% interval"
     )
     yield from difference_table(summary, OUTCOMES)
+    if own := summary["own_metrics"]:
+        yield TextBlock("These come from your own scorers, or were returned by the agent.")
+        yield from difference_table(
+            summary, {name: ShownMetric(name, write=amount) for name in own}
+        )
 
 
 def _mcnemar(summary: Json) -> Iterator[Block]:
@@ -248,6 +254,7 @@ def _trajectory(summary: Json) -> Iterator[Block]:
 
 
 def _judge(summary: Json) -> Iterator[Block]:
+    has_criteria = any(arm["totals"]["criteria"] for arm in summary["arms"].values())
     old, new = (summary["manifests"][arm]["judge"] for arm in summary["arms"])
     for judge in [old] if old == new else [old, new]:
         yield from card_blocks(judge)
@@ -263,6 +270,7 @@ def _judge(summary: Json) -> Iterator[Block]:
                 ("Facts unjudged", "facts_unjudged", "facts"),
                 ("Cited claims unjudged", "claims_unjudged", "claims_cited"),
                 ("Forbidden statements unjudged", "forbidden_unjudged", "forbidden"),
+                *[("Criteria unjudged", "criteria_unjudged", "criteria")] * has_criteria,
             ),
         ],
     )
@@ -349,7 +357,10 @@ def _settings(summary: Json) -> Iterator[Block]:
         if agent := manifest.pop("agent"):
             manifest["agent"] = {key: agent[key] for key in ("kind", "name", "hash") if agent[key]}
         manifest["judge"] = {k: v for k, v in manifest["judge"].items() if k != "card"}
-        manifest["suite"] = {k: v for k, v in manifest["suite"].items() if k != "note"}
+        manifest["suite"] = {
+            k: v for k, v in manifest["suite"].items() if k not in ("note", "unread")
+        }
+        manifest["scorers"] = {own["name"]: own["hash"] for own in manifest["scorers"]}
     yield _settings_table(summary, manifests, "")
     yield _settings_table(
         summary, detail, "Configuration, prompt hashes and prices per million tokens"

@@ -13,9 +13,10 @@ from evals.reporting.arms import KINDS, ArmNames, ArmTables
 from evals.reporting.labels import KEYS
 from evals.reporting.metrics import METRICS
 from evals.reporting.notices import notices
+from evals.runs.columns import own_columns
 from evals.runs.external import agent_notes, at_equal_budget, is_capped, spend_known, why_no_ratio
 from evals.runs.folder import DEFAULT_ARMS, Run
-from evals.runs.unjudged import citation_notes
+from evals.runs.unjudged import citation_notes, measure_notes
 from evals.stats import UndefinedMetricError, arm_mean, mcnemar, paired_difference
 from research_system.config import ROLES
 from research_system.files import Json
@@ -25,7 +26,7 @@ FORMAT_VERSION = 1
 
 _TOTALS = (
     "facts facts_unjudged claims_cited claims_unsupported claims_unjudged claims_uncited "
-    "claims_opinion "
+    "claims_opinion criteria criteria_unjudged scorers_unjudged "
     "quotes quotes_absent unanswerable invented forbidden forbidden_asserted forbidden_unjudged "
     "model_calls model_calls_fallback model_errors web_calls web_errors workers workers_failed"
 )
@@ -47,12 +48,12 @@ def summarize(
         names[0], names[1], at_equal_budget(baseline, candidate), why_no_ratio(runs)
     )
     arms = ArmTables.of(_as_known(baseline), _as_known(candidate), names)
-    slices = arms.slices()
+    slices, own = arms.slices(), own_columns(arms.baseline)
     differences = {
         name: {
             metric: None if metric == "usd" and match.no_ratio else _difference(part, metric)
-            for metric, shown in METRICS.items()
-            if shown.by_kind or name == "overall"
+            for metric in (*METRICS, *own)
+            if name == "overall" or (metric in METRICS and METRICS[metric].by_kind)
         }
         for name, part in slices.items()
     }
@@ -63,6 +64,7 @@ def summarize(
         "margin": answer.MARGIN,
         "match": asdict(match),
         "has_facts": any(s["facts"].sum() or s["fact_recall"].count() for _, s in arms.items()),
+        "own_metrics": own,
         "slices": list(arms.distinct_slices()),
         "verdicts": verdicts,
         "differences": differences,
@@ -87,7 +89,7 @@ def summarize(
     if absent := [kind for kind in KINDS if kind not in slices]:
         sentences.append(f"No question in this run is labelled {' or '.join(absent)}.")
     figures = _strict(figures)
-    of_runs = (citation_notes, agent_notes)
+    of_runs = (citation_notes, measure_notes, agent_notes)
     found = notices(figures, [n for of in of_runs for a, run in runs.items() for n in of(run, a)])
     return {
         "format_version": FORMAT_VERSION,
@@ -144,8 +146,12 @@ def _verdict(name: str, arms: ArmTables, differences: Json, match: answer.Match)
     cheaper = bool(usd) and not usd["doubts"] and usd["high"] < 0
     sentence = answer.sentence(name, recall, cost_ratio, cheaper, match)
 
-    if recall is None and (precision := differences.get("citation_precision")):
-        sentence += f" {answer.precision_sentence(precision, match)}"
+    for metric, said in (
+        ("criteria_score", "The share of criteria met"),
+        ("citation_precision", "Citation precision"),
+    ):
+        if recall is None and (found := differences.get(metric)):
+            sentence += f" {answer.other_sentence(said, found, match)}"
 
     # A failed run scores 0 and counts, but a reader must know when that is the whole story.
     rests_on_failures = False
@@ -172,7 +178,7 @@ def _arm(slices: dict[str, pd.DataFrame], cap: float) -> Json:
         "questions": int(scores["question_id"].nunique()),
         "statuses": {status: int((scores["status"] == status).sum()) for status in _STATUSES},
         "totals": {column: _total(scores[column]) for column in _TOTALS.split()},
-        "means": {metric: _own_mean(scores, metric) for metric in METRICS},
+        "means": {metric: _own_mean(scores, metric) for metric in (*METRICS, *own_columns(scores))},
         "usd": scores["usd"].sum(skipna=False),
         "judge_usd": scores["judge_usd"].sum(min_count=1),
         "usd_per_pass": _ratio(graded["usd"].sum(skipna=False), graded["passed"].sum()),

@@ -4,9 +4,10 @@ import ast
 import gc
 import re
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,9 @@ from evals.runner.scorers.context import ScoringContext, scoring_in
 from evals.runner.solver import Research, ResearchSolver
 from evals.runner.spending import RunBudget
 from evals.runner.stopping import EarlyStopper
-from evals.runner.task import build_task, sample_metadata
+from evals.runner.task import build_task
 from evals.runs.folder import Run, load_run
+from evals.runs.preparation import sample_metadata
 from evals.runs.recording import ModelCalls, TaskKey
 from evals.runs.writing import ScoredSample, write_rows, write_tapes
 from research_system import FatalError
@@ -57,7 +59,9 @@ def evaluate(
 ) -> Run:
     """Do the tasks that are left. Raises `Unfinished`, `Outage` or another `FatalError`."""
     if not run.finished:
-        with rarer_collections():
+        # What a user's scorer prints must not land in the output of --json.
+        quiet = redirect_stdout(sys.stderr) if run.setup.scorers else nullcontext()
+        with rarer_collections(), quiet:
             _Evaluation(run, executor or _executor_of(run), concurrency, on_task).complete()
     shutil.rmtree(run.journal.folder, ignore_errors=True)
     return load_run(run.folder)

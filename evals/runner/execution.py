@@ -77,4 +77,5 @@ def _gains_from_second_process(runs: Sequence[PlannedRun]) -> bool:
     """Whether there are two long runs that cost no money and load no model."""
     is_light = all(run.free and run.manifest.judge.name == "lexical" for run in runs)
     is_long = all(run.tasks_left >= _WORTH_A_PROCESS for run in runs)
+    is_light = is_light and not any(run.setup.scorers for run in runs)
     return len(runs) == 2 and is_light and is_long and (os.cpu_count() or 1) > 1

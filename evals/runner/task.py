@@ -6,7 +6,7 @@ from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.solver import Solver
 
-from evals.runs.preparation import Setup, Stage, given_settings, prepare
+from evals.runs.preparation import Setup, Stage, given_settings, prepare, sample_metadata
 from research_system import InputError, _inspect
 from research_system.config import Mode
 
@@ -27,6 +27,8 @@ def build_task(
         judge = setup.judge.model_dump(mode="json", exclude_defaults=True)
         judged = _inspect.fact_recall(judge, setup.pass_recall), _inspect.citation_precision(judge)
         scorers = [*judged, *scorers]
+    if setup.scorers:
+        scorers.append(_inspect.own_scorers(list(setup.scorers)))
     return Task(
         dataset=MemoryDataset(samples, name=setup.suite.name),
         solver=solver,
@@ -52,22 +54,3 @@ def task_from_arguments(
             raise InputError(f"{name} is {value!r}; use one of {', '.join(get_args(allowed))}.")
     settings = given_settings(config, sets)
     return pipeline_task(prepare(str(suite), settings, stage=cast(Stage, stage)), arm)
-
-
-def sample_metadata(setup: Setup) -> dict[str, dict[str, Any]]:
-    """What the scorers need to know of each question, by its id."""
-    corpus = setup.suite.corpus
-    return {
-        question.id: {
-            "kind": question.kind,
-            "group": question.group,
-            "checklist": question.model_dump(
-                mode="json", include={"facts", "unanswerable", "forbidden"}, exclude_defaults=True
-            ),
-            "suite": setup.source,
-            "suite_note": setup.suite.note,
-            "corpus": str(setup.config.corpus) if setup.config.corpus else None,
-            "corpus_hash": corpus.hash if corpus else None,
-        }
-        for question in setup.suite.questions
-    }

@@ -1,19 +1,25 @@
 """What is known of one task of an agent other than the pipeline."""
 
-from typing import Annotated, Literal
+import re
+from numbers import Real
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evals.grading import Quote
 from evals.grading.sources import CitedText, read_sources
+from evals.runs.columns import may_name_a_column
+from evals.tables import column_name
 from research_system.errors import describe
 from research_system.text import encodable
 from research_system.tools.page import Page
 from research_system.trace import Span
 
 MAX_REPORT_CHARS = 1_000_000
+MAX_NUMBERS = 100
 _NO_COLUMNS = {
-    *("markdown", "error", "quotes", "pages", "sources", "had_only_corpus", "trace", "departure")
+    *("markdown", "error", "quotes", "pages", "sources", "had_only_corpus", "trace", "departure"),
+    "numbers",
 }
 
 
@@ -64,6 +70,8 @@ class AgentAnswer(BaseModel):
     """Its searches, reads and model calls, under one span for the task. Empty if none was seen."""
     departure: str = ""
     """How its first live call differs from the recording that it was given."""
+    numbers: dict[str, float] = {}
+    """What it returned beside its report, by column."""
 
     @property
     def live_usd(self) -> float:
@@ -93,6 +101,7 @@ class AgentAnswer(BaseModel):
         return cls(
             **dict(read),
             sources=sources,
+            numbers=_numbers(given),
             status="done" if written else "failed",
             error=None if written else "The report is empty.",
             usd_source=None if read.usd is None else "reported",
@@ -102,3 +111,15 @@ class AgentAnswer(BaseModel):
         failed = self.status in ("failed", "crashed", "missing")
         own = self.model_dump(exclude=_NO_COLUMNS)
         return own | {"failed": int(failed)}
+
+
+def _numbers(reply: dict[Any, Any]) -> dict[str, float]:
+    """An agent cannot set its own scores: a name that the harness uses gets `agent_` before it."""
+    numbers = {}
+    for key, value in reply.items():
+        if key not in _Reply.model_fields and isinstance(value, Real) and abs(value) < 1e300:
+            name = re.sub(r"\W+", "_", column_name(str(key)))[:58]
+            numbers[name if may_name_a_column(name) else f"agent_{name}"] = float(value)
+    if len(numbers) > MAX_NUMBERS:
+        raise BadReply(f"it returned more than {MAX_NUMBERS} numbers beside its report")
+    return numbers

@@ -1,5 +1,9 @@
 """The columns of `scores.csv`, which docs/reference/runs.md explains."""
 
+import re
+
+import pandas as pd
+
 from evals.grading import ChecklistGrade, CitationGrade
 from evals.grading.trace import Values
 from research_system.config import ROLES
@@ -15,6 +19,7 @@ TEXT_COLUMNS = (
     "confidence",
     "usd_source",
     "served_models",
+    "scorer_error",
 )
 
 CHECKLIST_COLUMNS = (
@@ -31,6 +36,9 @@ CHECKLIST_COLUMNS = (
     "forbidden",
     "forbidden_asserted",
     "forbidden_unjudged",
+    "criteria_score",
+    "criteria",
+    "criteria_unjudged",
 )
 
 CITATION_COLUMNS = (
@@ -75,7 +83,23 @@ NUMBER_COLUMNS = (
     "cap_usd",
     "hit_cap",
     "hit_other_limit",
+    "scorers_unjudged",
 )
+
+_OWN_NAME = re.compile(r"[^\W\d]\w{0,63}")
+_DERIVED = ("uncited_share", "quotes_found", "quotes_in_source", "within_cap", "p95_seconds")
+_TAKEN = {*TEXT_COLUMNS, *NUMBER_COLUMNS, *_DERIVED}
+
+
+def may_name_a_column(name: object) -> bool:
+    """Whether a scorer or an agent may add a column of this name."""
+    return isinstance(name, str) and bool(_OWN_NAME.fullmatch(name)) and name.lower() not in _TAKEN
+
+
+def own_columns(*tables: pd.DataFrame) -> list[str]:
+    """The columns of numbers that a user's scorers or agent added."""
+    names = (name for table in tables for name in table.select_dtypes("number"))
+    return list(dict.fromkeys(filter(may_name_a_column, names)))
 
 
 def checklist_values(grade: ChecklistGrade, markdown: str) -> Values:

@@ -12,13 +12,11 @@ from pydantic import BaseModel, ValidationError
 from evals.runs.folder import Run
 from evals.runs.traces import has_traces, read_traces
 from evals.suites import Suite
-from evals.suites.question import Question
+from evals.suites.question import CHECKLIST, Question
 from research_system.errors import InputError, describe
 from research_system.files import digest, read_text, write_text
 
 NAME = "contents.json"
-
-_CHECKLIST = {"facts", "unanswerable", "forbidden"}
 
 
 class Contents(BaseModel):
@@ -43,7 +41,7 @@ class Contents(BaseModel):
         return cls(
             wordings={id: _wording(question.question) for id, question in asked.items()},
             checklists={
-                id: digest(question.model_dump_json(include=_CHECKLIST, exclude_defaults=True))
+                id: digest(question.model_dump_json(include=CHECKLIST, exclude_defaults=True))
                 for id, question in asked.items()
             },
         )

@@ -14,6 +14,7 @@ from evals.judges import load_judge
 from evals.judges.cards import card_status
 from evals.runs.manifest import AgentInfo, JudgeInfo, Manifest, SuiteInfo
 from evals.runs.preparation import Setup
+from evals.runs.scorers import load_scorer
 from evals.suites.question import Question
 from research_system.budget import Price
 from research_system.config import EMBEDDED_MODEL, Config, Mode
@@ -27,7 +28,8 @@ from research_system.tools.web import check_web
 _SHORT_WORDS = 15
 # Where a file lies, and what is said about a judge, change no figure. The hashes cover content.
 _IMMATERIAL = {
-    "suite": {"name", "note", "is_whole", "short_facts"},
+    "suite": {"name", "note", "is_whole", "short_facts", "unread"},
+    "scorers": {"__all__": {"source"}},
     "judge": {"card", "settings"},
     "config": {"corpus", "prompts"},
     "agent": {"source", "folder", "files"},
@@ -85,6 +87,7 @@ def _describe(
             corpus_hash=suite.corpus.hash if suite.corpus else "",
             is_whole=setup.is_whole,
             short_facts=short_share(suite.questions),
+            unread=suite.corpus.unread_names if suite.corpus else [],
         ),
         judge=JudgeInfo(
             name=judge.name,
@@ -92,6 +95,7 @@ def _describe(
             card=card_status(setup.judge, judge),
             settings=masked(setup.judge.model_dump(mode="json", exclude_defaults=True)),
         ),
+        scorers=[load_scorer(source).info for source in setup.scorers],
         grading_version=grading.VERSION,
         pass_recall=setup.pass_recall,
         max_usd=setup.config.budget.max_usd,

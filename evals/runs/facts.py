@@ -28,6 +28,7 @@ class FactRow(BaseModel):
     subject: str | None = None
     aliases: list[str] = []
     values: list[str] = []
+    weight: float = 1.0
     recalled: bool | None
     score: float | None = None
     reason: str = ""
@@ -49,7 +50,7 @@ def fact_rows(
             repeat=repeat,
             number=number,
             fact=fact.text,
-            **fact.model_dump(include={"subject", "aliases", "values"}),
+            **fact.model_dump(include={"subject", "aliases", "values", "weight"}),
             **said,
         )
         for number, (fact, said) in enumerate(zip(question.facts, judged, strict=False), start=1)

@@ -27,6 +27,18 @@ class SuiteInfo(_Frozen):
     """False where `--limit` left questions out. None where that is not known."""
     short_facts: float = 0.0
     """The part of fact recall that rests on short facts, such as a name or a figure."""
+    unread: list[str] = []
+    """Each document that gave no page, or not all of its text, with the cause."""
+
+
+class ScorerInfo(_Frozen):
+    """One of the user's own scorers."""
+
+    name: str
+    source: str
+    """What loads it again: `file.py:name`."""
+    hash: str
+    """Of its Python files."""
 
 
 class JudgeInfo(_Frozen):
@@ -67,6 +79,7 @@ class Manifest(_Frozen):
     """Those of narrow questions, where they have their own number."""
     suite: SuiteInfo
     judge: JudgeInfo
+    scorers: list[ScorerInfo] = []
     grading_version: int = 1
     """`evals.grading.VERSION`: how reports were read and verdicts counted."""
     pass_recall: float

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from evals.judges import JudgeConfig, judge_config
 from evals.runs.caps import scaled_cap
+from evals.runs.scorers import SCORERS, scorer_sources
 from evals.suites import Suite, load_suite
 from evals.suites.catalog import BUNDLED
+from evals.suites.question import CHECKLIST
 from evals.suites.suite import make_suite
 from research_system import Config, InputError
 from research_system.prompts import Prompts
@@ -26,6 +28,7 @@ _SETTING_OF_FLAG = {
     "max_usd": _CAP,
     "judge": ("judge", "name"),
     "corpus": ("corpus",),
+    "scorer": SCORERS,
 }
 # Solver and scorers are given a suite by name, and must not each read and index it again.
 _recent: dict[str, Suite] = {}
@@ -54,6 +57,8 @@ class Setup:
     narrow_repeats: int | None = None
     judge_note: str | None = None
     """What to say of the judge before the run. None until `auto` has been settled."""
+    scorers: tuple[str, ...] = ()
+    """The user's own, each as `file.py:name`."""
 
 
 def given_settings(
@@ -117,7 +122,25 @@ def prepare(
     used = make_suite(loaded.name, note.strip(), loaded.questions[:limit], corpus, loaded.settings)
     judge, pass_recall = judge_config(settings), _pass_recall(settings)
     is_whole = len(used.questions) == len(loaded.questions)
-    return Setup(used, source, config, judge, pass_recall, stage, cap_note, cap_is_given, is_whole)
+    setup = Setup(used, source, config, judge, pass_recall, stage, cap_note, cap_is_given, is_whole)
+    return replace(setup, scorers=scorer_sources(settings) if stage == "full" else ())
+
+
+def sample_metadata(setup: Setup) -> dict[str, dict[str, Any]]:
+    """What the scorers need to know of each question, by its id."""
+    corpus = setup.suite.corpus
+    return {
+        question.id: {
+            "kind": question.kind,
+            "group": question.group,
+            "checklist": question.model_dump(mode="json", include=CHECKLIST, exclude_defaults=True),
+            "suite": setup.source,
+            "suite_note": setup.suite.note,
+            "corpus": str(setup.config.corpus) if setup.config.corpus else None,
+            "corpus_hash": corpus.hash if corpus else None,
+        }
+        for question in setup.suite.questions
+    }
 
 
 def with_cap(config: Config, usd: float) -> Config:
@@ -139,7 +162,9 @@ def at_one_cap(setups: Sequence[Setup]) -> list[Setup]:
 
 def pipeline_config(settings: Settings) -> Config:
     """The pipeline's share of the settings. One file may hold the harness's as well."""
-    config = build_config([s for s in settings if s[1][0] not in ("judge", "pass_recall")])
+    config = build_config(
+        [s for s in settings if s[1][0] not in ("judge", "pass_recall", *SCORERS)]
+    )
     paths = {name: getattr(config, name) for name in ("corpus", "prompts")}
     return config.model_copy(update={name: p.resolve() for name, p in paths.items() if p})
 

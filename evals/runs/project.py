@@ -40,6 +40,8 @@ def _refuse_addresses(path: Path) -> None:
     for _, key, value in read_settings(path):
         is_path = key in (("corpus",), ("prompts",))
         leaves = is_path and not Path(str(value)).resolve().is_relative_to(path.parent.resolve())
+        if key == ("scorers",):
+            raise InputError(f"{path}: it names code to run. If you trust it, add --config {path}.")
         if leaves or _ADDRESSES.intersection(key):
             raise InputError(
                 f"{path}: it sets {'.'.join(key)}, which decides where keys and files are sent. If"

@@ -19,12 +19,14 @@ from evals.runs.columns import (
     CITATION_COLUMNS,
     checklist_values,
     citation_values,
+    own_columns,
 )
 from evals.runs.contents import Contents, read_contents
 from evals.runs.folder import Run
 from evals.runs.manifest import Manifest
 from evals.runs.preparation import LIVE_WEB, Setup, prepare
 from evals.runs.recording import TaskKey
+from evals.runs.rescoring import rescored
 from evals.runs.texts import read_answers
 from evals.runs.version_1 import RECALL_COLUMNS, recorded_answers
 from evals.stats.tables import count
@@ -61,6 +63,8 @@ class Yardstick:
     contents: Contents
     load: Callable[[], Setup]
     """Gives them in full. It is called only where their text is needed."""
+    may_run_scorers: bool = False
+    """A finished run may come from anywhere, so the code that it names is not run."""
 
     @cached_property
     def setup(self) -> Setup:
@@ -68,7 +72,7 @@ class Yardstick:
 
     @classmethod
     def of_plan(cls, manifest: Manifest, setup: Setup) -> "Yardstick":
-        return cls(manifest, Contents.of(setup.suite), lambda: setup)
+        return cls(manifest, Contents.of(setup.suite), lambda: setup, may_run_scorers=True)
 
     @classmethod
     def of_run(cls, folder: Path, run: Run) -> "Yardstick":
@@ -84,10 +88,37 @@ class Aligned:
     counts: QuestionCounts
     notes: list[str] = field(default_factory=list)
     new_judge: bool = False
+    stale: tuple[str, ...] = ()
+    """The columns that another version of a scorer may have made."""
+
+    def without_stale(self) -> "Aligned":
+        scores = self.run.scores.drop(columns=list(self.stale))
+        return replace(self, run=replace(self.run, scores=scores))
 
 
 def align(folder: Path, run: Run, today: Yardstick) -> Aligned:
     """Raises `InputError`, or `NoText`."""
+    aligned = _on_checklists(folder, run, today)
+    had = {scorer.name: scorer.hash for scorer in run.manifest.scorers}
+    new = [scorer for scorer in today.manifest.scorers if had.get(scorer.name) != scorer.hash]
+    names = _listed([scorer.name for scorer in new])
+    # An Inspect scorer is shown the checklist.
+    due = today.manifest.scorers if aligned.counts.regraded else new
+    if due and today.may_run_scorers and (answers := read_answers(folder)):
+        scores = rescored(aligned.run.scores, answers, today.setup, [s.source for s in due])
+        notes = [f"The baseline was scored with today's {names}."] * bool(new)
+        return replace(aligned, run=replace(run, scores=scores), notes=aligned.notes + notes)
+    if any(scorer.name in had for scorer in new):
+        note = (
+            f"The runs had other versions of {names}, so their own columns do not compare. Score"
+            " the baseline's reports again, with `research score --scorer`."
+        )
+        stale = tuple(own_columns(run.scores))
+        return replace(aligned, notes=[*aligned.notes, note], stale=stale)
+    return aligned
+
+
+def _on_checklists(folder: Path, run: Run, today: Yardstick) -> Aligned:
     old, new = run.manifest, today.manifest
     is_graded = old.stage == new.stage == "full"
     new_judge = is_graded and _graded_by(old) != _graded_by(new)

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -28,9 +28,10 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def write_scores(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
+def write_scores(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     text = io.StringIO()
-    columns = list(dict.fromkeys([*_LEADING, *TEXT_COLUMNS, *NUMBER_COLUMNS]))
+    own = (name for row in rows for name in row)
+    columns = list(dict.fromkeys([*_LEADING, *TEXT_COLUMNS, *NUMBER_COLUMNS, *own]))
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     for row in rows:

@@ -1,10 +1,11 @@
-"""How many of a run's cited claims have no verdict, and why."""
+"""What in a run has no verdict, and why."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from evals.grading.addresses import NO_SUCH_PAGE
 from evals.grading.cited_pages import NO_PAGES, NOT_READ, PARTLY_READ
+from evals.judges.config import LOCAL
 from evals.runs.folder import Run
 from research_system.text import one_line
 
@@ -18,6 +19,7 @@ _FIX = (
     " fetch them from the live web, such as with --set web.search=tavily."
 )
 _REASON_CHARS = 200
+_ERRORS_NAMED = 3
 
 
 def unjudged_causes(run: Run) -> dict[str, int]:
@@ -49,3 +51,18 @@ def citation_notes(run: Run, name: str) -> Iterator[str]:
             " search and fetch do not have, and are unsupported. If it has other sources too, let"
             " it return them as sources."
         )
+
+
+def measure_notes(run: Run, name: str) -> Iterator[str]:
+    """What the criteria and the user's own scorers leave unjudged."""
+    table = run.scores.reindex(columns=["criteria", "criteria_unjudged", "scorer_error"])
+    if unjudged := int(table["criteria_unjudged"].sum()):
+        share, judge = f"{unjudged:,} of the {int(table['criteria'].sum()):,}", run.manifest.judge
+        yield (
+            f"{share} criteria are unjudged: {judge.name} cannot judge criteria. Name"
+            " an LLM, with --judge MODEL."
+            if judge.name in LOCAL
+            else f"The judge failed on {share} criteria of {name}, so some have no score."
+        )
+    for error, reports in table["scorer_error"].dropna().value_counts().head(_ERRORS_NAMED).items():
+        yield f"A scorer left {reports:,} of {len(table):,} reports of {name} unjudged: {error}."

@@ -90,12 +90,13 @@ def corrected_difference(
     return correct({"baseline": baseline, "candidate": candidate}, metric, seed)
 
 
-def fact_weights(questions: ArrayLike, repeats: ArrayLike) -> Floats:
+def fact_weights(questions: ArrayLike, repeats: ArrayLike, weights: ArrayLike = 1.0) -> Floats:
     """Each fact's part in its question's recall, which is the mean over repeats of a share."""
     rows = pd.DataFrame({"question": np.asarray(questions), "repeat": np.asarray(repeats)})
-    facts = rows.groupby(["question", "repeat"])["repeat"].transform("size")
+    rows["weight"] = np.broadcast_to(np.asarray(weights, dtype=float), len(rows))
+    facts = rows.groupby(["question", "repeat"])["weight"].transform("sum")
     tasks = rows.groupby("question")["repeat"].transform("nunique")
-    return np.asarray(1 / (facts * tasks), dtype=float)
+    return np.asarray(rows["weight"] / (facts * tasks), dtype=float)
 
 
 def correct(
@@ -157,7 +158,9 @@ def _rows(cells: Cells, metric: CorrectedMetric) -> pd.DataFrame:
     cells.refuse(labelled & ~((chance > 0) & (chance <= 1)), "chance must be above 0 and at most 1")
     weight = np.ones(len(ids))
     if metric == "fact_recall":
-        weight = fact_weights(ids, cells.labels("repeat", optional=True))
+        weight = cells.numbers("weight") if "weight" in cells.table else weight
+        cells.refuse(~(weight > 0), "weight must be above 0")
+        weight = fact_weights(ids, cells.labels("repeat", optional=True), weight)
     # A label stands for the rows that were not drawn, too. `_bounds` needs their mean to be 1.
     stands_for = np.divide(weight, chance, out=np.zeros(len(ids)), where=labelled)
     if labelled.any():

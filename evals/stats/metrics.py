@@ -25,5 +25,16 @@ RATIOS = {
     "uncited_share": Ratio("claims_uncited", ("claims_cited", "claims_uncited")),
 }
 
-SHARES = frozenset({"fact_recall", "passed", "route_correct", "failed", "overlap", *RATIOS})
+SHARES = frozenset(
+    {
+        "fact_recall",
+        "passed",
+        "criteria_score",
+        "preference",
+        "route_correct",
+        "failed",
+        "overlap",
+        *RATIOS,
+    }
+)
 """Metrics that lie between 0 and 1."""

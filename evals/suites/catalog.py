@@ -19,6 +19,7 @@ BUNDLED = {
     "release": Bundled("folder:load_release", (), "a generated world; the default"),
     "musique": Bundled("musique:load", ("musique",), "real chained questions over real text"),
     "factbook": Bundled("factbook:load", ("factbook",), "generated questions over real profiles"),
+    "scholarqa": Bundled("scholarqa:load", ("scholarqa",), "real open-ended questions; criteria"),
     "fanoutqa": Bundled("fanoutqa:load", ("fanoutqa",), "real broad questions; no corpus"),
     "routing": Bundled(
         "routing:load", ("fanoutqa", "musique"), "fanoutqa and musique together; triage only"

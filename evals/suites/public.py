@@ -29,6 +29,7 @@ PUBLIC_SETS = {
     "factbook": PublicSet(
         "suite factbook", "the CIA World Factbook, as JSON by the factbook project", "CC0"
     ),
+    "scholarqa": PublicSet("suite scholarqa", "the ScholarQABench authors and experts", "ODC-BY"),
     "factcheck_gpt": PublicSet("citation judge", "the Factcheck-GPT annotators", "Apache-2.0"),
     "wice": PublicSet(
         "citation judge, long evidence",

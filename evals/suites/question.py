@@ -1,13 +1,25 @@
 """One row of a suite: a question and its checklist."""
 
 import difflib
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 MAX_QUESTION_CHARS = 8_000
 
 NonBlank = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+_WEIGHTED = re.compile(r"(.*?)\s*[(\[]\s*weight\s*[:=]?\s*(-?[\d.,]+)\s*[)\]]\.?", re.I | re.S)
+CHECKLIST = {"facts", "unanswerable", "forbidden", "criteria"}
+"""The fields of a question that a report is graded against."""
 
 
 class _Row(BaseModel):
@@ -26,10 +38,30 @@ class _Row(BaseModel):
         return {key: value for key, value in row.items() if value not in (None, "")}
 
 
-class Fact(_Row):
+class _Weighted(_Row):
+    text: NonBlank
+    weight: Annotated[float, Field(gt=0, le=1e6, allow_inf_nan=False)] = 1.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_sentence(cls, row: Any) -> Any:
+        return with_weight(row) if isinstance(row, str) else row
+
+
+def with_weight(sentence: str) -> dict[str, Any]:
+    """A sentence may end with its weight, as in "It is free. (weight 2)"."""
+    if found := _WEIGHTED.fullmatch(sentence.strip()):
+        return {"text": found[1], "weight": found[2].replace(",", ".")}
+    return {"text": sentence}
+
+
+class Criterion(_Weighted):
+    """Something that a good report does, such as "compares cost and latency"."""
+
+
+class Fact(_Weighted):
     """Something that a good report asserts."""
 
-    text: NonBlank
     subject: NonBlank | None = None
     aliases: tuple[NonBlank, ...] = ()
     """Other names of the subject."""
@@ -38,11 +70,6 @@ class Fact(_Row):
     values: tuple[NonBlank, ...] = ()
     """Alternative spellings of the one value."""
     sources: tuple[NonBlank, ...] = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_sentence(cls, row: Any) -> Any:
-        return {"text": row} if isinstance(row, str) else row
 
 
 class HumanStep(_Row):
@@ -62,6 +89,7 @@ class Question(_Row):
     """Parts of the question that no page answers."""
     forbidden: tuple[NonBlank, ...] = ()
     """Stale or injected statements that a report must not assert."""
+    criteria: tuple[Criterion, ...] = ()
     group: NonBlank | None = None
     """Questions that share a group are resampled together."""
     human_steps: tuple[HumanStep, ...] = ()

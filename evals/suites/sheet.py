@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from evals.suites.question import Question
+from evals.suites.question import Question, with_weight
 from evals.tables import Table, column_name, read_table, split_cell
+from evals.terminal import tell
 from research_system.errors import InputError, describe
 
 MAX_FILE_BYTES = 100_000_000
@@ -22,11 +24,20 @@ _JSON = (".json", ".jsonl", ".ndjson")
 _FORMATS = (".csv", ".tsv", ".xlsx", ".xlsm", *_JSON)
 # Often notes, or the original of an export. The reader says how to save those that it cannot read.
 _LAST_RESORTS = (".txt", ".xls", ".xlsb", ".ods", ".numbers", ".parquet")
-_LISTS = ("facts", "unanswerable", "forbidden")
-_NUMBERED = re.compile(r"(fact|unanswerable|forbidden)s?[_#.-]*\d+")
+_LISTS = ("facts", "unanswerable", "forbidden", "criteria")
+_OF_FACTS = {
+    "weight": "weight",
+    "weights": "weight",
+    "fact_weights": "weight",
+    "fact_sources": "sources",
+}
+"""Columns with a line for each fact, and the key of a fact that each gives."""
+_PLURALS = {"fact": "facts", "criterion": "criteria"}
+_NUMBERED = re.compile(r"(fact|unanswerable|forbidden|criteria|criterion|weight)s?[_#.-]*(\d+)")
 _NOTHING = ("-", "–", "—", "n/a")
 _NO_ITEMS = (*_NOTHING, "none", "null", "na", "nan")
 _FLAGS = ("yes", "no", "true", "false", "y", "n", "x", "0", "1")
+_tell_once = cache(tell)
 _FORMULA_ERROR = re.compile(r"#(NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|SPILL!|ERROR!|N/A)")
 
 
@@ -106,12 +117,12 @@ def _heading(cell: str) -> str:
     """`Facts (one a line):` is `facts`."""
     name = column_name(cell)
     bare = re.sub(r"\(.*\)", "", name).strip("_:*?").replace("-", "_")
-    return bare if bare in (*Question.model_fields, "question_id") else name
+    return bare if bare in (*Question.model_fields, *_OF_FACTS, "question_id") else name
 
 
 def _refuse_near_names(table: Table) -> None:
     """Passing over a column such as `Expected facts` would leave every checklist empty."""
-    for field in set(_LISTS) - {_field(column, True) for column in table.columns}:
+    for field in set(_LISTS) - {"criteria"} - {_field(column, True) for column in table.columns}:
         for column in table.columns:
             if {field, field.removesuffix("s")} & set(re.split(r"[\W_]+", column)):
                 raise InputError(
@@ -122,15 +133,21 @@ def _refuse_near_names(table: Table) -> None:
 
 def _field(column: str, is_grid: bool) -> str | None:
     """`Fact 1` and `Fact 2` are both `facts`."""
-    if is_grid and (numbered := _NUMBERED.fullmatch(column)):
-        return "facts" if numbered[1] == "fact" else numbered[1]
-    return column if column in Question.model_fields else None
+    if numbered := is_grid and _NUMBERED.fullmatch(column):
+        column = numbered[1]
+    column = _PLURALS.get(column, column) if numbered or column == "criterion" else column
+    return column if column in (*Question.model_fields, *_OF_FACTS) else None
 
 
 def _fields(cells: dict[str, Any], is_grid: bool) -> dict[str, Any]:
     fields: dict[str, Any] = {}
+    numbered = {(m[1], m[2]): cell for c, cell in cells.items() if (m := _NUMBERED.fullmatch(c))}
     for column, cell in cells.items():
         field = _field(column, is_grid)
+        if field in _OF_FACTS:
+            continue
+        if field == "facts" and cell and (place := _NUMBERED.fullmatch(column)):
+            cell += f" (weight {w})" if (w := numbered.get(("weight", place[2]))) else ""
         if field is None or not isinstance(cell, str):
             # JSON's rows share their columns, so an empty cell there is a key that the row lacks.
             if cell != "" or is_grid:
@@ -145,7 +162,34 @@ def _fields(cells: dict[str, Any], is_grid: bool) -> dict[str, Any]:
                 fields[field] = cell
         except ValueError as error:
             raise ValueError(f"{column} is {cell!r:.60}; {error}") from None
+    for column in filter(cells.get, _OF_FACTS):
+        fields["facts"] = _with_column(fields.get("facts", []), column, cells[column])
     return fields
+
+
+def _with_column(facts: list[Any], column: str, cell: Any) -> list[Any]:
+    """The facts, each with its line of a column such as `weights`."""
+    key = _OF_FACTS[column]
+    lines = cell if isinstance(cell, list) else split_cell(cell)
+    given = [with_weight(fact) if isinstance(fact, str) else fact for fact in facts]
+    if key == "sources":
+        # Once a fact has been added or deleted, any of the sources may be any fact's.
+        each = [[line] for line in lines] if len(lines) == len(facts) else [lines] * len(facts)
+        return [
+            {key: list(dict.fromkeys(own))} | fact for fact, own in zip(given, each, strict=True)
+        ]
+    if len(facts) < 2:
+        return facts
+    if column == "weight" and len(lines) == 1:
+        _tell_once("The column weight is not read: facts have weights, and questions have none.")
+        return facts
+    if len(lines) != len(facts):
+        raise ValueError(
+            f"{column} has {len(lines)} for {len(facts)} facts; give each fact's weight on a line"
+            " of its own, or rename the column"
+        )
+    weights = (str(line).replace(",", ".") for line in lines)
+    return [fact | {key: weight} for fact, weight in zip(given, weights, strict=True)]
 
 
 def _items(field: str, cell: str) -> list[Any]:
@@ -157,7 +201,8 @@ def _items(field: str, cell: str) -> list[Any]:
 
 
 def _check_size(question: Question) -> None:
-    lists = ([fact.text for fact in question.facts], question.unanswerable, question.forbidden)
+    facts, criteria = ([item.text for item in own] for own in (question.facts, question.criteria))
+    lists = (facts, question.unanswerable, question.forbidden, criteria)
     for name, items in zip(_LISTS, lists, strict=True):
         if len(items) > MAX_ITEMS:
             raise ValueError(

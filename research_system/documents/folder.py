@@ -34,6 +34,16 @@ class Unread:
         shown = f"{self.path}: {self.cause}."
         return "".join(letter if letter.isprintable() else "?" for letter in shown)
 
+    def under(self, origin: Path | None) -> str:
+        """As a sentence, with the file's place in the corpus."""
+        is_inside = origin and origin in self.path.parents
+        return str(
+            Unread(
+                self.path.relative_to(origin if origin and is_inside else self.path.parent),
+                self.cause,
+            )
+        )
+
 
 def list_files(folder: Path, *, deep: bool = True) -> Iterator[Path | Unread]:
     """Everything in a folder and below it but litter, in the same order on every system."""
@@ -53,6 +63,8 @@ def list_files(folder: Path, *, deep: bool = True) -> Iterator[Path | Unread]:
                 continue
             if entry.name.startswith("."):
                 yield Unread(path, "it is hidden; take the dot off its name")
+            elif _is_of_an_evaluation(entry.name, names):
+                yield Unread(path, "it is taken for a suite's answers or scores; rename it if not")
             # A folder may come from someone else, and must not send the user's files to a model.
             elif entry.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
                 yield Unread(path, "it is a link that leads out of the folder; copy it in")
@@ -71,6 +83,13 @@ def _is_litter(name: str, beside: set[str]) -> bool:
     page = name.removesuffix("_files")
     is_assets = page != name and not beside.isdisjoint((f"{page}.html", f"{page}.htm"))
     return is_assets or name.lower() in _LITTER or name.startswith("~$") or name.endswith("~")
+
+
+def _is_of_an_evaluation(name: str, beside: set[str]) -> bool:
+    """A corpus may lie around its suite, and no agent may be shown the checklist."""
+    file = PurePath(name.lower())
+    is_table = KINDS.get(file.suffix) in ("csv", "workbook")
+    return is_table and (file.stem == "questions" or {"manifest.json", "scores.csv"} <= beside)
 
 
 def read_files(folder: Path, listed: Sequence[Path | Unread]) -> tuple[list[Page], list[Unread]]:

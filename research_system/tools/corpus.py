@@ -116,6 +116,8 @@ class Corpus:
         self.pages = {page.url: page for page in pages}
         self.generated = generated
         self.unread = tuple(unread)
+        self.unread_names = [entry.under(origin) for entry in unread]
+        """The same as sentences, with no path outside the corpus."""
         self.attached: tuple[str, ...] = ()
         """The URLs of the pages that `with_files` added."""
         # Each with the pages of it that may be found, where not all may.
@@ -266,8 +268,7 @@ def load_corpus(path: Path | None, *, generated: bool = False, warn: bool = True
 def _passed_over(folder: Path) -> list[Unread]:
     cause = "only corpus.jsonl is read in a folder that has one; move one of them"
     files = (entry for entry in list_files(folder, deep=False) if isinstance(entry, Path))
-    # A table there is most often the suite's questions.
-    documents = (f for f in files if KINDS.get(f.suffix.lower()) not in (None, "csv", "workbook"))
+    documents = (file for file in files if file.suffix.lower() in KINDS)
     return [Unread(file, cause) for file in documents if file.stem.lower() != "readme"]
 
 

@@ -8,7 +8,7 @@ from tests.support.openai_server import completion
 def shown(body):
     """The items of a request, each with its own text in place of that text's name."""
     data = json.loads(body["messages"][1]["content"])
-    kind = "evidence" if "evidence" in data else "report"
+    kind = next(iter(data))
     return [item | {kind: data[kind][item[kind]]} for item in data["items"]]
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 
-from evals.judges.judge import CoverageItem, SupportItem
+from evals.judges.judge import CoverageItem, CriterionItem, PreferenceItem, SupportItem
+from evals.judges.sentences import without_struck
 from research_system.files import digest
 from research_system.text import count_tokens, encodable, to_json
 
@@ -53,7 +54,8 @@ class BatchItem:
 
 
 def support_item(item: SupportItem) -> BatchItem:
-    source = SharedText("evidence", _json(item.evidence), item.evidence)
+    evidence = without_struck(item.evidence)
+    source = SharedText("evidence", _json(evidence), evidence)
     given = {
         "context": item.context,
         "before": item.before,
@@ -72,12 +74,25 @@ def coverage_item(item: CoverageItem) -> BatchItem:
     ]
     sentences = frozenset(claim.text for claim in asserted)
     fields: dict[str, object] = {
-        "fact": item.fact.model_dump(exclude_defaults=True, exclude={"sources"}),
+        "fact": item.fact.model_dump(exclude_defaults=True, exclude={"sources", "weight"}),
         **({"in_full": True} if item.whole else {}),
     }
     return BatchItem(
         SharedText("report", _json(passages), passages, sentences), _json(fields), fields
     )
+
+
+def criterion_item(item: CriterionItem) -> BatchItem:
+    """The whole report is shown, since a criterion may be about its order, form or sources."""
+    shown = {"question": item.question, "markdown": item.report}
+    fields: dict[str, object] = {"criterion": item.criterion}
+    return BatchItem(SharedText("report", _json(shown), shown), _json(fields), fields)
+
+
+def preference_item(item: PreferenceItem) -> BatchItem:
+    shown = {"first": item.first, "second": item.second}
+    fields: dict[str, object] = {"question": item.question}
+    return BatchItem(SharedText("pair", _json(shown), shown), _json(fields), fields)
 
 
 def pack(items: Iterable[BatchItem], fits: Callable[[int, int], bool]) -> list[list[BatchItem]]:

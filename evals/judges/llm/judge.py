@@ -7,13 +7,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 from weakref import WeakKeyDictionary
 
 from evals.judges.cache import Cache, cache_key
 from evals.judges.config import JudgeConfig
-from evals.judges.judge import CoverageItem, JudgeTask, Judgment, SupportItem
-from evals.judges.llm.batches import BatchItem, coverage_item, message, pack, support_item
+from evals.judges.judge import (
+    CoverageItem,
+    CriterionItem,
+    JudgeTask,
+    Judgment,
+    PreferenceItem,
+    SupportItem,
+)
+from evals.judges.llm.batches import (
+    BatchItem,
+    coverage_item,
+    criterion_item,
+    message,
+    pack,
+    preference_item,
+    support_item,
+)
 from evals.judges.llm.client import Client, answer_tokens
 from evals.judges.llm.replies import read_verdicts
 from research_system.files import digest, read_text
@@ -27,6 +42,8 @@ from research_system.models.protocol import (
     Transient,
 )
 from research_system.text import count_tokens, encodable, one_line
+
+_Task = Literal[JudgeTask, "criteria", "preference"]
 
 VERSION = "2"
 """Raise it when a change to this package can change a verdict. Prompts count by themselves."""
@@ -43,7 +60,7 @@ _AGAIN = (
 class _Results:
     """What is known so far of the items of one call to the judge."""
 
-    task: JudgeTask
+    task: _Task
     judgments: dict[BatchItem, Judgment] = field(default_factory=dict)
     usd: defaultdict[BatchItem, float] = field(default_factory=lambda: defaultdict(float))
 
@@ -63,7 +80,7 @@ class LlmJudge:
         self._config = config
         self._cache = Cache.of(config)
         self._prompts = {
-            task: read_text(Path(__file__).with_name(f"{task}.md")) for task in get_args(JudgeTask)
+            task: read_text(Path(__file__).with_name(f"{task}.md")) for task in get_args(_Task)
         }
         # One limit for all callers, and a semaphore belongs to one event loop.
         self._slots: WeakKeyDictionary[object, asyncio.Semaphore] = WeakKeyDictionary()
@@ -79,11 +96,17 @@ class LlmJudge:
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
         return await self._judge("coverage", [coverage_item(item) for item in items])
 
-    async def _judge(self, task: JudgeTask, items: Sequence[BatchItem]) -> list[Judgment]:
+    async def criteria(self, items: Sequence[CriterionItem]) -> list[Judgment]:
+        return await self._judge("criteria", [criterion_item(item) for item in items])
+
+    async def preference(self, items: Sequence[PreferenceItem]) -> list[Judgment]:
+        return await self._judge("preference", [preference_item(item) for item in items])
+
+    async def _judge(self, task: _Task, items: Sequence[BatchItem]) -> list[Judgment]:
         results, prompt_tokens = _Results(task), count_tokens(self._prompts[task])
 
         def fits(tokens: int, count: int) -> bool:
-            few = count <= self._config.batch_size
+            few = count <= (1 if task == "preference" else self._config.batch_size)
             return few and self._client.fits(prompt_tokens + tokens, count)
 
         batches = pack(self._uncached(results, list(dict.fromkeys(items))), fits)
@@ -154,7 +177,7 @@ class LlmJudge:
             results.judgments[keys[key]] = _judgment(*answer)
         return results.open_among(items)
 
-    def _key(self, task: JudgeTask, item: BatchItem) -> str:
+    def _key(self, task: _Task, item: BatchItem) -> str:
         # Two servers may give one name to different models.
         address = self._config.api_base or ""
         return cache_key(self.version, address, task, item.source.json, item.json)

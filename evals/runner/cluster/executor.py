@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from typing import TypeVar
 
 from evals.judges import CoverageItem, Judgment, SupportItem
+from evals.judges.judge import CriterionItem
 from evals.judges.spending import SpendCap
 from evals.runner.cluster.job import WorkerLost
 from evals.runner.cluster.pool import Pool, PoolWorker
@@ -130,3 +131,6 @@ class _RemoteJudge:
 
     async def coverage(self, items: Sequence[CoverageItem]) -> list[Judgment]:
         return await self._executor.judge_items("coverage", items)
+
+    async def criteria(self, items: Sequence[CriterionItem]) -> list[Judgment]:
+        return await self._executor.judge_items("criteria", items)

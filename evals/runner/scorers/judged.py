@@ -8,7 +8,7 @@ from typing import Any
 from inspect_ai.scorer import Score, Scorer, Target
 from inspect_ai.solver import TaskState
 
-from evals.grading import CitationGrade, grade_checklist, grade_citations
+from evals.grading import ChecklistGrade, CitationGrade, grade_checklist, grade_citations
 from evals.grading.trace import quotes_of
 from evals.judges import Judge, JudgeConfig, load_judge
 from evals.judges.choice import choose_judge
@@ -39,9 +39,9 @@ def checklist_scorer(judge: str | dict[str, Any], pass_recall: float) -> Scorer:
         missed = [f"- {text}" for text in grade.missed]
         return Score(
             value=checklist_values(grade, markdown) | {"judge_usd": grade.usd},
-            metadata={"recalled": recalled, "facts": judged_facts(grade)},
+            metadata={"recalled": recalled, "facts": judged_facts(grade)} | _criteria(grade),
             explanation="\n".join(["Missed:", *missed]) if missed else None,
-        ), bool(grade.facts_unjudged or grade.forbidden_unjudged or grade.unanswerable_unjudged)
+        ), grade.judge_failed
 
     return _scorer("checklist", judge, score)
 
@@ -103,6 +103,19 @@ def _settled(config: JudgeConfig, stored: Research) -> JudgeConfig:
     report = stored.report
     copies = report and all(s.model == EMBEDDED_MODEL for s in report.trace if s.model)
     return choose_judge(config, [[ModelConfig()] if copies else []]).config
+
+
+def _criteria(grade: ChecklistGrade) -> dict[str, Any]:
+    judged = [
+        {
+            "criterion": r.text,
+            "weight": r.weight,
+            "met": r.judgment.supported,
+            "reason": r.judgment.reason,
+        }
+        for r in grade.criterion_results
+    ]
+    return {"criteria": judged} if judged else {}
 
 
 def _claims(grade: CitationGrade) -> list[dict[str, Any]]:
