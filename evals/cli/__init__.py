@@ -18,6 +18,7 @@ from evals.cli import (
     data,
     diagnose,
     doctor,
+    draft,
     experiment,
     freeze,
     gate,
@@ -35,7 +36,7 @@ from evals.cli import (
 __all__ = ["main"]
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
-    "Set up": [init.init, doctor.doctor, freeze.freeze],
+    "Set up": [init.init, draft.draft, doctor.doctor, freeze.freeze],
     "Run and compare": [run.compare, run.run, score.score, experiment.experiment, plan.plan],
     "Decide and explain": [
         gate.gate,

@@ -35,6 +35,7 @@ def init(
     from evals.gate import workflow
     from evals.runs.git import root_of
     from evals.suites.catalog import BUNDLED
+    from evals.suites.folder import find_pages
     from evals.suites.public import PUBLIC_SETS
     from evals.suites.starter import lay_out
 
@@ -56,8 +57,12 @@ def init(
             show(f"{verb} in {folder.resolve()}: {', '.join(names)}")
     if "questions.csv" in written:
         show("The questions and documents are an invented example.")
+        show(f"To replace them with your own: research draft DOCUMENTS --out {paths['suite']}")
     elif not any(name.lower().startswith("questions.") for name in kept):
-        show("Add questions.csv or questions.xlsx, with the columns id, question and facts.")
+        show("Add questions.csv or questions.xlsx, with the columns id, question and facts. Or:")
+        show(
+            f"research draft {shlex.quote(str(find_pages(folder) or 'DOCUMENTS'))} --out {paths['suite']}"
+        )
     elif not any(name.lower().startswith(("documents", "corpus")) for name in kept):
         show("Add a folder named documents, with the pages that answer the questions.")
     if workflow.PATH in written and (root := root_of(folder)) not in (None, folder.resolve()):

@@ -98,7 +98,7 @@ def export(
     ] = None,
 ) -> None:
     """Turn the service's tasks into draft questions: a row of questions.jsonl for each."""
-    from evals.curation.drafts import draft, write_suite
+    from evals.curation.production import draft, write_suite
     from research_system.service.store.database import Database
 
     with closing(Database(database)) as opened:

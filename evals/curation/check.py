@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evals.curation.drafting.folder import FOR_REVIEW
 from evals.curation.support import find_support
 from evals.judges import Judge, judge_config, load_judge
 from evals.judges.choice import choose_judge, writer_of
@@ -95,8 +96,8 @@ def _check_folder(name: str, settings: Settings, tell: Callable[[str], None]) ->
         for id, rows in sheet.duplicates().items()
     ]
     notes = list(_notes(suite))
-    if sheet.unread:
-        notes.append(f"columns that are not read: {_some(sheet.unread)}.")
+    if unread := [name for name in sheet.unread if name not in FOR_REVIEW]:
+        notes.append(f"columns that are not read: {_some(unread)}.")
     if suite.corpus:
         problems += [*map(str, suite.corpus.unread), *_lost_sources(suite)]
         if judge.name not in LOCAL:

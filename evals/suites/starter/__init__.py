@@ -7,6 +7,7 @@ from research_system.errors import InputError
 
 _FILES = Path(__file__).with_name("files")
 _SETTINGS = ("research.toml", "gate.toml")
+_EXAMPLE = ("questions.csv", "documents", "suite.toml")
 _SUITE = ("questions", "documents", "corpus", "suite")
 
 
@@ -22,13 +23,27 @@ def lay_out(folder: Path, extras: Mapping[str, str]) -> Iterator[tuple[str, bool
     if own := sorted(path.name for path in folder.iterdir() if _is_of_suite(path)):
         yield from ((name, False) for name in own)
     else:
-        for name in ("questions.csv", "documents", "suite.toml"):
+        for name in _EXAMPLE:
             yield name, _copy(_FILES / name, folder / name)
     for name in _SETTINGS:
         yield name, _copy(_FILES / name, folder / name)
     for name, text in extras.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         yield name, _write(folder / name, text.encode())
+
+
+def example_in(folder: Path) -> list[Path]:
+    """The parts of the example suite that a folder has, just as they were laid out."""
+
+    def content(path: Path) -> object:
+        if path.is_dir():
+            return {file.name: content(file) for file in path.iterdir()}
+        return path.is_file() and path.read_bytes()
+
+    own = (folder / name for name in _EXAMPLE)
+    names = {file.name for file in (_FILES / "documents").iterdir()}
+    small = (path for path in own if not path.is_dir() or {f.name for f in path.iterdir()} == names)
+    return [path for path in small if content(path) == content(_FILES / path.name)]
 
 
 def _is_of_suite(path: Path) -> bool:

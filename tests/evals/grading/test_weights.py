@@ -132,5 +132,8 @@ def test_a_report_wins_only_if_it_is_preferred_in_both_orders(llm, decide, rate,
     assert got["win_rate"]["estimate"] == rate and got["win_rate"]["low"] < 1
     assert {name: n for name, n in got["outcomes"].items() if n} == outcomes
     assert [len(shown(sent.body)) for sent in server.requests] == [1] * 24
-    assert not any(name in str([sent.body for sent in server.requests]) for name in ("vague", "multi", "baseline"))
+    assert not any(
+        name in str([sent.body for sent in server.requests])
+        for name in ("vague", "multi", "baseline")
+    )
     assert "win rate of multi" in Path("both/report.html").read_text()
