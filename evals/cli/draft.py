@@ -44,6 +44,7 @@ def draft(
         write_draft,
     )
     from evals.curation.drafting.journal import DraftJournal, Row
+    from evals.curation.drafting.proposal import MIX
     from evals.judges import judge_config, load_judge
     from evals.judges.choice import choose_judge
     from evals.judges.spending import SpendCap, judging_under
@@ -99,11 +100,10 @@ def draft(
         rest = {"documents_used": used, "shortfall": made.shortfall or None, "usd": cap.spent}
         show_json({"format_version": 1, "folder": str(out)} | counts | rest)
         return
-    mix = ", ".join(f"{n:,} {shape}" for shape, n in shapes.most_common())
+    cost = "" if by_rule else f" The draft has cost {cap.spent:.2f} USD."
+    mix = ", ".join(f"{shapes[shape]:,} {shape}" for shape in MIX)
     show(f"Wrote {len(made.kept):,} questions to {out / SHEET}: {mix}.")
-    show(
-        f"They cite {used:,} of {len(corpus.pages):,} documents, and cost {cap.spent:.2f} USD.{dropped}"
-    )
+    show(f"They cite {used:,} of {len(corpus.pages):,} documents.{cost}{dropped}")
     if made.shortfall:
         show(f"That is fewer than {questions:,}, because {made.shortfall}.")
     show("They are model-written. Read them, and correct or delete rows. Then:")

@@ -60,9 +60,8 @@ def init(
         show(f"To replace them with your own: research draft DOCUMENTS --out {paths['suite']}")
     elif not any(name.lower().startswith("questions.") for name in kept):
         show("Add questions.csv or questions.xlsx, with the columns id, question and facts. Or:")
-        show(
-            f"research draft {shlex.quote(str(find_pages(folder) or 'DOCUMENTS'))} --out {paths['suite']}"
-        )
+        documents = shlex.quote(str(find_pages(folder) or "DOCUMENTS"))
+        show(f"research draft {documents} --out {paths['suite']}")
     elif not any(name.lower().startswith(("documents", "corpus")) for name in kept):
         show("Add a folder named documents, with the pages that answer the questions.")
     if workflow.PATH in written and (root := root_of(folder)) not in (None, folder.resolve()):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evals.curation.drafting.excerpts import in_turn
 from evals.curation.drafting.proposal import Attempt, DraftFact, Proposal, Shape
-from evals.reading.pages import PageLine, read_lines
+from evals.reading.pages import PageLine, cells_as_text, read_lines
 from evals.reading.sentences import split_sentences
 from research_system.config import EMBEDDED_MODEL
 from research_system.files import digest
@@ -28,7 +28,8 @@ _PLAIN = re.compile(r"(?!.*(?:~~|://|[{};\\|]|(?<![<>])=|\(\)))(?:[^\W_]|[$€£
 _ASIDES = frozenset(
     terms("note warning example tip important caution see also usage todo hint name title")
 )
-_VALUE_WORDS, _NAME_WORDS, _SUBJECTS_ASKED = 8, 5, 4
+_NAME = re.compile(r"(?=.*[^\W\d_]{2})\w[\w.'’&()%-]*(?: [\w(&][\w.'’&()%-]*){0,4}")
+_VALUE_WORDS, _SUBJECTS_ASKED, _PAGES_SEARCHED = 8, 4, 20
 
 
 class _Value(NamedTuple):
@@ -70,7 +71,9 @@ class RuleWriter:
         by_page: defaultdict[str, list[_Value]] = defaultdict(list)
         for value in self._values:
             by_page[value.url].append(value)
-        for value in in_turn(by_page.values(), shape):
+        # A label that several subjects have is the likelier to name a real attribute.
+        spread = in_turn(by_page.values(), shape)
+        for value in sorted(spread, key=lambda own: self._subjects_with[own.label] < 3):
             if made := getattr(self, f"_{shape}")(value):
                 question, facts, gap = made
                 proposal = Proposal(shape=shape, question=question, facts=facts, unanswerable=gap)
@@ -81,11 +84,18 @@ class RuleWriter:
         return ""
 
     async def is_answered(self, part: str) -> bool:
-        """Whether a page has the subject and any word of the label."""
+        """Whether any word of the label is on the subject's page, or in a statement about it."""
         label, _, subject = part.removeprefix("the ").rpartition(" of ")
-        pages = (hit.page for hit in self._corpus.search(subject, 20))
-        known = (set(terms(f"{page.title} {page.text}")) for page in pages)
-        return any(own >= set(terms(subject)) and own & set(terms(label)) for own in known)
+        named, wanted = set(terms(subject)), set(terms(label))
+        for page in (hit.page for hit in self._corpus.search(subject, _PAGES_SEARCHED)):
+            is_own = named <= set(terms(f"{page.title} {page.url}"))
+            for line in read_lines(page.text):
+                cells = cells_as_text(line.text, line.header) if line.header else [line.text]
+                # An empty cell reads "row: column".
+                for said in (cell for cell in cells if not line.header or cell.count(": ") > 1):
+                    if wanted & set(terms(said)) and (is_own or named <= set(terms(said))):
+                        return True
+        return False
 
     def _narrow(self, value: _Value) -> tuple[str, list[DraftFact], str]:
         return f"What is the {value.label} of {value.subject}?", [value.fact], ""
@@ -150,7 +160,7 @@ def _values_in(page: Page) -> Iterator[_Value]:
         for subject, label, value, quote in _parts(line, title):
             subject, label, value = _bare(subject), _bare(label), _bare(value).removesuffix(".")
             is_short = len(value.split()) <= _VALUE_WORDS and not value.endswith((":", ","))
-            are_names = all(0 < len(name.split()) <= _NAME_WORDS for name in (subject, label))
+            are_names = all(map(_NAME.fullmatch, (subject, label)))
             is_plain = all(map(_PLAIN.fullmatch, (subject, label, value)))
             if is_short and are_names and is_plain and set(terms(label)) - _ASIDES:
                 label = label if label[1:2].isupper() else label[0].lower() + label[1:]
