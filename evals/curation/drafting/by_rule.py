@@ -71,9 +71,7 @@ class RuleWriter:
         by_page: defaultdict[str, list[_Value]] = defaultdict(list)
         for value in self._values:
             by_page[value.url].append(value)
-        # A label that several subjects have is the likelier to name a real attribute.
-        spread = in_turn(by_page.values(), shape)
-        for value in sorted(spread, key=lambda own: self._subjects_with[own.label] < 3):
+        for value in in_turn(by_page.values(), shape):
             if made := getattr(self, f"_{shape}")(value):
                 question, facts, gap = made
                 proposal = Proposal(shape=shape, question=question, facts=facts, unanswerable=gap)
