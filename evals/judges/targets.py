@@ -94,7 +94,8 @@ class Target:
         # With no capitals to go by, what opens a sentence is taken for its subject.
         if is_other_script(body) and not label and any(map(body.startswith, self.strangers(body))):
             return False
-        for text in reversed([*sentence.headings, *earlier, sentence.text.partition(clause)[0]]):
+        before = sentence.text.partition(clause)[0] if clause else ""
+        for text in reversed([*sentence.headings, *earlier, before]):
             if self.names_a_rival(text) or self.is_named_in(text):
                 return not self.names_a_rival(text)
         return False

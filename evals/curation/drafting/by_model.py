@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -67,10 +67,15 @@ class ModelWriter:
         texts = {path.stem: read_text(path).strip() for path in _PROMPTS.glob("*.md")}
         shared = texts.pop("question")
         steps = {k: v if k.startswith("answer") else f"{shared}\n\n{v}" for k, v in texts.items()}
-        self._caller = Caller(self._endpoints, Prompts.of(steps), Trace(), config.seed)
+        self._prompts, self._seed = Prompts.of(steps), config.seed
         lead = self._endpoints["lead"]
         self.name = lead.config.name
         self._excerpts = Excerpts(corpus, min(_EXCERPT_TOKENS, lead.context_tokens // 12))
+
+    @cached_property
+    def _caller(self) -> Caller:
+        """Made on first use, since a trace needs a running loop."""
+        return Caller(self._endpoints, self._prompts, Trace(), self._seed)
 
     def attempts(self, shape: Shape) -> Iterator[Attempt]:
         for excerpts in self._excerpts.sets(shape):
