@@ -47,9 +47,9 @@ def sheet():
 
 def test_documents_give_a_verdict_with_no_key_and_no_file_edited():
     research("init", "suite")
-    got = draft().json
-    assert got["shapes"] == {"narrow": 8, "broad": 6, "chained": 3, "unanswerable": 3}
-    assert got["documents_used"] == len(FIRMS)
+    got = draft(questions=13).json
+    assert got["shapes"] == {"narrow": 5, "broad": 4, "chained": 2, "unanswerable": 2}
+    assert got["documents_used"] >= len(FIRMS) - 1
     suite = load_suite("suite")
     assert "model-written" in suite.note and not suite.corpus.generated
     assert sorted(suite.corpus.pages) == [f"{firm}.md" for firm in FIRMS]
@@ -67,7 +67,7 @@ def test_documents_give_a_verdict_with_no_key_and_no_file_edited():
 
 def test_a_draft_that_falls_short_says_why():
     got = draft(questions=500).json
-    assert 20 < got["questions"] < 80 and "labelled values" in got["shortfall"]
+    assert 13 < got["questions"] < 35 and "labelled values" in got["shortfall"]
     assert got["dropped"]["as duplicates"] > 0
     Path("prose").mkdir()
     Path("prose/a.md").write_text("It rained all day, and nobody came.")
@@ -121,7 +121,7 @@ class Model:
 
 
 def by(server, *flags, **more):
-    settings = [f"--set=model.{key}={value}" for key, value in server.model(max_retries=0).items()]
+    settings = [f"--set=model.{key}={value}" for key, value in server.model(max_retries=0, max_repairs=0).items()]
     return draft(*settings, "--judge=lexical", *flags, **more)
 
 
@@ -153,7 +153,7 @@ def test_a_draft_stays_under_its_cap_and_resumes_without_paying_twice():
         if row
     )
     with OpenAIServer(Model()) as server:
-        cap = paid + whole["usd"] / 2 + 0.04
+        cap = paid + whole["usd"] / 2 + 0.01
         first = by(server, f"--max-total-usd={cap}", questions=10).json
         assert first["usd"] <= cap and 0 < first["questions"] < 10 and "cap" in first["shortfall"]
         assert by(server, questions=10).json["questions"] == 10

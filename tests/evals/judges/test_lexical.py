@@ -91,3 +91,8 @@ def test_a_checklist_pasted_as_the_report_is_recalled_in_full(name, request):
     for question in load_suite(name).questions[:40]:
         report = "\n".join(f"- {fact.text}" for fact in question.facts)
         assert asyncio.run(grade_checklist(question, report, LexicalJudge())).missed == ()
+
+
+def test_an_empty_clause_does_no_harm():
+    item = CoverageItem(Fact(text="Paylane is friendly."), read_report("Corvo is friendly;"))
+    assert asyncio.run(LexicalJudge().coverage([item]))[0].supported is False
