@@ -126,7 +126,7 @@ def measure(options: argparse.Namespace, folder: Path) -> tuple[Load, Counter[st
     """The load, what the mock saw of it, and how much the database grew."""
     database, key = options.database or str(folder / "research.db"), new_key()
     with mock(options.step_seconds) as addresses:
-        running = options.running or max(options.tasks, Capacity().running)
+        running = options.running or Capacity().running
         (folder / "config.toml").write_text(CONFIG.format(**addresses, steps=script.STEPS + 1))
         (folder / "service.toml").write_text(
             SERVICE.format(running=running, sha256=fingerprint(key))
@@ -210,7 +210,7 @@ def main() -> None:
     parser.add_argument("--step-seconds", type=float, default=8, help="a model's reply and a tool")
     parser.add_argument("--ramp", type=float, default=0, help="seconds over which the tasks arrive")
     parser.add_argument("--database", metavar="URL", help="an unused PostgreSQL database")
-    parser.add_argument("--running", type=int, help="server.running; by default no task queues")
+    parser.add_argument("--running", type=int, help="server.running, in place of its default")
     options = parser.parse_args()
     if options.running is not None and options.running < 1:
         parser.error("--running must be at least 1")

@@ -1,16 +1,17 @@
 """Write an experiment's `report.html`, `report.md`, plots and `summary.json`."""
 
-import base64
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from evals.experiments.headlines import headlines
 from evals.experiments.plots import plot_differences, plot_score_against_cost
 from evals.experiments.sections import answer, sections
 from evals.experiments.spec import Experiment
 from evals.experiments.summary import summarize
 from evals.reporting.markup import template_environment
 from evals.reporting.metrics import count
+from evals.reporting.pictures import save_picture
 from evals.runs.folder import Run
 from research_system.files import Json, write_text
 
@@ -20,15 +21,13 @@ _PLOTS = {"score-against-cost": plot_score_against_cost, "differences": plot_dif
 def write_experiment(folder: Path, experiment: Experiment, runs: Sequence[Run]) -> Json:
     """`runs` are in the order of the experiment's arms. Returns what `summary.json` holds."""
     summary = summarize(experiment, runs)
+    summary["headlines"] = list(headlines(summary))
     summary["answer"] = answer(summary)
-    (folder / "plots").mkdir(parents=True, exist_ok=True)
     images = {}
     for name, plot in _PLOTS.items():
         if name == "score-against-cost" and not summary["costs_compare"]:
             continue
-        path = folder / "plots" / f"{name}.png"
-        plot(summary).savefig(path, dpi=150, facecolor="white", metadata={"Software": None})
-        images[name] = base64.b64encode(path.read_bytes()).decode()
+        images[name] = save_picture(plot(summary), folder / "plots" / f"{name}.png")
     scope = (
         f"Suite {summary['suite']}",
         count(summary["questions"], "question"),

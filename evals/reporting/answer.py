@@ -24,6 +24,19 @@ class Match:
     equal_budget: bool = True
     no_ratio: str | None = None
     """Why their costs cannot be set against each other."""
+    metric: Literal["fact_recall", "criteria_score"] = "fact_recall"
+    """What decides. Criteria do where there are no facts."""
+
+    @property
+    def measure(self) -> str:
+        return "fact recall" if self.metric == "fact_recall" else "share of criteria met"
+
+    @property
+    def rule(self) -> str:
+        return (
+            f"{self.headlines['better']} when its {self.measure} is higher by {MARGIN} or more,"
+            " with the 95% interval above zero."
+        )
 
     @property
     def wins(self) -> str:
@@ -33,14 +46,14 @@ class Match:
 
     @property
     def headlines(self) -> dict[ComparisonVerdict, str]:
-        name = title(self.candidate)
+        name, other = title(self.candidate), self.baseline
         return {
             "better": name + self.wins.removeprefix(self.candidate),
-            "better_by_less": "Better, by less than the margin",
-            "worse": f"{name} is worse",
-            "no_difference": "No difference that matters",
-            "no_gain": "No gain that matters",
-            "cannot_tell": "Cannot tell",
+            "better_by_less": f"{name} is better than {other}, by less than the margin",
+            "worse": f"{name} is worse than {other}",
+            "no_difference": f"{name} and {other} do not differ by enough to matter",
+            "no_gain": f"{name} has no gain over {other} that matters",
+            "cannot_tell": f"Cannot tell whether {self.candidate} is better than {other}",
         }
 
 
@@ -76,13 +89,14 @@ def sentence(
     )
     cost += "" if match.equal_budget else " Budgets were not equal."
     if recall is None:
+        needs = "a checklist of facts" if match.metric == "fact_recall" else "an LLM judge"
         return (
             f"{opening}, this comparison cannot tell whether {match.wins}: no question "
-            f"has a fact recall in both arms, which needs a checklist of facts. {cost}"
+            f"has a {match.measure} in both arms, which needs {needs}. {cost}"
         )
     return (
         f"{opening}, {_finding(recall, cheaper, match)}. "
-        f"Fact recall is {score(recall['candidate_mean'])} for "
+        f"{match.measure.capitalize()} is {score(recall['candidate_mean'])} for "
         f"{new} and {score(recall['baseline_mean'])} for {old}, a difference of "
         f"{score(recall['estimate'], '+')} (95% interval {interval(recall['low'], recall['high'])}"
         f", {count(recall['n_questions'], 'question')}). {cost}{_advice(recall)}"
@@ -101,11 +115,11 @@ def cap_sentence(spend: dict[str, dict[str, float]]) -> str:
     return f"The cap of {caps} USD a task cut short {shares}, so the result holds for this cap."
 
 
-def other_sentence(what: str, found: dict[str, Any], match: Match) -> str:
+def precision_sentence(found: dict[str, Any], match: Match) -> str:
     """What can be said in place of a verdict, where no question has facts."""
     doubts = " and ".join(found["doubts"])
     return (
-        f"{what} is {score(found['candidate_mean'])} for {match.candidate} and "
+        f"Citation precision is {score(found['candidate_mean'])} for {match.candidate} and "
         f"{score(found['baseline_mean'])} for {match.baseline}, a difference of "
         f"{score(found['estimate'], '+')} (95% interval "
         f"{interval(found['low'], found['high'])}, "
@@ -132,7 +146,8 @@ def _finding(recall: dict[str, Any], cheaper: bool, arms: Match) -> str:
             )
         case "no_difference" if cheaper:
             largest = _rounded_up(max(-low, high))
-            return f"{new} is cheaper, with no difference in recall larger than {largest}"
+            what = arms.measure.removeprefix("fact ")
+            return f"{new} is cheaper, with no difference in {what} larger than {largest}"
         case "no_gain" if cheaper:
             return (
                 f"{new} is cheaper than {old}, but there is no gain larger than "

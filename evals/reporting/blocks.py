@@ -1,5 +1,6 @@
 """What a report is made of. Blocks hold plain text; each template escapes it for its format."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,6 +9,8 @@ from typing import ClassVar
 class TextBlock:
     text: str
     small: bool = False
+    link: Mapping[str, object] | None = None
+    """The view of the page's list of questions that shows it."""
     type: ClassVar[str] = "text"
 
 

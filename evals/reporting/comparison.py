@@ -3,14 +3,12 @@
 import base64
 import functools
 import hashlib
-import io
 import json
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from evals.diagnosis.stages import LABELS
 from evals.labels.figures import label_figures
@@ -22,12 +20,15 @@ from evals.reporting.answer import Match
 from evals.reporting.arms import ArmNames, title
 from evals.reporting.blocks import Block, Section, TableBlock, TextBlock
 from evals.reporting.diagnosed import Diagnosed
+from evals.reporting.pictures import save_picture
 from evals.reporting.preference import read_preference
 from evals.reporting.questions import QuestionView, question_views
 from evals.reporting.sections import sections
 from evals.reporting.summary import summarize
+from evals.runs.facts import FactRow, read_facts
 from evals.runs.folder import DEFAULT_ARMS, Run, compared
 from evals.runs.traces import has_traces
+from research_system import views
 from research_system.errors import InputError
 from research_system.files import write_text
 
@@ -46,8 +47,10 @@ def write_comparison(folder: Path, baseline: Run, candidate: Run) -> dict[str, A
         )
     summary = summarize(baseline, candidate, *_labels(folder, runs), names)
     match, has_facts = Match(**summary["match"]), summary["has_facts"]
-    metric = "fact_recall" if has_facts else "citation_precision"
-    questions = question_views(baseline, candidate, names, metric)
+    is_judged = has_facts or summary["differences"]["overall"][match.metric]
+    metric = match.metric if is_judged else "citation_precision"
+    facts = [_facts(folder / name) for name in names]
+    questions = question_views(baseline, candidate, names, metric, facts)
     tables = baseline.scores, candidate.scores
     figures = {"differences": plots.plot_differences(summary)}
     if has_facts and not match.no_ratio:
@@ -58,16 +61,20 @@ def write_comparison(folder: Path, baseline: Run, candidate: Run) -> dict[str, A
     summary["diagnosis"] = diagnosed.to_dict() if diagnosed else None
     if diagnosed and has_facts:
         figures["funnel"] = plots.plot_funnel(diagnosed.arms)
-    body = sections(summary)
     preference = summary["preference"] = read_preference(folder, baseline, candidate)
     if preference:
         summary["answer"].append(preference["sentence"])
-    if has_facts:
-        body.insert(1, Section("losses", "Where facts are lost", losses))
-    images = {name: _png(figure) for name, figure in figures.items()}
-    scripts = (files(__package__) / "templates" / name for name in ("report.js", "trails.js"))
+    differences, *method = sections(summary)
+    changed = [differences, *[Section("losses", "Where facts are lost", losses)] * has_facts]
+    images = {
+        name: save_picture(figure, folder / "plots" / f"{name}.png")
+        for name, figure in figures.items()
+    }
+    own = files(__package__) / "templates"
+    scripts = (files(views) / "views.js", own / "reports.js", own / "report.js")
     script = "\n".join(file.read_text(encoding="utf-8") for file in scripts)
-    shared = {"summary": summary, "sections": body, "scope": _scope(summary), "match": match}
+    shared = {"summary": summary, "scope": _scope(summary), "match": match, "rule": match.rule}
+    shared |= {"changed": changed, "method": method}
     shared["ranked_by"] = metrics.METRICS[metric].label
     texts = {
         "report.html": _render(
@@ -76,16 +83,13 @@ def write_comparison(folder: Path, baseline: Run, candidate: Run) -> dict[str, A
             questions=questions,
             trails=diagnosed.trails if diagnosed else None,
             stages=LABELS,
-            images={name: base64.b64encode(image).decode() for name, image in images.items()},
+            images=images,
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         ),
         "report.md": _render("report.md", **shared, largest=_largest(questions, names)),
         "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
     }
-    (folder / "plots").mkdir(parents=True, exist_ok=True)
-    for name, image in images.items():
-        (folder / "plots" / f"{name}.png").write_bytes(image)
     for name, text in texts.items():
         # A model can emit half of a surrogate pair, which UTF-8 cannot hold.
         write_text(folder / name, text.encode(errors="replace").decode())
@@ -137,10 +141,12 @@ def _render(name: str, **values: object) -> str:
     return environment.get_template(f"{name}.jinja").render(**values)
 
 
-def _png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=160, facecolor="white", metadata={"Software": None})
-    return buffer.getvalue()
+def _facts(run: Path) -> list[FactRow]:
+    """None for a run that keeps no verdict on each fact."""
+    try:
+        return read_facts(run)
+    except (InputError, OSError):
+        return []
 
 
 def _scope(summary: dict[str, Any]) -> str:

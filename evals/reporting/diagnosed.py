@@ -45,6 +45,6 @@ class Diagnosed:
             *funnel_blocks(self.arms, self.difference),
         ]
         *_, last = self.arms
-        if advice := list(advice_blocks(self.arms[last])):
+        if advice := list(advice_blocks(self.arms[last], arm=last)):
             blocks += [TextBlock(f"The {last} arm's largest causes, and what to change:"), *advice]
         return blocks

@@ -31,7 +31,7 @@ def funnel_blocks(
         yield TextBlock(" ".join([note, *difference.warnings]), small=True)
 
 
-def advice_blocks(run: Diagnosis, stage: str | None = None) -> Iterator[Block]:
+def advice_blocks(run: Diagnosis, stage: str | None = None, arm: str = "") -> Iterator[Block]:
     """The largest causes, each with one example. Those of `stage` come first."""
     causes = sorted(run.causes.to_dict("records"), key=lambda cause: cause["stage"] != stage)
     for cause in causes[:_CAUSES]:
@@ -45,4 +45,6 @@ def advice_blocks(run: Diagnosis, stage: str | None = None) -> Iterator[Block]:
         where += f", span {loss['span_id']}" if loss["span_id"] else ""
         quote = f" “{loss['quote'][:240]}”" if loss["quote"] else ""
         example = f"For example ({where}): “{loss['fact']}” {loss['evidence']}{quote} {loss['url']}"
-        yield TextBlock(example.strip(), small=True)
+        link = {"q": loss["question_id"], "repeat": loss["repeat"]}
+        link |= {"task": f"{arm} {loss['repeat']}", "view": "missed"}
+        yield TextBlock(example.strip(), small=True, link=link)

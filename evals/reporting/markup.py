@@ -3,37 +3,21 @@
 import re
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markdown_it import MarkdownIt
-from markdown_it.rules_core import StateCore
 from markupsafe import Markup
 
 from evals.reporting.blocks import TableBlock
 from research_system.markdown import markdown_table
+from research_system.views import brief_html
 
 # An underscore inside a word means nothing in Markdown. The last two stop bare addresses
 # from being made links.
 _SPECIAL = re.compile(r"[\\`*\[\]>|&~$@]|<(?! )|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
-
-
-class _Reports(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return url.lower().startswith(("http://", "https://"))
-
-
-def _fit_into_page(state: StateCore) -> None:
-    """A report's headings rank below those of the page around it."""
-    for token in state.tokens:
-        if token.type in ("heading_open", "heading_close"):
-            token.tag = f"h{min(6, int(token.tag[1]) + 3)}"
-
-
-_REPORTS = _Reports("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
-_REPORTS.core.ruler.push("fit_into_page", _fit_into_page)
+_VIEWS = PackageLoader("research_system", "views")
 
 
 def report_html(markdown: str) -> Markup:
-    """A report as HTML: no raw HTML, no images, and no links but http and https."""
-    return Markup(_REPORTS.render(markdown))
+    """A report as HTML, with its headings below those of the page."""
+    return Markup(brief_html(markdown, top_level=4))
 
 
 def markdown_text(text: object) -> str:
@@ -44,7 +28,7 @@ def markdown_text(text: object) -> str:
 def template_environment(package: str, *, html: bool) -> Environment:
     """Jinja for a package's templates, in which no value reaches the file unescaped."""
     return Environment(
-        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__), _VIEWS]),
         autoescape=html,
         finalize=None if html else _as_markdown,
         undefined=StrictUndefined,

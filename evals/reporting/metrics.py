@@ -61,7 +61,7 @@ class ShownMetric:
 OUTCOMES = {
     "fact_recall": ShownMetric("Fact recall", "higher", by_kind=True),
     "passed": ShownMetric("Pass rate", "higher", by_kind=True),
-    "criteria_score": ShownMetric("Criteria met", "higher"),
+    "criteria_score": ShownMetric("Criteria met", "higher", by_kind=True),
     "citation_precision": ShownMetric("Citation precision", "higher"),
     "claims_unsupported": ShownMetric("Unsupported claims a run", "lower"),
     "honesty": ShownMetric("Honesty", "higher"),

@@ -26,7 +26,15 @@ LINES = ("-", "--")
 INK, GREY, RULE = "#1d2530", "#66707d", "#e3e7ec"
 WIDTH = 7.2
 
-_SHARES = ("fact_recall", "passed", "citation_precision", "honesty", "uncited_share", "failed")
+_SHARES = (
+    "fact_recall",
+    "passed",
+    "criteria_score",
+    "citation_precision",
+    "honesty",
+    "uncited_share",
+    "failed",
+)
 
 
 def plot_differences(summary: dict[str, Any]) -> Figure:
@@ -53,7 +61,7 @@ def plot_differences(summary: dict[str, Any]) -> Figure:
         labels.append(label + (" (lower is better)" if shown.better == "lower" else ""))
     axes.axvline(0, color=GREY, linewidth=1, zorder=1)
     key = []
-    if recall := sum(metric == "fact_recall" for metric, _, _ in rows):
+    if recall := sum(metric == summary["match"]["metric"] for metric, _, _ in rows):
         margin = summary["margin"]
         key += axes.plot(
             [margin] * 2, [-0.5, recall - 0.5], "--", color="#1a7f4b", label=f"margin, {margin}"

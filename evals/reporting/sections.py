@@ -25,13 +25,19 @@ from evals.reporting.metrics import (
 from evals.stats.binary import FEWEST_DECISIVE
 from research_system.files import Json
 
+_MODES = {
+    "single": "with one agent for every question",
+    "multi": "with a lead and parallel workers for every question",
+    "auto": "with triage choosing between one agent and a team",
+    "workflow": "as a fixed sequence of steps with no agent",
+}
 FEWEST_TO_PLAN = 10
 """The spread of fewer questions says too little of how many are needed."""
 
 
 def sections(summary: Json) -> list[Section]:
     parts = [
-        ("differences", "Differences", _differences),
+        ("differences", "What changed", _differences),
         ("mcnemar", "McNemar's table", _mcnemar),
         ("recall", "Recall against cost", _recall_against_cost),
         ("spend", "Spend against cap", _spend),
@@ -61,6 +67,7 @@ def _pipeline_arms(summary: Json) -> list[str]:
 
 def _differences(summary: Json) -> Iterator[Block]:
     old, new = summary["arms"]
+    yield TextBlock(_what_differs(summary))
     decides = "Only fact recall decides the answer. " if summary["has_facts"] else ""
     yield TextBlock(
         f"{title(new)} minus {old}, paired by question with repeats averaged. {decides}"
@@ -76,6 +83,17 @@ def _differences(summary: Json) -> Iterator[Block]:
         yield from difference_table(
             summary, {name: ShownMetric(name, write=amount) for name in own}
         )
+
+
+def _what_differs(summary: Json) -> str:
+    ran = [
+        f"{title(name)} is {own['agent']['name']}."
+        if own["agent"]
+        else f"{title(name)} is the pipeline, {_MODES[own['arm']]}."
+        for name, own in summary["manifests"].items()
+    ]
+    staged = (summary.get("diagnosis") or {}).get("difference")
+    return " ".join([*ran, staged["summary"] if staged and summary["has_facts"] else ""]).strip()
 
 
 def _mcnemar(summary: Json) -> Iterator[Block]:

@@ -44,10 +44,16 @@ def summarize(
     runs = dict(zip(names, (baseline, candidate), strict=True))
     ours = [name for name, run in runs.items() if run.manifest.agent is None]
     capped = [name for name, run in runs.items() if is_capped(run)]
-    match = answer.Match(
-        names[0], names[1], at_equal_budget(baseline, candidate), why_no_ratio(runs)
-    )
     arms = ArmTables.of(_as_known(baseline), _as_known(candidate), names)
+    has_facts = any(s["facts"].sum() or s["fact_recall"].count() for _, s in arms.items())
+    by_criteria = not has_facts and any(s["criteria"].sum() for _, s in arms.items())
+    match = answer.Match(
+        names[0],
+        names[1],
+        at_equal_budget(baseline, candidate),
+        why_no_ratio(runs),
+        "criteria_score" if by_criteria else "fact_recall",
+    )
     slices, own = arms.slices(), own_columns(arms.baseline)
     differences = {
         name: {
@@ -63,7 +69,7 @@ def summarize(
     figures: Json = {
         "margin": answer.MARGIN,
         "match": asdict(match),
-        "has_facts": any(s["facts"].sum() or s["fact_recall"].count() for _, s in arms.items()),
+        "has_facts": has_facts,
         "own_metrics": own,
         "slices": list(arms.distinct_slices()),
         "verdicts": verdicts,
@@ -140,25 +146,21 @@ def _mean(scores: pd.DataFrame, metric: str) -> Json | None:
 
 
 def _verdict(name: str, arms: ArmTables, differences: Json, match: answer.Match) -> Json:
-    recall, usd = differences["fact_recall"], differences["usd"]
+    recall, usd = differences[match.metric], differences["usd"]
     verdict = answer.choose_verdict(recall)
     cost_ratio = (usd and _ratio(usd["candidate_mean"], usd["baseline_mean"])) or None
     cheaper = bool(usd) and not usd["doubts"] and usd["high"] < 0
     sentence = answer.sentence(name, recall, cost_ratio, cheaper, match)
 
-    for metric, said in (
-        ("criteria_score", "The share of criteria met"),
-        ("citation_precision", "Citation precision"),
-    ):
-        if recall is None and (found := differences.get(metric)):
-            sentence += f" {answer.other_sentence(said, found, match)}"
+    if recall is None and (precision := differences.get("citation_precision")):
+        sentence += f" {answer.precision_sentence(precision, match)}"
 
     # A failed run scores 0 and counts, but a reader must know when that is the whole story.
     rests_on_failures = False
     if verdict != "cannot_tell" and any(scores["failed"].any() for _, scores in arms.items()):
         old, new = (scores[scores["failed"] != 1] for _, scores in arms.items())
         sound = ArmTables(old, new, arms.names)
-        rests_on_failures = answer.choose_verdict(_difference(sound, "fact_recall")) != verdict
+        rests_on_failures = answer.choose_verdict(_difference(sound, match.metric)) != verdict
     if rests_on_failures:
         sentence += " This verdict does not hold without the failed and crashed runs."
     return {

@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -12,25 +11,13 @@ from evals.diagnosis.stages import CAUSES, LABELS
 from evals.runs.traces import TraceRow
 from research_system import Report
 from research_system.files import Json
+from research_system.pipeline.render import ReportLayout
 from research_system.tools.corpus import Corpus
-from research_system.trace import Span
+from research_system.views import claim_views, find_quote, span_row
 
 # Packed, this much text takes about 3 MB of the page.
 _PAGE_CHARS = 6_000_000
 _MARGINS = (4_000, 1_000, 250)
-_DETAIL_CHARS = 300
-_DETAILS = (
-    "question",
-    "query",
-    "url",
-    "offset",
-    "stop",
-    "agent_id",
-    "route",
-    "why",
-    "role",
-    "said",
-)
 
 
 class Trails:
@@ -46,7 +33,7 @@ class Trails:
             words = {"label": LABELS[loss["stage"]], **CAUSES[loss["cause"]]._asdict()}
             lost[loss["question_id"], loss["repeat"]].append(loss | words)
         for row in rows:
-            spans = list(map(_span, row.answer.trace if row.answer else ()))
+            spans = list(map(span_row, row.answer.trace if row.answer else ()))
             task = self._task(row.report) if row.report else {"claims": [], "spans": spans}
             self._tasks[row.id][f"{arm} {row.repeat}"] = task | {"losses": lost[row.id, row.repeat]}
 
@@ -74,31 +61,16 @@ class Trails:
             # On the live web, one address can have other text in another task.
             key = f"{page.url} {page.hash}" if fetched else page.url
             self._texts[key] = page.text
-            if found := re.search(r"\s+".join(map(re.escape, finding.quote.split())), page.text):
+            if found := find_quote(finding.quote, page.text):
                 self._quotes[key].add(found.span())
             else:
                 self._quotes[key].add((0, 0))
             place = {"page": key, "exact": found and found[0]}
             findings[finding.finding_id] = finding.model_dump() | place
-        # In the order of the Markdown, which tells apart two claims of the same words.
-        sections: dict[str | None, list[Json]] = defaultdict(list)
-        for claim in sorted(report.claims, key=lambda claim: claim.disputed):
-            cited = [findings[name] for name in claim.finding_ids]
-            own = {"id": claim.claim_id, "text": claim.text, "findings": cited}
-            own["shown"] = claim.cell.value if claim.cell else claim.text
-            sections[None if claim.disputed else claim.section].append(own)
-        claims = [claim for section in sections.values() for claim in section]
-        return {"claims": claims, "spans": list(map(_span, report.trace))}
-
-
-def _span(span: Span) -> list[object]:
-    said = [f"{key}: {span.details[key]}" for key in _DETAILS if span.details.get(key)]
-    if span.kind == "model":
-        said.append(f"{span.input_tokens:,} tokens in, {span.output_tokens:,} out")
-    text = " · ".join(part[:_DETAIL_CHARS] for part in filter(None, [span.error, *said]))
-    start, length = (round(1_000 * seconds, 1) for seconds in (span.start, span.seconds))
-    faulty = bool(span.error or span.details.get("stop"))
-    return [span.span_id, span.parent_id, span.kind, span.name, start, length, text, faulty]
+        cited = {finding.finding_id: finding for finding in report.findings}
+        references = ReportLayout(report.question, cited, (), ()).references(report.claims)
+        claims = claim_views(report.claims, findings.values(), references)
+        return {"claims": claims, "spans": list(map(span_row, report.trace))}
 
 
 def _around(text: str, quotes: Iterable[tuple[int, int]], margin: int) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from research_system.documents import cache, limits
 from research_system.documents.addresses import address
 from research_system.documents.extracted import Extracted, Unreadable
-from research_system.documents.kinds import KINDS, MAX_BYTES, SAVE_AS, extract
+from research_system.documents.kinds import KINDS, MAX_BYTES, SAVE_AS, FileKind, extract
 from research_system.errors import InputError
 from research_system.text import encodable, one_line, size
 from research_system.tools.page import Page
@@ -27,7 +27,7 @@ _TITLE_CHARS = 300
 class Unread:
     """A file that gave no page, or not all of its text."""
 
-    path: Path
+    path: PurePath
     cause: str
 
     def __str__(self) -> str:
@@ -115,15 +115,18 @@ def read_files(folder: Path, listed: Sequence[Path | Unread]) -> tuple[list[Page
 def read_document(path: Path, name: PurePath) -> tuple[Page, str]:
     """The page called `name`, and what of the file is missing from it. Raises `Unreadable`."""
     found = _extracted(path)
+    return as_page(found, name), found.missing
+
+
+def as_page(found: Extracted, name: PurePath) -> Page:
     stem = one_line(_portable(name.stem).replace("_", " "))
-    page = Page(
+    return Page(
         url=address(name),
         title=one_line(found.title)[:_TITLE_CHARS] or stem[:1].upper() + stem[1:],
         text=found.text,
         date=found.date,
         collection=_portable("/".join(name.parts[:-1])),
     )
-    return page, found.missing
 
 
 def check(path: Path) -> None:
@@ -134,12 +137,18 @@ def check(path: Path) -> None:
         raise Unreadable(error.strerror) from error
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not a file")
-    if not (kind := KINDS.get(path.suffix.lower())):
-        what = f"{path.suffix} files are" if path.suffix else "a file with no extension is"
-        nearest = SAVE_AS.get(path.suffix.lower(), ".md, .txt, .html, .docx or .pdf")
+    kind_of(path, status.st_size)
+
+
+def kind_of(name: PurePath, size: int) -> FileKind:
+    """Raises `Unreadable` for a file of a kind or a size that is not read."""
+    if not (kind := KINDS.get(name.suffix.lower())):
+        what = f"{name.suffix} files are" if name.suffix else "a file with no extension is"
+        nearest = SAVE_AS.get(name.suffix.lower(), ".md, .txt, .html, .docx or .pdf")
         raise Unreadable(f"{what} not read; save it as {nearest}")
-    if status.st_size > MAX_BYTES[kind]:
-        raise Unreadable(limits.over("it", status.st_size, MAX_BYTES[kind]))
+    if size > MAX_BYTES[kind]:
+        raise Unreadable(limits.over("it", size, MAX_BYTES[kind]))
+    return kind
 
 
 def _extracted(path: Path) -> Extracted:

@@ -1,4 +1,4 @@
-"""The web application around the routes: access, errors, health and metrics."""
+"""The web application around the routes: access, headers, errors, health and metrics."""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -7,13 +7,15 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from research_system.service.access import Guard, answer
 from research_system.service.api import CurrentUser, problems, routes
+from research_system.service.client import HEADERS, client_routes
 from research_system.service.durable import ServerResources
 from research_system.service.refusal import Refusal
-from research_system.service.schemas import Health
+from research_system.service.schemas import Health, Options
 from research_system.service.settings import ServiceSettings
 from research_system.service.store import reading
 from research_system.service.store.database import UNAVAILABLE
@@ -34,9 +36,14 @@ def make_app(
     # For the schema. `Guard` does the checking.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.keys else []
     app.include_router(routes(service, host), dependencies=keyed)
+    app.include_router(client_routes())
     app.add_middleware(Guard, settings=settings)
     for kind in (Refusal, RequestValidationError, *UNAVAILABLE):
         app.add_exception_handler(kind, _explain)
+
+    @app.get("/v1/options", dependencies=keyed, responses=problems(401, 403, 422))
+    def options(user: CurrentUser) -> Options:
+        return service.options(user)
 
     @app.get("/health", responses=problems(503))
     def health() -> Health:
@@ -63,6 +70,9 @@ def make_app(
         async def counted(message: Message) -> None:
             if message["type"] == "http.response.start":
                 host.telemetry.responded(message["status"])
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         await app(scope, receive, counted)

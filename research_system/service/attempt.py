@@ -32,7 +32,14 @@ def earlier_task(
         return EarlierTask("", [])
     sources, findings = task.config.sources, reading.findings(connection, task_id)
     if task.config.live:
-        return EarlierTask(row.question, [f for f in findings if allows(sources, f.source_url)])
+        return EarlierTask(
+            row.question,
+            [
+                f
+                for f in findings
+                if allows(sources, f.source_url) or f.source_url in resources.corpus.attached
+            ],
+        )
     pages = resources.corpus.within(sources).pages
     same = [f for f in findings if (page := pages.get(f.source_url)) and page.hash == f.page_hash]
     return EarlierTask(row.question, same)

@@ -100,7 +100,7 @@ class DurableTask(Task):
             fresh.append(result := await work())
             if isinstance(result, AgentOutcome) and result.findings:
                 pages = [self.evidence.sources[f.source_url] for f in result.findings]
-                await self._host.database.write(progress.keep_pages, pages)
+                await self._host.database.write(progress.keep_pages, self._attempt.task_id, pages)
             return Checkpoint(
                 result=_adapter(kind).dump_python(result),
                 cost=unit.cost,

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import itertools
 import logging
-import time
 import uuid
 from collections.abc import Mapping
 from functools import lru_cache
@@ -16,6 +15,7 @@ from dbos import DBOS, DBOSClient, DBOSConfig, EnqueueOptions
 from research_system import relayed
 from research_system.config import Config
 from research_system.prompts import Prompts
+from research_system.service.admission import Admission
 from research_system.service.attempt import earlier_report, earlier_task, execute_runs, given_up
 from research_system.service.dialogue import Dialogue
 from research_system.service.durable import DurableTask, ServerResources
@@ -24,6 +24,7 @@ from research_system.service.settings import Capacity
 from research_system.service.store import progress, reading
 from research_system.service.store.database import STALL_SECONDS
 from research_system.service.store.progress import AttemptId, Charges, TaskResult
+from research_system.tools.web import extraction
 
 _APP = "research-system"
 _QUEUE = _WORKFLOW = "research"
@@ -47,7 +48,9 @@ class TaskRunner:
         self._capacity = capacity
         self._arms = arms
         self._running: dict[AttemptId, tuple[asyncio.AbstractEventLoop, DurableTask]] = {}
-        self._next_start = 0.0
+        self._admission = Admission(
+            capacity.max_lag_seconds, host.database.await_turn, extraction.await_turn
+        )
         self._endings = itertools.count(1)
         self.at_work: list[str] = []
         """The task of each workflow that runs here."""
@@ -72,7 +75,8 @@ class TaskRunner:
         async def research(task_id: str) -> None:
             self.at_work.append(task_id)
             try:
-                await self._run(task_id)
+                async with self._admission.turn():
+                    await self._run(task_id)
             finally:
                 self.at_work.remove(task_id)
 
@@ -91,6 +95,7 @@ class TaskRunner:
 
     def stop(self) -> None:
         """Take no more tasks, and give those that run some time to end. The rest will resume."""
+        self._admission.close()
         seconds = self._capacity.drain_seconds if self._running else 0
         if seconds:
             _log.warning("Waiting up to %d s for %d tasks.", seconds, len(self._running))
@@ -132,9 +137,7 @@ class TaskRunner:
             gc.collect()
 
     async def _run(self, task_id: str) -> None:
-        database, now = self._host.database, time.monotonic()
-        self._next_start = max(now, self._next_start + self._capacity.start_seconds)
-        await asyncio.sleep(self._next_start - now)
+        database = self._host.database
         if not (row := await database.write(progress.begin, task_id)):
             return
         attempt = AttemptId(task_id, row.attempt)
@@ -163,6 +166,10 @@ class TaskRunner:
             release.for_task, row.effort, row.cap_usd, row.sources, row.allowed_sources
         )
         host = self._host
+        attached = await host.database.write(reading.attached_pages, row.task_id)
+        config, resources = release.with_files(config, resources, [page for page, _ in attached])
+        if attached:
+            await asyncio.to_thread(resources.corpus.prepare, config.tools.embeddings)
         relayed.through.set(host.relay.call if host.relay else None)
         task = DurableTask(row.question, config, resources, host=host, attempt=attempt, spent=spent)
         if row.follows:

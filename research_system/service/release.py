@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
-from research_system.config import Config
+from research_system.config import EMBEDDED_MODEL, Config
 from research_system.errors import InputError
 from research_system.files import digest
 from research_system.pipeline.run import load_resources
@@ -15,12 +15,19 @@ from research_system.pipeline.task import Resources
 from research_system.prompts import Prompts
 from research_system.service.refusal import Refusal
 from research_system.tools.corpus import Corpus
+from research_system.tools.page import Page
 from research_system.tools.sources import allows, covers
 from research_system.tools.web import check_web
 
 Effort = Literal["low", "medium", "high"]
 
 _SCALE: dict[Effort, float] = {"low": 0.5, "medium": 1.0, "high": 2.0}
+_NAMES_OFFERED = 500
+_EMBEDDED = (
+    f"This server runs {EMBEDDED_MODEL}, a set of rules that copies sentences. It is no language"
+    " model, and its costs are nominal."
+)
+_GENERATED = "Its documents are generated: their names and figures are made up."
 _SCALED = {"single": ("max_steps",), "workers": ("max_steps", "max_workers")}
 
 
@@ -77,6 +84,34 @@ class Release:
             raise Refusal(403 if allowed else 422, str(error)) from None
         changes["sources"] = tuple(sources)
         return config.model_copy(update=changes), replace(resources, corpus=corpus)
+
+    def with_files(
+        self, config: Config, resources: Resources, pages: Sequence[Page]
+    ) -> tuple[Config, Resources]:
+        """As for `research ask`, files are not searched beside the generated corpus."""
+        if not pages:
+            return config, resources
+        if config.live or config.corpus:
+            return config, replace(resources, corpus=resources.corpus.with_pages(pages))
+        alone = replace(resources, corpus=Corpus([]).with_pages(pages))
+        return config.model_copy(update={"sources": ()}), alone
+
+    def placed(self, page: Page) -> Page:
+        """An attached page, at an address that no page of the corpus has."""
+        url = page.url
+        while url in self.resources.corpus.pages:
+            url = f"attached/{url}"
+        return page.model_copy(update={"url": url})
+
+    def source_names(self, allowed: Sequence[str]) -> list[str]:
+        if self.config.live:
+            return list(self._sites((), allowed))
+        return self._pages(allowed).source_names()[:_NAMES_OFFERED]
+
+    @property
+    def notes(self) -> list[str]:
+        is_embedded = any(endpoint.embedded for endpoint in self.resources.endpoints.values())
+        return [_EMBEDDED] * is_embedded + [_GENERATED] * self.resources.corpus.generated
 
     def holds(self, source: str) -> bool:
         """Whether a task could find anything there."""

@@ -1,7 +1,7 @@
 """What the API takes and gives."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
@@ -13,6 +13,7 @@ from research_system.service.release import Effort
 from research_system.trace import Span
 
 TASK_ID = r"^[0-9a-f]{32}$"
+MAX_FILES = 20
 
 TaskStatus = Status | Literal["queued", "running", "cancelled"]
 _Text = Annotated[
@@ -40,6 +41,20 @@ class Ask(_Body):
     )
     clarify: bool | None = Field(None, description="Wait for a reply if the question is ambiguous.")
     review_plan: bool | None = Field(None, description="Wait for the plan to be reviewed.")
+
+
+class File(_Body):
+    name: Annotated[_Text, StringConstraints(max_length=255)]
+    content: str = Field(description="The file's bytes, in Base64.")
+
+
+class AskWithFiles(Ask):
+    files: list[File] = Field(min_length=1, max_length=MAX_FILES)
+
+
+class Attachment(BaseModel):
+    name: str
+    missing: str = Field(description="What part of the file gave no text, if any.")
 
 
 class EditedStep(SubQuestion):
@@ -80,7 +95,7 @@ class Accepted(BaseModel):
     task_id: str
 
 
-class TaskState(BaseModel):
+class TaskSummary(BaseModel):
     task_id: str
     question: str
     status: TaskStatus
@@ -91,7 +106,48 @@ class TaskState(BaseModel):
     variant: str | None
     created_at: datetime
     ended_at: datetime | None
+    effort: Effort
+    sources: list[str]
+    follows: str | None
+    updates: str | None
+    rating: int | None
+
+
+class TaskState(TaskSummary):
+    spent_usd: float = Field(description="So far, with calls under way at their worst case.")
+    files: list[Attachment]
     waiting: Waiting | None = Field(None, description="What a running task wants a reply to.")
+
+
+class TaskList(BaseModel):
+    tasks: list[TaskSummary]
+    more: bool = Field(description="If so, give the last task's id as `after`.")
+
+
+class Options(BaseModel):
+    """What this user may ask for."""
+
+    user: str
+    has_keys: bool
+    sources: list[str] = Field(description="Collections and domains that can be searched.")
+    is_live: bool
+    max_usd: dict[Effort, float]
+    file_types: list[str]
+    upload_bytes: int
+    notes: list[str] = Field(description="What is generated or embedded on this server.")
+
+
+class TaskView(BaseModel):
+    """A report as the web client shows it. Its form may change between releases."""
+
+    html: str
+    claims: list[dict[str, Any]]
+    spans: list[list[Any]]
+
+
+class QuotedPage(BaseModel):
+    text: str
+    exact: str | None = Field(description="The finding's quote, as this text has it.")
 
 
 class Quoted(BaseModel):

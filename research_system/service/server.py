@@ -14,6 +14,7 @@ from research_system.config import EMBEDDED_MODEL, ROLES, Config
 from research_system.errors import InputError
 from research_system.service.access import is_loopback
 from research_system.service.app import make_app
+from research_system.service.connections import with_time_limit
 from research_system.service.durable import ServerResources
 from research_system.service.events import Listeners
 from research_system.service.execution import TaskRunner
@@ -57,7 +58,7 @@ def serve(
         stack.callback(database.close)
         if database.file:
             try:
-                stack.enter_context(FileLock(f"{database.file}.lock", blocking=False))
+                stack.enter_context(FileLock(f"{database.file}.lock", mode=0o600, blocking=False))
             except Timeout:
                 raise InputError(
                     f"{database.name} is in use by another server; several need PostgreSQL."
@@ -78,7 +79,12 @@ def serve(
             stack.callback(step)
         app = make_app(service, host, settings, lambda: heartbeat.alive)
         options = uvicorn.Config(
-            app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
+            app,
+            http=with_time_limit(settings.server.request_seconds),
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=5,
         )
         name, port = listener.getsockname()[:2]
         shown = f"[{name}]" if ":" in name else name

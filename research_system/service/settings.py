@@ -29,31 +29,28 @@ class _Section(BaseModel):
 
 
 class UserLimits(_Section):
-    """For one user."""
+    """For one user. Those that begin with `all_` are for a front end and its users together."""
 
     open_tasks: Count = 10
     daily_usd: Positive = 50.0
+    all_open_tasks: Count = 500
+    all_daily_usd: Positive = 500.0
     body_bytes: Count = 128_000
+    upload_bytes: Annotated[int, Field(ge=0, strict=True)] = 20_000_000
 
 
 class Capacity(_Section):
     running: Count = 150
-    """On each server. More would wait for the processor, and their workers run out of time."""
+    """The most on each server. It starts fewer while it lags."""
+    max_lag_seconds: Positive = 0.2
+    request_seconds: Positive = 30.0
+    """How long a client may take over a request's headers, and again over its body."""
     queued: Count = 1_000
     """On all servers together."""
     takeover_seconds: Annotated[float, Field(ge=1, strict=True)] = 15.0
     drain_seconds: Annotated[int, Field(ge=0, strict=True)] = 20
     reply_seconds: Positive = 900.0
     """How long a task waits for a clarification, or for its plan to be reviewed."""
-
-    @property
-    def start_seconds(self) -> float:
-        """Between two tasks' starts, so that filling the server takes about one step of an agent.
-
-        A burst that began at once would stay in step, and its workers would wait for the processor
-        on their own clocks.
-        """
-        return min(max(9 / self.running, 0.06), 0.2)
 
 
 class Key(_Section):

@@ -3,32 +3,35 @@
 import math
 import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
+from research_system.documents.kinds import KINDS
 from research_system.errors import InputError
 from research_system.files import digest
 from research_system.pipeline.plan import SubQuestion, runnable
 from research_system.pipeline.run import check_options
 from research_system.service.access import User
 from research_system.service.execution import TaskRunner
+from research_system.service.quotas import RETRY_SECONDS, require_room
 from research_system.service.refusal import Refusal
-from research_system.service.release import Release
-from research_system.service.schemas import TASK_ID, Ask, Feedback, Reply
+from research_system.service.release import Effort, Release
+from research_system.service.schemas import MAX_FILES, TASK_ID, Ask, Feedback, Options, Reply
 from research_system.service.settings import ServiceSettings
 from research_system.service.store import progress, reading, tables, waits
 from research_system.service.store.database import Database, add_new, insert
 from research_system.service.store.tables import OPEN, tasks
+from research_system.service.uploads import Upload
 from research_system.text import one_line
 
 Assign = Callable[[str, str, Mapping[str, float]], str]
 """From a user, an experiment and its weights to the user's arm."""
 
-_RETRY_SECONDS = 10
+_LISTED = 101
 _REPLY_KEYS = {"clarification": "answer", "plan": "steps"}
 
 
@@ -57,31 +60,57 @@ class TaskService:
             self._register_experiment(connection)
 
     def task(self, user: User, task_id: str, *, ended: bool = False) -> sa.Row[Any]:
-        """Another user's task reads exactly as one that does not exist."""
+        """Another user's task, or a wider key's, reads exactly as one that does not exist."""
         read, possible = self._database.read, re.fullmatch(TASK_ID, task_id)
-        if not (possible and (task := read(reading.task_of, user.user_id, task_id))):
+        task = read(reading.task_of, user.user_id, task_id) if possible else None
+        if not (task and user.may_read(task)):
             raise Refusal(404, "You have no such task.")
         if ended and task.status in OPEN:
             raise Refusal(409, f"The task is still {task.status}.", retry_after=1)
         return task
 
-    def submit(self, user: User, ask: Ask, key: str | None) -> str:
+    def tasks(self, user: User, words: Sequence[str], after: str | None) -> Iterator[sa.Row[Any]]:
+        """Those that the user may read, the latest first."""
+        last = self.task(user, after) if after else None
+        while rows := self._database.read(reading.tasks_of, user.user_id, words, last, _LISTED):
+            yield from filter(user.may_read, rows)
+            last = rows[-1]
+
+    def options(self, user: User) -> Options:
+        release = self._arms[self._arm(user)]
+        return Options(
+            user=user.user_id,
+            has_keys=bool(self._settings.keys),
+            sources=release.source_names(user.sources),
+            is_live=release.config.live,
+            max_usd={effort: release.cap_usd(effort, None) for effort in get_args(Effort)},
+            file_types=list(KINDS),
+            upload_bytes=user.limits.upload_bytes,
+            notes=release.notes,
+        )
+
+    def submit(self, user: User, ask: Ask, key: str | None, files: Sequence[Upload] = ()) -> str:
         request_hash = digest(ask.model_dump_json(exclude_none=True))
         # First, so that a retry gets its answer even where the task would be refused by now.
         if earlier := self._database.read(_repeated, user, key, request_hash):
             return earlier
         row = self._describe(user, ask)
         row |= {"idempotency_key": key, "request_hash": request_hash}
+        attached = self._attached(ask, files, self._arms[row["variant"]])
         with self._database.writing(alone=True) as connection:
             if earlier := _repeated(connection, user, key, request_hash):
                 return earlier
-            self._admit(connection, user, row["cap_usd"], row["created_at"])
+            if reading.open_tasks(connection)["queued"] >= self._settings.server.queued:
+                raise Refusal(429, "The queue is full.", retry_after=RETRY_SECONDS)
+            require_room(connection, user, row["cap_usd"], row["created_at"])
             connection.execute(sa.insert(tasks), row)
+            about = {page.url: file for page, file in attached}
+            progress.keep_pages(connection, row["task_id"], (page for page, _ in attached), about)
             self._executor.enqueue(connection, row["task_id"])
         self._executor.wake()
         return str(row["task_id"])
 
-    def cancel(self, user: User, task_id: str) -> sa.Row[Any]:
+    def cancel(self, user: User, task_id: str) -> None:
         """No call starts once this returns. Cancelling a task that has ended changes nothing."""
         self.task(user, task_id)
         with self._database.writing() as connection:
@@ -99,7 +128,6 @@ class TaskService:
             self._executor.dequeue(task_id)
         elif task:
             self._executor.stop_unwanted()
-        return self.task(user, task_id)
 
     def reply(self, user: User, task_id: str, given: Reply) -> None:
         is_running = self.task(user, task_id).status == "running"
@@ -129,15 +157,26 @@ class TaskService:
                 rate = sa.update(tasks).where(tasks.c.task_id == task_id)
                 connection.execute(rate.values(rating=given.rating))
 
+    def _arm(self, user: User) -> str | None:
+        experiment = self._settings.experiment
+        return experiment and self._assign(user.user_id, experiment.name, experiment.weights)
+
+    def _attached(self, ask: Ask, files: Sequence[Upload], release: Release) -> list[Upload]:
+        """The task's files, and those of the task that it builds on. A name is its later file's."""
+        earlier = ask.follows or ask.updates
+        kept = self._database.read(reading.attached_pages, earlier) if earlier else []
+        own = {about["name"]: (page, about) for page, about in (*kept, *files)}
+        if len(own) > MAX_FILES:
+            raise Refusal(422, f"With the earlier task's, there are more than {MAX_FILES} files.")
+        return [(release.placed(page), about) for page, about in own.values()]
+
     def _describe(self, user: User, ask: Ask) -> dict[str, Any]:
-        experiment, effort = self._settings.experiment, ask.effort or "medium"
-        arm = (
-            self._assign(user.user_id, experiment.name, experiment.weights) if experiment else None
-        )
+        experiment, effort, arm = self._settings.experiment, ask.effort or "medium", self._arm(user)
         release = self._arms[arm]
         cap_usd = release.cap_usd(effort, ask.max_usd)
-        if cap_usd > user.limits.daily_usd:
-            raise Refusal(422, f"Give a max_usd within your {user.limits.daily_usd:g} USD a day.")
+        most = min(user.limits.daily_usd, user.limits.all_daily_usd if user.front_end else math.inf)
+        if cap_usd > most:
+            raise Refusal(422, f"Give a max_usd within your {most:g} USD a day.")
         options = {"clarify": bool(ask.clarify), "review": bool(ask.review_plan)}
         with _refusing_bad_input():
             check_options(ask.mode or "auto", **options, update=bool(ask.updates))
@@ -179,31 +218,6 @@ class TaskService:
         if not any(claim.finding_ids for claim in self._database.read(reading.claims, task_id)):
             raise Refusal(422, "That task cites nothing to check again. Ask the question anew.")
         return earlier
-
-    def _admit(self, connection: sa.Connection, user: User, cap_usd: float, now: datetime) -> None:
-        limits, mine = user.limits, tasks.c.user_id == user.user_id
-        if reading.open_tasks(connection)["queued"] >= self._settings.server.queued:
-            raise Refusal(429, "The queue is full.", retry_after=_RETRY_SECONDS)
-        count = sa.select(sa.func.count()).where(mine, tasks.c.status.in_(OPEN))
-        if connection.execute(count).scalar_one() >= limits.open_tasks:
-            cause = f"You may have {limits.open_tasks} tasks queued or running at once."
-            raise Refusal(429, cause, retry_after=_RETRY_SECONDS)
-        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-        # An open task counts at its cap, or tasks started together could each pass this check.
-        totals = sa.select(
-            sa.func.sum(tasks.c.usd), sa.func.sum(sa.func.coalesce(tasks.c.usd, tasks.c.cap_usd))
-        )
-        today = connection.execute(totals.where(mine, tasks.c.created_at >= midnight)).one()
-        spent, pledged = (usd or 0.0 for usd in today)
-        room = limits.daily_usd + 1e-9 - cap_usd
-        if pledged > room:
-            tomorrow = math.ceil((midnight + timedelta(days=1) - now).total_seconds())
-            raise Refusal(
-                429,
-                f"A cap of {cap_usd:g} USD would pass your {limits.daily_usd:g} USD a day:"
-                f" {spent:.4f} is spent, and open tasks may spend {pledged - spent:.4f}.",
-                retry_after=tomorrow if spent > room else _RETRY_SECONDS,
-            )
 
     def _register_experiment(self, connection: sa.Connection) -> None:
         if not (experiment := self._settings.experiment):

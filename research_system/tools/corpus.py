@@ -199,9 +199,14 @@ class Corpus:
         pages, unread = read_attachments(files, self.pages)
         if unread:
             _log.warning("Left out of the attached files:\n%s", _listing(unread))
+        other = self.with_pages(pages)
+        other.unread += tuple(unread)
+        return other
+
+    def with_pages(self, pages: Sequence[Page]) -> "Corpus":
+        """This corpus with these pages attached."""
         other = self._with(self.pages | {page.url: page for page in pages})
         other.attached += tuple(page.url for page in pages)
-        other.unread += tuple(unread)
         new = [page for page in pages if page.url not in self.pages]
         other._shelves = [(_IndexedPages(new, beside=self._shelves[-1][0]), None), *self._shelves]
         return other
@@ -217,13 +222,16 @@ class Corpus:
     def _spellings(self) -> dict[str, Page]:
         return {_spelling(url): page for url, page in self.pages.items()}
 
-    def _choices(self) -> str:
+    def source_names(self) -> list[str]:
+        """Its outermost collections, and its domains."""
         collections = {page.collection.partition("/")[0] for page in self.pages.values()}
         domains = {
             url.split("/")[2] for url in self.pages if url.startswith(("http://", "https://"))
         }
-        names = sorted(collections - {""}) + sorted(domains)
-        if not names:
+        return sorted(collections - {""}) + sorted(domains)
+
+    def _choices(self) -> str:
+        if not (names := self.source_names()):
             return "This corpus has no subfolders, collections or domains; name a document."
         more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
         return f"The corpus has {', '.join(names[:_NAMES_SHOWN])}{more}."

@@ -45,6 +45,15 @@ def covers(sources: Sequence[str], source: str) -> bool:
     )
 
 
+def lie_within(sources: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether `sources` allow all that `others` do, be they collections or domains."""
+    return all(
+        any(_under(_path(other), _path(source)) for source in sources)
+        or ("." in other and covers(sources, other))
+        for other in others
+    )
+
+
 def _under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(f"{folder}/")
 

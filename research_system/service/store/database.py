@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -61,6 +61,8 @@ class Database:
             self.file = Path(self.name)
             if not (create or self.file.exists()):
                 raise InputError(f"{self.name}: no such database; {_FORMS}.")
+            if create:
+                _make_private(self.file)
             options["connect_args"] = {"timeout": 30}
         else:
             given = self.url.query.get("options", "")
@@ -124,6 +126,10 @@ class Database:
             before_sleep=before_sleep_log(_log, logging.WARNING),
         )(in_thread)
 
+    async def await_turn(self) -> None:
+        """Wait as long as a write would have to before it begins."""
+        await asyncio.get_running_loop().run_in_executor(self._threads, bool)
+
     def _migrate(self, create: bool) -> None:
         config = Config()
         config.set_main_option("script_location", "research_system.service.store:migrations")
@@ -172,6 +178,18 @@ def _url(address: str) -> sa.URL:
     if backend != "sqlite" or url.database in (None, "", ":memory:"):
         raise InputError(f"Tasks cannot be kept in that {backend} database; {_FORMS}.")
     return sa.URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+
+
+def _make_private(file: Path) -> None:
+    """Create the file for its owner alone, or take an earlier one away from other users.
+
+    SQLite gives the files beside it the same mode. One that only a group may read stays so.
+    """
+    with suppress(FileExistsError):
+        file.touch(0o600, exist_ok=False)
+    for own in (file.with_name(file.name + end) for end in ("", "-wal", "-shm", "-journal")):
+        if own.is_file() and own.stat().st_mode & 0o007:
+            own.chmod(0o600)
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:

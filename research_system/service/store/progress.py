@@ -151,10 +151,27 @@ def announce(connection: sa.Connection, attempt: AttemptId, event: Event) -> Non
         _emit(connection, attempt.task_id, [event])
 
 
-def keep_pages(connection: sa.Connection, pages: Iterable[Page]) -> None:
-    rows = {_page_id(p.url, p.hash, p.title, p.date): p.model_dump() for p in pages}
-    # In one order everywhere, or two tasks that share pages could deadlock.
-    add_new(connection, tables.pages, [{"page_id": key, "page": rows[key]} for key in sorted(rows)])
+def keep_pages(
+    connection: sa.Connection,
+    task_id: str,
+    pages: Iterable[Page],
+    attachments: Mapping[str, Json] | None = None,
+) -> None:
+    """Store pages for as long as the task is. `attachments` tells of the user's own, by URL."""
+    own = {_page_id(p.url, p.hash, p.title, p.date): p for p in pages}
+    keys, stored = set(own), tables.pages.c.page_id
+    # Locked, or the deletion of another task could take a page between these statements.
+    while keys:
+        # In one order everywhere, or two tasks that share pages could deadlock.
+        rows = [{"page_id": key, "page": own[key].model_dump()} for key in sorted(keys)]
+        add_new(connection, tables.pages, rows)
+        held = sa.select(stored).where(stored.in_(keys)).with_for_update(read=True, key_share=True)
+        keys -= set(connection.scalars(held))
+    links = [
+        {"task_id": task_id, "page_id": key, "attachment": (attachments or {}).get(page.url)}
+        for key, page in sorted(own.items())
+    ]
+    add_new(connection, tables.task_pages, links)
 
 
 def close_unit(
@@ -221,7 +238,7 @@ def end(connection: sa.Connection, task_id: str, ending: TaskResult) -> None:
     connection.execute(sa.insert(tables.reports), task | report)
     claims = [task | {"position": n} | c.model_dump() for n, c in enumerate(ending.claims)]
     add_new(connection, tables.report_claims, claims)
-    keep_pages(connection, ending.pages)
+    keep_pages(connection, task_id, ending.pages)
     _add_findings(connection, task_id, ending.findings)
     add_new(connection, tables.spans, [task | span.model_dump() for span in ending.spans])
     *blocks, last = ending.markdown.split("\n\n")

@@ -1,11 +1,13 @@
-"""Reading a task and what it made. Only `task_of` knows whose it is, so callers begin there."""
+"""Reading a task and what it made. Callers begin at `task_of`, which knows whose it is."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from research_system.budget import Amount
 from research_system.evidence import Finding
+from research_system.files import Json
 from research_system.report import Claim
 from research_system.service.store import tables
 from research_system.service.store.tables import OPEN, tasks
@@ -52,6 +54,56 @@ def pages(connection: sa.Connection, task_id: str) -> list[Page]:
         sa.select(tables.pages.c.page).where(tables.pages.c.page_id.in_(quoted))
     )
     return sorted(map(Page.model_validate, rows), key=lambda page: page.url)
+
+
+def page_of(connection: sa.Connection, task_id: str, finding_id: str) -> Page | None:
+    findings = tables.findings.c
+    query = sa.select(tables.pages.c.page).join(tables.findings)
+    found = connection.scalar(
+        query.where(findings.task_id == task_id, findings.finding_id == finding_id)
+    )
+    return found and Page.model_validate(found)
+
+
+def attachments(connection: sa.Connection, task_id: str) -> list[Json]:
+    """The name of each file that came with the task, and what of it could not be read."""
+    own = tables.task_pages.c
+    query = sa.select(own.attachment).where(own.task_id == task_id, own.attachment.is_not(None))
+    return sorted(connection.scalars(query), key=lambda file: file["name"])
+
+
+def attached_pages(connection: sa.Connection, task_id: str) -> list[tuple[Page, Json]]:
+    own = tables.task_pages.c
+    query = sa.select(tables.pages.c.page, own.attachment).join(tables.task_pages)
+    rows = connection.execute(query.where(own.task_id == task_id, own.attachment.is_not(None)))
+    return sorted(
+        ((Page.model_validate(page), file) for page, file in rows), key=lambda p: p[0].url
+    )
+
+
+def tasks_of(
+    connection: sa.Connection,
+    user_id: str,
+    words: Sequence[str],
+    after: sa.Row[Any] | None,
+    most: int,
+) -> Sequence[sa.Row[Any]]:
+    """A user's tasks whose questions have all these words, the latest first."""
+    query = sa.select(tasks).where(tasks.c.user_id == user_id)
+    for word in words:
+        query = query.where(tasks.c.question.icontains(word, autoescape=True))
+    if after:
+        at_once = (tasks.c.created_at == after.created_at) & (tasks.c.task_id < after.task_id)
+        query = query.where((tasks.c.created_at < after.created_at) | at_once)
+    latest = query.order_by(tasks.c.created_at.desc(), tasks.c.task_id.desc())
+    return connection.execute(latest.limit(most)).all()
+
+
+def spent_usd(connection: sa.Connection, task_id: str) -> float:
+    """With the calls that are under way at their worst case."""
+    charges = tables.charges.c
+    total = sa.select(sa.func.sum(charges.picodollars)).where(charges.task_id == task_id)
+    return Amount(int(connection.scalar(total) or 0), 0).usd
 
 
 def spans(connection: sa.Connection, task_id: str) -> list[Span]:

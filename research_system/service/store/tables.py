@@ -115,6 +115,7 @@ tasks = Table(
     UniqueConstraint("user_id", "idempotency_key", name="one_task_a_key"),
     Index("tasks_by_status", "status", "user_id"),
     Index("tasks_by_user", "user_id", "created_at"),
+    Index("tasks_by_time", "created_at"),
     Index("tasks_by_experiment", "experiment"),
 )
 charges = _of_task(
@@ -131,6 +132,12 @@ events = _of_task(
     _needed("subject", Text),
     _needed("data", JSON),
 )
+task_pages = _of_task(
+    "task_pages",
+    Column("page_id", ForeignKey("pages.page_id"), primary_key=True, index=True),
+    Column("attachment", JSON(none_as_null=True)),
+)
+"""Who holds each page. A trigger deletes a page that nobody holds any more."""
 plans = _of_task("plans", _needed("steps", JSON))
 agent_runs = _of_task(
     "agent_runs",

@@ -15,10 +15,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from research_system.documents.extracted import Extracted
 from research_system.tools.web.failures import Unreachable, UnreadablePage
-
-PageText = tuple[str, str, str]
-"""A title, the text and a date."""
 
 # A new process costs as much as dozens of pages. Were one ended for each page that waited too long
 # for its turn, the pages behind it would all be late too.
@@ -29,17 +27,25 @@ _threads = ThreadPoolExecutor(_PROCESSES, "extraction")
 _idle: "queue.SimpleQueue[subprocess.Popen[bytes]]" = queue.SimpleQueue()
 
 
-async def extract(body: bytes, kind: str, charset: str | None) -> PageText:
-    """Raises `UnreadablePage`. Cancelling it ends the work, a second later at most."""
+async def extract(body: bytes, kind: str, charset: str | None, *, whole: bool = False) -> Extracted:
+    """Raises `UnreadablePage`. Cancelling it ends the work, a second later at most.
+
+    `whole` is for a user's own file: all of its text is kept, and an error says how to mend it.
+    """
     job = _Job()
     try:
         loop = asyncio.get_running_loop()
-        result = await loop.run_in_executor(_threads, job.run, (body, kind, charset))
+        result = await loop.run_in_executor(_threads, job.run, (body, kind, charset, whole))
     finally:
         job.stop()
     if isinstance(result, str):
         raise UnreadablePage(result)
     return result
+
+
+async def await_turn() -> None:
+    """Wait as long as a page would have to before it is read."""
+    await asyncio.get_running_loop().run_in_executor(_threads, bool)
 
 
 def warm_up() -> None:
@@ -54,7 +60,7 @@ class _Job:
         self._stopped = self._killed = False
         self._process: subprocess.Popen[bytes] | None = None
 
-    def run(self, request: object) -> PageText | str:
+    def run(self, request: object) -> Extracted | str:
         # Not ended while it starts: on a busy machine, none might ever get that far.
         process = _take()
         assert process.stdin and process.stdout
@@ -66,7 +72,7 @@ class _Job:
         try:
             pickle.dump(request, process.stdin)
             process.stdin.flush()
-            result: PageText | str = pickle.load(process.stdout)
+            result: Extracted | str = pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             with self._lock:
                 self._process = None

@@ -47,7 +47,7 @@ class Fetcher:
     async def _live(self, url: str) -> Fetched:
         try:
             download = await self._downloader.get(url)
-            title, text, date = await extract(download.body, download.kind, download.charset)
+            title, text, date, _ = await extract(download.body, download.kind, download.charset)
         except UnreadablePage as why:
             return Fetched(failure=str(why), unreachable=isinstance(why, Unreachable))
         moved = download.url if download.url != url else ""

@@ -72,13 +72,13 @@ def serve() -> None:
     answers.write(b".")  # Ready.
     answers.flush()
     while True:
-        request = pickle.load(sys.stdin.buffer)
+        *request, whole = pickle.load(sys.stdin.buffer)
         answer: object
         try:
-            answer = tuple(read(*request)[:3])
+            answer = (kinds.extract if whole else read)(*request)
         except Unreadable as why:
             # What follows the cause is advice for the owner of a file.
-            answer = str(why).rpartition("; ")[0] or str(why)
+            answer = str(why) if whole else str(why).rpartition("; ")[0] or str(why)
         except Exception:
             answer = "the page could not be parsed"
         pickle.dump(answer, answers)

@@ -121,7 +121,10 @@ class Model:
 
 
 def by(server, *flags, **more):
-    settings = [f"--set=model.{key}={value}" for key, value in server.model(max_retries=0, max_repairs=0).items()]
+    settings = [
+        f"--set=model.{key}={value}"
+        for key, value in server.model(max_retries=0, max_repairs=0).items()
+    ]
     return draft(*settings, "--judge=lexical", *flags, **more)
 
 

@@ -136,10 +136,3 @@ def test_on_the_web_a_task_keeps_to_server_key_and_request(served, allowed, aske
 def test_the_library_loads_no_database_or_server():
     code = "import sys, research_system; print(*{'sqlalchemy', 'dbos', 'fastapi'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
-
-
-@pytest.mark.parametrize(("running", "seconds"), [(1000, 0.06), (150, 0.06), (60, 0.15), (1, 0.2)])
-def test_a_smaller_server_starts_its_tasks_further_apart(tmp_path, running, seconds):
-    path = tmp_path / "service.toml"
-    path.write_text(f"[server]\nrunning = {running}\n")
-    assert load_service(path).server.start_seconds == pytest.approx(seconds)

@@ -93,7 +93,7 @@ def test_no_call_is_allowed_after_a_cancel(store):
 
 def test_a_finding_that_was_read_back_still_leads_to_its_page(store):
     attempt = AttemptId("t", write(store, progress.begin, "t").attempt)
-    write(store, progress.keep_pages, [PAGE])
+    write(store, progress.keep_pages, "t", [PAGE])
     outcome = AgentOutcome("a", "Why?", "done", findings=ending().findings)
     write(store, progress.close_unit, attempt, "a", outcome, {})
     (stored,) = store.read(reading.findings, "t")

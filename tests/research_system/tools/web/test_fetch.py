@@ -156,7 +156,7 @@ def test_a_cancelled_extraction_that_ends_by_itself_leaves_its_process_for_the_n
     monkeypatch.setattr(extraction, "_take", lambda: process)
     monkeypatch.setattr(extraction, "_GRACE_SECONDS", 60)
     monkeypatch.setattr(extraction.pickle, "dump", lambda *given: (job.stop(), dump(*given)))
-    assert job.run((b"Alder", "text", None))[1] == "Alder"
+    assert job.run((b"Alder", "text", None, False))[1] == "Alder"
     job._kill()
     assert process.poll() is None
 

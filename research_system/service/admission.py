@@ -1,0 +1,68 @@
+"""When a task may start: in order of arrival, and only while the server keeps up."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+Probe = Callable[[], Awaitable[None]]
+"""Waits in one of the lines in which the work of tasks waits."""
+
+_PROBE_SECONDS = 0.1
+_HALF_LIFE_SECONDS = 2.0
+_SECONDS_A_RUNNING_TASK = 0.005
+"""Between two starts. A task's load comes some steps after its start, so the fuller the server is,
+the longer it waits to see what the last ones did."""
+
+
+class Admission:
+    """For the tasks of one event loop. The lag is the mean wait on that loop and in the probes."""
+
+    def __init__(self, max_lag_seconds: float, *probes: Probe) -> None:
+        self.lag = 0.0
+        self._max_lag, self._probes = max_lag_seconds, probes
+        self._running = 0
+        self._line = asyncio.Lock()
+        self._started = self._probed = 0.0
+        self._measuring: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def close(self) -> None:
+        """From any thread. Tasks that wait are cancelled, and so left to resume elsewhere."""
+        self._closed = True
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        async with self._line:
+            while not self._closed and (pause := self._pause()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(min(pause, _PROBE_SECONDS))
+            if self._closed:
+                raise asyncio.CancelledError
+            self._running, self._started = self._running + 1, time.monotonic()
+        if not self._measuring:
+            self._probed, self._measuring = self._started, asyncio.create_task(self._measure())
+        try:
+            yield
+        finally:
+            self._running -= 1
+
+    def _pause(self) -> float:
+        if not self._running:
+            return 0.0
+        now = time.monotonic()
+        # A probe that has not come back says more than those that did.
+        if max(self.lag, (now - self._probed - _PROBE_SECONDS) / 2) > self._max_lag:
+            return _PROBE_SECONDS
+        return self._started + self._running * _SECONDS_A_RUNNING_TASK - now
+
+    async def _measure(self) -> None:
+        try:
+            while self._running and not self._closed:
+                await asyncio.sleep(_PROBE_SECONDS)
+                await asyncio.gather(*(probe() for probe in self._probes))
+                before, self._probed = self._probed, time.monotonic()
+                took = self._probed - before
+                kept = 0.5 ** (took / _HALF_LIFE_SECONDS)
+                self.lag = kept * self.lag + (1 - kept) * (took - _PROBE_SECONDS)
+        finally:
+            self.lag, self._measuring = 0.0, None
