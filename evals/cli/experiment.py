@@ -58,5 +58,16 @@ def experiment(
     if as_json:
         show_json(summary | {"folder": str(planned.folder)})
     else:
-        show("\n".join(["", *summary["headlines"], "", *summary["answer"], "", *(f"Note: {n}" for n in summary["notes"])]))
+        show(
+            "\n".join(
+                [
+                    "",
+                    *summary["headlines"],
+                    "",
+                    *summary["answer"],
+                    "",
+                    *(f"Note: {n}" for n in summary["notes"]),
+                ]
+            )
+        )
     tell(f"\nReport: {planned.folder / 'report.html'}")

@@ -8,7 +8,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from evals.curation.drafting.excerpts import Excerpt, Excerpts
-from evals.curation.drafting.proposal import Attempt, DraftFact, Dropped, Proposal, Shape, Unsettled
+from evals.curation.drafting.proposal import (
+    MIX,
+    Attempt,
+    DraftFact,
+    Dropped,
+    Proposal,
+    Shape,
+    Unsettled,
+)
 from evals.grading.evidence import normalise
 from evals.judges.spending import CapReached, SpendCap
 from research_system.budget import Amount, BudgetExhausted, Ledger
@@ -26,7 +34,6 @@ from research_system.trace import Trace
 
 _PROMPTS = Path(__file__).with_name("prompts")
 _EXCERPT_TOKENS = 700
-_WRITING_TOKENS = 1_500
 _ANSWER_TOKENS = 400
 _PAGES_SEARCHED = 8
 
@@ -35,6 +42,19 @@ class _Fact(BaseModel):
     quote: str
     answer: str
     fact: str
+
+
+class _Narrow(BaseModel):
+    """Flat, since a small model loses its way in a list."""
+
+    quote: str
+    question: str
+    answer: str
+    fact: str
+
+    @property
+    def facts(self) -> list[_Fact]:
+        return [_Fact(quote=self.quote, answer=self.answer, fact=self.fact)]
 
 
 class _Written(BaseModel):
@@ -56,6 +76,15 @@ class _Quote(BaseModel):
     quote: str
 
 
+_FORMS: dict[Shape, tuple[type[_Narrow | _Written | _WithGap], int]] = {
+    "narrow": (_Narrow, 300),
+    "broad": (_Written, 1_500),
+    "chained": (_Written, 600),
+    "unanswerable": (_WithGap, 400),
+}
+"""The reply to ask for, and its length in tokens."""
+
+
 class ModelWriter:
     """The `lead` role writes, and the `verifier` role tries to answer."""
 
@@ -66,7 +95,7 @@ class ModelWriter:
         self._endpoints, self._corpus, self._cap = open_endpoints(config), corpus, cap
         texts = {path.stem: read_text(path).strip() for path in _PROMPTS.glob("*.md")}
         shared = texts.pop("question")
-        steps = {k: v if k.startswith("answer") else f"{shared}\n\n{v}" for k, v in texts.items()}
+        steps = texts | {shape: f"{shared}\n\n{texts[shape]}" for shape in MIX if shape != "narrow"}
         self._prompts, self._seed = Prompts.of(steps), config.seed
         lead = self._endpoints["lead"]
         self.name = lead.config.name
@@ -99,9 +128,8 @@ class ModelWriter:
 
     async def _write(self, shape: Shape, excerpts: Sequence[Excerpt]) -> Proposal:
         shown = {"excerpts": [excerpt.shown for excerpt in excerpts]}
-        ask = partial(self._ask, "lead", shape, shown, _WRITING_TOKENS)
-        written: _Written | _WithGap
-        written = await (ask(_WithGap) if shape == "unanswerable" else ask(_Written))
+        form, tokens = _FORMS[shape]
+        written = await self._ask("lead", shape, shown, tokens, form)
         if not (written.question.strip() and written.facts):
             raise Dropped("where the model found nothing to ask")
         facts = [

@@ -38,14 +38,14 @@ async def check(proposal: Proposal, corpus: Corpus, judge: Judge, writer: Writer
         raise Dropped("not of the shape that was asked for")
     if _POINTS_AT_ITS_SOURCE.search(question):
         raise Dropped("not clear without the excerpt")
-    if any(_holds(question, fact.answer) or _holds(question, fact.text) for fact in facts):
+    asked = set(terms(question))
+    if any(_holds(question, fact.answer) or asked.issuperset(terms(fact.text)) for fact in facts):
         raise Dropped("giving an answer away")
     evidence = [evidence_for(fact, corpus) for fact in facts]
     if not all(evidence):
         raise Dropped("with a quote that is not in its source")
     items = [SupportItem(fact.text, text) for fact, text in zip(facts, evidence, strict=True)]
-    has_answers = all(set(terms(fact.answer)) <= set(terms(fact.text)) for fact in facts)
-    if not (has_answers and all(_verdicts(await judge.support(items)))):
+    if not all(_verdicts(await judge.support(items))):
         raise Dropped("with a fact that its quote does not support")
     if gap and await writer.is_answered(gap):
         raise Dropped("whose unanswerable part has an answer")

@@ -101,7 +101,7 @@ class Model:
             knows = self.faults.get("known", "?!") in asked["question"]
             return completion({"answer": "It is £11." if knows else "I do not know."})
         firm, text = asked["excerpts"][0]["title"], asked["excerpts"][0]["text"]
-        if "narrow question" not in body["messages"][0]["content"]:
+        if "Choose one specific detail" not in body["messages"][0]["content"]:
             return completion({"facts": [], "question": "", "unanswerable": ""})
         quote, fee = re.search(r"Monthly fee: (\S+)", text).group(0, 1)
         fact = {"quote": quote, "answer": fee, "fact": f"The monthly fee of {firm} is {fee}."}
@@ -117,7 +117,7 @@ class Model:
                 question = "What fee does the excerpt name?"
             case "formula":
                 question = f"=1+1 {question}"
-        return completion({"facts": [fact], "question": question})
+        return completion(fact | {"question": question})
 
 
 def by(server, *flags, **more):
