@@ -1,7 +1,6 @@
 """When a task may start: in order of arrival, and only while the server keeps up."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -38,7 +37,7 @@ class Admission:
                 await asyncio.sleep(min(pause, _PROBE_SECONDS))
             if self._closed:
                 raise asyncio.CancelledError
-            self._running, self._started = self._running + 1, time.monotonic()
+            self._running, self._started = self._running + 1, _now()
         if not self._measuring:
             self._probed, self._measuring = self._started, asyncio.create_task(self._measure())
         try:
@@ -49,7 +48,7 @@ class Admission:
     def _pause(self) -> float:
         if not self._running:
             return 0.0
-        now = time.monotonic()
+        now = _now()
         # A probe that has not come back says more than those that did.
         if max(self.lag, (now - self._probed - _PROBE_SECONDS) / 2) > self._max_lag:
             return _PROBE_SECONDS
@@ -60,9 +59,13 @@ class Admission:
             while self._running and not self._closed:
                 await asyncio.sleep(_PROBE_SECONDS)
                 await asyncio.gather(*(probe() for probe in self._probes))
-                before, self._probed = self._probed, time.monotonic()
+                before, self._probed = self._probed, _now()
                 took = self._probed - before
                 kept = 0.5 ** (took / _HALF_LIFE_SECONDS)
                 self.lag = kept * self.lag + (1 - kept) * (took - _PROBE_SECONDS)
         finally:
             self.lag, self._measuring = 0.0, None
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

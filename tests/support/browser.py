@@ -28,7 +28,7 @@ _LAUNCH = {
 }
 _MOST_TABS = 150
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from evals.curation.drafting.excerpts import Excerpt, Excerpts
 from evals.curation.drafting.proposal import (
     MIX,
+    UNUSABLE,
     Attempt,
     DraftFact,
     Dropped,
@@ -161,7 +162,7 @@ class ModelWriter:
             try:
                 return await self._caller.structured(request, output, ledger)
             except (InvalidOutput, Refused, BudgetExhausted):
-                raise Dropped("with no usable reply from the model") from None
+                raise Dropped(UNUSABLE) from None
             except ModelError as error:
                 raise Unsettled(f"on which the provider failed ({error!s:.100})") from None
             finally:

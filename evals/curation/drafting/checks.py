@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evals.curation.drafting.proposal import (
     LEAST_FACTS,
+    MISSHAPEN,
     DraftFact,
     Dropped,
     Proposal,
@@ -35,7 +36,7 @@ async def check(proposal: Proposal, corpus: Corpus, judge: Judge, writer: Writer
     is_whole = len(distinct) == len(facts) >= LEAST_FACTS[proposal.shape]
     is_asked = len(terms(question)) >= _LEAST_TERMS and len(question) < MAX_QUESTION_CHARS
     if not (is_whole and is_asked and bool(gap) == (proposal.shape == "unanswerable")):
-        raise Dropped("not of the shape that was asked for")
+        raise Dropped(MISSHAPEN)
     if _POINTS_AT_ITS_SOURCE.search(question):
         raise Dropped("not clear without the excerpt")
     asked = set(terms(question))

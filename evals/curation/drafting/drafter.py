@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from evals.curation.drafting.checks import check, evidence_for, is_duplicate
 from evals.curation.drafting.journal import DraftJournal, Row
 from evals.curation.drafting.proposal import (
+    MISSHAPEN,
     MIX,
+    UNUSABLE,
     Attempt,
     Dropped,
     Proposal,
@@ -20,10 +22,12 @@ from evals.judges import Judge
 from evals.judges.spending import CapReached
 from research_system.tools.corpus import Corpus
 
-ATTEMPTS_A_QUESTION = 6
+ATTEMPTS_A_QUESTION = 8
 """A shape that fails more often than this gives its places to the others."""
 
 _FAILURES_IN_A_ROW = 8
+_FOR_A_BAD_REPLY = 3
+"""Further attempts that it counts as."""
 
 
 @dataclass
@@ -48,13 +52,16 @@ class Drafter:
         draft, tried, failures = Draft(), Counter[Shape](), 0
         sources = {shape: self.writer.attempts(shape) for shape in MIX}
         while len(draft.kept) < wanted and not draft.shortfall:
-            have, batch = Counter(proposal.shape for proposal in draft.kept), list[Attempt]()
+            have, batch = (
+                Counter(proposal.shape for proposal in draft.kept),
+                list[tuple[Shape, Attempt]](),
+            )
             hopeful = Counter(have)
             while sources and len(batch) < min(self.writer.at_once, wanted - len(draft.kept)):
                 shape = min(sources, key=lambda own: (hopeful[own] + 0.5) / MIX[own])
                 allowed = ATTEMPTS_A_QUESTION * (have[shape] + 2)
                 if (self.is_free or tried[shape] < allowed) and (one := next(sources[shape], None)):
-                    batch.append(one)
+                    batch.append((shape, one))
                     tried[shape] += 1
                     hopeful[shape] += 1
                 else:
@@ -62,7 +69,9 @@ class Drafter:
             if not batch:
                 draft.shortfall = self._why_no_more(tried, have)
             # All of a batch are awaited, so that what is paid for reaches the journal.
-            for row in await asyncio.gather(*map(self._attempt, batch), return_exceptions=True):
+            work = (self._attempt(attempt) for _, attempt in batch)
+            rows = await asyncio.gather(*work, return_exceptions=True)
+            for (shape, _), row in zip(batch, rows, strict=True):
                 if isinstance(row, CapReached):
                     draft.shortfall = "the cap was reached; raise --max-total-usd to go on"
                 elif isinstance(row, Unsettled):
@@ -73,6 +82,7 @@ class Drafter:
                     raise row
                 else:
                     failures = 0
+                    tried[shape] += _FOR_A_BAD_REPLY * (row.dropped in (UNUSABLE, MISSHAPEN))
                     self._count(row, draft)
             on_progress(draft)
         return draft

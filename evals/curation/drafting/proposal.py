@@ -8,6 +8,8 @@ from pydantic import BaseModel
 Shape = Literal["narrow", "broad", "chained", "unanswerable"]
 MIX: dict[Shape, float] = {"narrow": 0.4, "broad": 0.3, "chained": 0.15, "unanswerable": 0.15}
 LEAST_FACTS: dict[Shape, int] = {"narrow": 1, "broad": 3, "chained": 2, "unanswerable": 1}
+UNUSABLE, MISSHAPEN = "with no usable reply from the model", "not of the shape that was asked for"
+"""The reasons to drop a question which show that the model cannot write its shape."""
 
 
 class DraftFact(BaseModel):

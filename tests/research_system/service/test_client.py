@@ -21,9 +21,9 @@ SERVICE = "".join(
 
 
 def model(body):
-    """It asks back about any question that is marked as vague, and in markup."""
+    """It asks back about a question on Cedarx, and in markup."""
     if step_of(body) == "clarify":
-        is_vague = "Vague" in body["messages"][1]["content"]
+        is_vague = "Cedarx" in body["messages"][1]["content"]
         return completion({"question": f"Which? {HOSTILE}" * is_vague, "assumption": "All."})
     return policy.serve(body)
 
@@ -80,7 +80,7 @@ def test_from_a_question_to_a_brief_and_on(browser, server, provider, use):
         user.press(page.get_by_label("Let me review the plan first"), "Space")
         page.get_by_label("Effort").select_option("high")
         user.check()
-        ask(user, f"{broad('x')} Vague.")
+        ask(user, broad("x"))
 
         expect(status(user)).to_have_text("Waiting for you")
         user.type(page.get_by_label(f"Which? {HOSTILE}"), "This year's.")
@@ -123,7 +123,7 @@ def test_from_a_question_to_a_brief_and_on(browser, server, provider, use):
         expect(status(user)).to_have_text("Done")
 
         expect(page.locator("#tasks a")).to_have_count(3)
-        user.type(page.locator("#find"), "vague BIRCHX")
+        user.type(page.locator("#find"), "give BIRCHX")
         expect(page.locator("#tasks a")).to_have_count(2)
         user.press(page.locator("#tasks a").last)
         page.wait_for_url(f"**/{task_id}")

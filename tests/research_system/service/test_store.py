@@ -113,6 +113,21 @@ def test_findings_never_change_and_go_only_with_their_task(store):
     assert store.read(reading.findings, "t") == []
 
 
+def test_a_page_goes_with_the_last_task_that_holds_it(store):
+    unquoted = Page(url="https://b.example/", text="Read, and never quoted.")
+    with store.writing() as connection:
+        connection.execute(
+            sa.insert(tables.tasks), reading.task(connection, "t")._asdict() | {"task_id": "u"}
+        )
+        progress.keep_pages(connection, "t", [unquoted])
+    for task_id in "tu":
+        write(store, progress.end, task_id, ending())
+    for task_id, left in (("t", [PAGE.url]), ("u", [])):
+        write(store, sa.Connection.execute, sa.delete(tables.tasks).filter_by(task_id=task_id))
+        pages = store.read(lambda own: own.scalars(sa.select(tables.pages.c.page)).all())
+        assert [page["url"] for page in pages] == left
+
+
 def test_a_database_of_a_later_release_is_left_alone(store, database):
     write(store, sa.Connection.exec_driver_sql, f"UPDATE {VERSION_TABLE} SET version_num = '99'")
     with pytest.raises(InputError, match=r"version 99.*upgrade research-system"):
