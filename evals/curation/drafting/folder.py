@@ -21,7 +21,7 @@ from research_system.config import EMBEDDED_MODEL
 from research_system.documents.folder import list_files
 from research_system.documents.kinds import KINDS, SAVE_AS
 from research_system.files import digest, read_text, write_text
-from research_system.text import encodable, one_line
+from research_system.text import encodable
 from research_system.tools.corpus import load_corpus
 
 SHEET = "questions.csv"
@@ -92,7 +92,7 @@ def write_draft(folder: Path, kept: Sequence[Proposal], model: str, journal: Dra
             _listed([fact.text for fact in own.facts]),
             _listed([own.unanswerable] if own.unanswerable else []),
             _listed([fact.source for fact in own.facts]),
-            "\n".join(one_line(fact.quote) for fact in own.facts),
+            "\n".join(fact.quote.removeprefix("- ").replace("\n", " ") for fact in own.facts),
             own.shape,
             f"model: {model}",
         )

@@ -39,7 +39,7 @@ def server(tmp_path_factory, provider):
     folder = tmp_path_factory.mktemp("client")
     pages = [page.model_dump() | {"collection": "trees"} for page in grove("x")]
     for page in pages:
-        page |= {"title": f"{page['title']} {HOSTILE}", "text": f"{page['text']}\n\n{HOSTILE}"}
+        page |= {"title": f"{HOSTILE} {page['title']}", "text": f"{page['text']}\n\n{HOSTILE}"}
     write_jsonl(folder / "corpus.jsonl", pages)
     with Server(
         folder, "--corpus", folder / "corpus.jsonl", *provider.flags(), service=SERVICE
