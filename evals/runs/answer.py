@@ -117,7 +117,7 @@ def _numbers(reply: dict[Any, Any]) -> dict[str, float]:
     """An agent cannot set its own scores: a name that the harness uses gets `agent_` before it."""
     numbers = {}
     for key, value in reply.items():
-        if key not in _Reply.model_fields and isinstance(value, Real) and abs(value) < 1e300:
+        if key not in _Reply.model_fields and isinstance(value, Real) and abs(float(value)) < 1e300:
             name = re.sub(r"\W+", "_", column_name(str(key)))[:58]
             numbers[name if may_name_a_column(name) else f"agent_{name}"] = float(value)
     if len(numbers) > MAX_NUMBERS:

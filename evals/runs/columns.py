@@ -98,7 +98,7 @@ def may_name_a_column(name: object) -> bool:
 
 def own_columns(*tables: pd.DataFrame) -> list[str]:
     """The columns of numbers that a user's scorers or agent added."""
-    names = (name for table in tables for name in table.select_dtypes("number"))
+    names = (str(name) for table in tables for name in table.select_dtypes("number"))
     return list(dict.fromkeys(filter(may_name_a_column, names)))
 
 

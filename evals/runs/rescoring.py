@@ -23,7 +23,7 @@ def rescored(
     setup: Setup,
     sources: Sequence[str],
 ) -> pd.DataFrame:
-    from inspect_ai.model import ChatMessageUser, ModelName, ModelOutput
+    from inspect_ai.model import ChatMessage, ChatMessageUser, ModelName, ModelOutput
     from inspect_ai.solver import TaskState
 
     scorers, metadata = list(map(load_scorer, sources)), sample_metadata(setup)
@@ -33,7 +33,7 @@ def rescored(
         if id not in asked or (id, repeat) not in answers:
             return {}
         output = ModelOutput.from_content("none/none", answers[id, repeat].markdown)
-        messages = [ChatMessageUser(content=asked[id]), output.message]
+        messages: list[ChatMessage] = [ChatMessageUser(content=asked[id]), output.message]
         state = TaskState(
             ModelName("none/none"),
             id,
@@ -54,5 +54,5 @@ def rescored(
         new = pd.DataFrame(run_blocking(score_all()), index=scores.index)
     # A scorer that now fails on every report must not leave its earlier column standing.
     earlier = [scorer.info.name.lower() for scorer in scorers]
-    columns = {name.lower(): new[name] for name in new}
+    columns = {str(name).lower(): new[name] for name in new}
     return scores.drop(columns=earlier, errors="ignore").assign(**columns)

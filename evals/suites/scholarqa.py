@@ -21,7 +21,7 @@ _TITLE_CHARS = 70
 def load() -> Suite:
     """A question that two researchers worked on has the criteria of both."""
     criteria: defaultdict[str, list[Criterion]] = defaultdict(list)
-    passages = set()
+    passages: set[str] = set()
     for row in json.loads(read_text(public_file("scholarqa/test_configs_snippets.json"))):
         for given in row["metric_config"]["config"]["other_properties"]:
             criterion = Criterion(text=given["criterion"], weight=round(given["weight"], 6))

@@ -41,7 +41,7 @@ def read_slides(data: bytes) -> Extracted:
     """Each slide under its title, with its tables, its charts' figures and its notes."""
     from pptx import Presentation
 
-    markup = []
+    markup: list[str] = []
     with parsing("PowerPoint file"):
         for number, slide in enumerate(Presentation(opened(data)).slides, start=1):
             if slide.element.get("show") in ("0", "false"):

@@ -26,7 +26,7 @@ def read_rtf(data: bytes) -> Extracted:
     with parsing("RTF file"):
         # RTF is ASCII, and names the code page of its own escapes.
         source = _FORMATTED.sub("\x02\\1\x03\\2\x04", data.decode("cp1252", "replace"))
-        text = _MARKED.sub(_as_text, rtf_to_text(source))
+        text = _MARKED.sub(_as_text, rtf_to_text(source))  # type: ignore[no-untyped-call]
     lines = (one_line(line) for line in re.sub("[\0-\x08]", "", text).split("\n"))
     blocks: list[str] = []
     for is_table, run in groupby(filter(None, lines), lambda line: line.endswith("|")):

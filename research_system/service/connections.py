@@ -20,7 +20,7 @@ def with_time_limit(seconds: float) -> type[asyncio.Protocol]:
 
         def on_response_complete(self) -> None:
             self._restart_timer()
-            super().on_response_complete()  # type: ignore[no-untyped-call]
+            super().on_response_complete()
 
         def connection_lost(self, exc: Exception | None) -> None:
             if self._timer:

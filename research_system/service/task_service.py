@@ -158,8 +158,9 @@ class TaskService:
                 connection.execute(rate.values(rating=given.rating))
 
     def _arm(self, user: User) -> str | None:
-        experiment = self._settings.experiment
-        return experiment and self._assign(user.user_id, experiment.name, experiment.weights)
+        if not (experiment := self._settings.experiment):
+            return None
+        return self._assign(user.user_id, experiment.name, experiment.weights)
 
     def _attached(self, ask: Ask, files: Sequence[Upload], release: Release) -> list[Upload]:
         """The task's files, and those of the task that it builds on. A name is its later file's."""

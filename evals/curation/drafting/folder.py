@@ -65,8 +65,8 @@ def bring_documents(documents: Path, folder: Path, journal: DraftJournal) -> Pat
     if pages in example:
         shutil.rmtree(pages)
         # The example's questions are of no use without them.
-        for file in set(example) - {pages}:
-            file.unlink()
+        for part in set(example) - {pages}:
+            part.unlink()
     journal.add(Row(copied=digest(str(source))))
     if is_rows:
         return Path(shutil.copyfile(rows, target))
