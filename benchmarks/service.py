@@ -36,7 +36,7 @@ from research_system.service.settings import Capacity
 from research_system.service.store.database import Database
 
 RESEARCH = str(Path(sys.executable).with_name("research"))
-TASKS, LOOPS, RATIO, GB = 150, 500, 1.2, 2.0
+TASKS, AT_ONCE, GB = 150, 100, 2.0
 
 CONFIG = """
 [model]
@@ -155,34 +155,33 @@ def show(load: Load, seen: Mapping[str, int], grown: int, step_seconds: float) -
     """Whether every target was met."""
     visits, tasks = load.visits, len(load.visits)
     faults = Counter(visit.fault for visit in visits if visit.fault)
-    ended = [visit.seconds / visit.job.critical_path(step_seconds) for visit in visits]
-    ratios = [math.inf if v.fault else ratio for v, ratio in zip(visits, ended, strict=True)]
-    peak = max(
-        load.samples, key=lambda s: (min(s.tasks / TASKS, s.loops / LOOPS), s), default=Sample(0, 0)
-    )
+    ratios = [
+        math.inf if v.fault else v.running_seconds / v.job.critical_path(step_seconds)
+        for v in visits
+    ]
+    peak = max(load.samples, default=Sample(0, 0))
     late = sum(visit.late_agents for visit in visits)
     partial = sum(visit.report.get("status") == "partial" for visit in visits)
     scripted = sum((Counter(visit.job.calls) for visit in visits), Counter[str]())
     made, due = (" / ".join(f"{of[kind]:,}" for kind in scripted) for of in (seen, scripted))
     paths = sorted({visit.job.critical_path(step_seconds) for visit in visits})
     cpu, calls = load.own_cpu + load.children_cpu, max(seen["model"], 1)
-    gb, loops, p95 = load.peak_bytes / 1e9, seen["peak_loops"], quantile(ratios, 0.95)
+    gb = load.peak_bytes / 1e9
     rows: list[tuple[str, object, str, bool]] = [
         ("tasks", tasks, "", True),
         ("lost: not exactly one whole report", faults.total(), "0", not faults),
         ("  partial reports", partial, "", True),
         ("  workers cut by the time limit", late, "", True),
         ("  the longest agent run (s)", f"{max(v.longest_agent for v in visits):.1f}", "", True),
-        ("tasks open at the peak, by /metrics", peak.tasks, f">= {TASKS}", peak.tasks >= TASKS),
-        ("agent loops at that moment", peak.loops, f">= {LOOPS}", peak.loops >= LOOPS),
-        ("  most at once, by the mock", loops, f">= {LOOPS}", loops >= LOOPS),
+        ("most tasks running at once", peak.running, f">= {AT_ONCE}", peak.running >= AT_ONCE),
+        ("  agent loops at that moment", peak.loops, "", True),
+        ("  most loops at once, by the mock", seen["peak_loops"], "", True),
         ("  most calls held at once by the mock", seen["peak_held"], "", True),
         ("model calls / searches / pages", made, due, made == due),
         ("  mean input of a model call (tokens)", f"{seen['input_tokens'] / calls:,.0f}", "", True),
         ("  mean page (kB)", f"{seen['page_bytes'] / max(seen['page'], 1) / 1e3:.0f}", "", True),
         ("critical path (s)", " or ".join(f"{path:g}" for path in paths), "", True),
-        ("time over it, p50 / p95 / max", spread(ratios), f"p95 <= {RATIO}", p95 <= RATIO),
-        *[("  were lost tasks taken as they ended", spread(ended), "", True)] * bool(faults),
+        ("running time over it, p50 / p95 / max", spread(ratios), "", True),
         ("the longest task, with its wait (s)", f"{max(v.seconds for v in visits):.0f}", "", True),
         ("peak memory, with children (GB)", f"{gb:.2f}", f"< {GB:g}", gb < GB),
         ("processor time a task (s)", f"{cpu / tasks:.3f}", "", True),

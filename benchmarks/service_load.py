@@ -24,6 +24,8 @@ class Visit:
     job: script.Job
     task_id: str = ""
     seconds: float = math.inf
+    running_seconds: float = math.inf
+    """Without its wait in the queue."""
     endings: list[str] = field(default_factory=list)
     """The report that each `done` event named."""
     report: dict[str, Any] = field(default_factory=dict)
@@ -49,7 +51,7 @@ class Visit:
 
 
 class Sample(NamedTuple):
-    tasks: int
+    running: int
     loops: int
 
 
@@ -130,6 +132,8 @@ async def _visit(session: aiohttp.ClientSession, visit: Visit, delay: float) -> 
 
 
 def _read_trace(visit: Visit, span: dict[str, Any]) -> None:
+    if span["kind"] == "task":
+        visit.running_seconds = span["seconds"]
     if span["kind"] == "agent":
         visit.late_agents += span["details"].get("stop") == "time"
         visit.longest_agent = max(visit.longest_agent, span["seconds"])
@@ -144,8 +148,9 @@ async def _read_metrics(session: aiohttp.ClientSession, load: Load) -> None:
         try:
             async with session.get("/metrics") as response:
                 families = text_string_to_metric_families(await response.text())
-            total = {f.name: int(sum(s.value for s in f.samples)) for f in families}
-            load.samples.append(Sample(total["research_tasks_open"], total["research_agent_loops"]))
+            read = {(s.name, *s.labels.values()): int(s.value) for f in families for s in f.samples}
+            running = read.get(("research_tasks_open", "running"), 0)
+            load.samples.append(Sample(running, read["research_agent_loops",]))
         except (aiohttp.ClientError, TimeoutError):
             load.failed_samples += 1
         await asyncio.sleep(2 * _SAMPLE_SECONDS)

@@ -11,18 +11,21 @@ _AHEAD = ("better", "better_by_less")
 
 
 def headlines(summary: Json) -> Iterator[str]:
-    """Of the first slice."""
-    name = summary["slices"][0]
-    where = "" if name == "overall" else f" on {name} questions"
     values = summary["sweep"]["values"] if summary["sweep"] else []
-    if values and all(type(value) in (int, float) for value in values):
-        rows = [row for row in summary["comparisons"] if row["slice"] == name]
+    is_scale = values and all(type(value) in (int, float) for value in values)
+    rows = sorted(summary["comparisons"], key=_value) if is_scale else []
+    for name in summary["slices"]:
         for pair in dict.fromkeys((row["candidate"], row["baseline"]) for row in rows):
-            own = [row for row in rows if (row["candidate"], row["baseline"]) == pair]
-            yield _threshold(summary["sweep"]["setting"], sorted(own, key=_value), where)
+            own = [r for r in rows if (r["candidate"], r["baseline"], r["slice"]) == (*pair, name)]
+            yield _threshold(summary["sweep"]["setting"], own, _where(name))
+    name = summary["slices"][0]
     is_quality = summary["metric"] in SHARES and METRICS[summary["metric"]].better == "higher"
     if summary["costs_compare"] and is_quality:
-        yield from _per_dollar(summary, name, where)
+        yield from _per_dollar(summary, name, _where(name))
+
+
+def _where(name: str) -> str:
+    return "" if name == "overall" else f" on {name} questions"
 
 
 def _value(row: Json) -> float:
@@ -31,19 +34,20 @@ def _value(row: Json) -> float:
 
 def _threshold(setting: str, rows: list[Json], where: str) -> str:
     new, old = rows[0]["candidate"], rows[0]["baseline"]
-    wins = [at for at, row in enumerate(rows) if row["verdict"] == "better"]
-    ahead = [at for at, row in enumerate(rows) if row["verdict"] in _AHEAD]
-    if not (found := wins or ahead):
+    wins = [row["value"] for row in rows if row["verdict"] == "better"]
+    ahead = [row["value"] for row in rows if row["verdict"] in _AHEAD]
+    if not ahead:
         return f"At no {setting} that was tried is {new} shown to beat {old}{where}."
-    first, last = (rows[at]["value"] for at in (found[0], found[-1]))
-    how = "by the margin" if wins else "by less than the margin"
-    start = f"{first}, the lowest that was tried" if not found[0] else f"{first}"
-    said = f"With {setting} at {start}, {new} starts to beat {old}{where} {how}"
-    if len(found) <= found[-1] - found[0]:
-        return f"{said}. It does so at {', '.join(str(rows[at]['value']) for at in found)} only."
-    if found[-1] == len(rows) - 1:
-        return f"{said}, and it does so at every higher value."
-    return f"{said}. Above {last} that is no longer shown."
+    tried = [row["value"] for row in rows]
+    lowest = ", the lowest that was tried" * (ahead[0] == tried[0])
+    said = f"With {setting} at {ahead[0]}{lowest}, {new} starts to beat {old}{where}."
+    if lacking := [value for value in tried[tried.index(ahead[0]) :] if value not in ahead]:
+        said += f" That is not shown at {_listed(lacking)}."
+    return f"{said} It wins by the margin at {_listed(wins) or 'none'}."
+
+
+def _listed(values: list[float]) -> str:
+    return ", ".join(map(str, values))
 
 
 def _per_dollar(summary: Json, name: str, where: str) -> Iterator[str]:

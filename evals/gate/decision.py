@@ -204,6 +204,7 @@ def _decide(
     ]
     lacking = [
         *unjudged.values(),
+        *_failed_scorers(pair, policy),
         *(
             f"{c.name} {c.reason}"
             for c in checks
@@ -311,6 +312,15 @@ def _unjudged(pair: PairedScores, policy: Policy) -> Iterator[tuple[str, str]]:
                 what = "facts" if task == "coverage" else "cited claims, or had no page for them"
                 share = f"{failed:,.0f} of the {name}'s {total:,.0f} {what}"
                 yield task, f"The judge failed on {share}; the policy allows {most * 100:g}%."
+
+
+def _failed_scorers(pair: PairedScores, policy: Policy) -> Iterator[str]:
+    most = policy.evidence.max_unjudged
+    for name, side in zip(_SIDES, pair.sides, strict=True):
+        failed = int(np.sum(side.columns.get("scorers_unjudged", np.zeros(1)) > 0))
+        if policy.metrics and failed > most * len(side.question):
+            share = f"{failed:,} of the {name}'s {len(side.question):,} reports"
+            yield f"A scorer failed on {share}; the policy allows {most * 100:g}%."
 
 
 def _absent(measure: Measure) -> Iterator[str]:

@@ -110,7 +110,9 @@ def pair_tables(
 
 
 def _side(cells: Cells, question: Codes, rules: list[Rule]) -> ArmScores:
-    wanted = {"quotes", "quotes_absent", "usd", "cap_usd", "criteria"}.union(*UNJUDGED.values())
+    wanted = {"quotes", "quotes_absent", "usd", "cap_usd", "criteria", "scorers_unjudged"}.union(
+        *UNJUDGED.values()
+    )
     for rule in rules:
         wanted |= {
             column_of(rule),

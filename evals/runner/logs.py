@@ -61,11 +61,12 @@ def score_row(question_id: str, sample: EvalSample | TaskState) -> dict[str, Any
         if isinstance(score.value, dict):
             judge_usd += float(score.value.get("judge_usd") or 0)
             row |= score.value
-        if error := (score.metadata or {}).get("scorer_error"):
-            row["scorer_error"] = error
+        row |= (score.metadata or {}).get("text_columns", {})
     if answer := stored.answer:
         row |= answer.columns()
-        scored = {name.lower() for name in row}
+        # A scorer that failed gave no column, and the agent's number must not stand in for it.
+        failed = [error.partition(",")[0] for error in (row.get("scorer_error") or "").split("; ")]
+        scored = {name.lower() for name in (*row, *failed)}
         row |= {f"agent_{k}" if k in scored else k: v for k, v in answer.numbers.items()}
     return row | ({"judge_usd": judge_usd} if "judge_usd" in row else {})
 

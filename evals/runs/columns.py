@@ -19,6 +19,7 @@ TEXT_COLUMNS = (
     "confidence",
     "usd_source",
     "served_models",
+    "scorer_columns",
     "scorer_error",
 )
 
@@ -94,6 +95,13 @@ _TAKEN = {*TEXT_COLUMNS, *NUMBER_COLUMNS, *_DERIVED}
 def may_name_a_column(name: object) -> bool:
     """Whether a scorer or an agent may add a column of this name."""
     return isinstance(name, str) and bool(_OWN_NAME.fullmatch(name)) and name.lower() not in _TAKEN
+
+
+def scorer_columns(scores: pd.DataFrame) -> list[str]:
+    """Those of a run's own columns that its scorers gave, and not its agent."""
+    listed = scores.reindex(columns=["scorer_columns"])["scorer_columns"].dropna().unique()
+    names = {name for cell in listed for name in cell.lower().split()}
+    return [name for name in map(str, scores) if name in names]
 
 
 def own_columns(*tables: pd.DataFrame) -> list[str]:

@@ -19,7 +19,7 @@ from evals.runs.columns import (
     CITATION_COLUMNS,
     checklist_values,
     citation_values,
-    own_columns,
+    scorer_columns,
 )
 from evals.runs.contents import Contents, read_contents
 from evals.runs.folder import Run
@@ -99,21 +99,20 @@ class Aligned:
 def align(folder: Path, run: Run, today: Yardstick) -> Aligned:
     """Raises `InputError`, or `NoText`."""
     aligned = _on_checklists(folder, run, today)
-    had = {scorer.name: scorer.hash for scorer in run.manifest.scorers}
-    new = [scorer for scorer in today.manifest.scorers if had.get(scorer.name) != scorer.hash]
-    names = _listed([scorer.name for scorer in new])
+    had, has = ({(s.name, s.hash) for s in own.scorers} for own in (run.manifest, today.manifest))
+    names = _listed({name for name, _ in has - had})
     # An Inspect scorer is shown the checklist.
-    due = today.manifest.scorers if aligned.counts.regraded else new
-    if due and today.may_run_scorers and (answers := read_answers(folder)):
-        scores = rescored(aligned.run.scores, answers, today.setup, [s.source for s in due])
-        notes = [f"The baseline was scored with today's {names}."] * bool(new)
+    is_due = has - had or (has and aligned.counts.regraded)
+    if is_due and today.may_run_scorers and (answers := read_answers(folder)):
+        scores = rescored(aligned.run.scores, answers, today.setup)
+        notes = [f"The baseline was scored with today's {names}."] * bool(names)
         return replace(aligned, run=replace(run, scores=scores), notes=aligned.notes + notes)
-    if any(scorer.name in had for scorer in new):
+    if had - has and has - had:
         note = (
-            f"The runs had other versions of {names}, so their own columns do not compare. Score"
-            " the baseline's reports again, with `research score --scorer`."
+            f"The baseline had other scorers, or other versions of {names}, so their columns do"
+            " not compare. Score the baseline's reports again, with `research score --scorer`."
         )
-        stale = tuple(own_columns(run.scores))
+        stale = tuple(scorer_columns(run.scores))
         return replace(aligned, notes=[*aligned.notes, note], stale=stale)
     return aligned
 

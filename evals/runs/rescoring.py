@@ -2,13 +2,14 @@
 
 import asyncio
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from typing import Any
 
 import pandas as pd
 
 from evals.runs.answer import AgentAnswer
+from evals.runs.columns import scorer_columns
 from evals.runs.preparation import Setup, sample_metadata
 from evals.runs.recording import TaskKey
 from evals.runs.scorers import apply_scorers, load_scorer
@@ -21,12 +22,11 @@ def rescored(
     scores: pd.DataFrame,
     answers: Mapping[TaskKey, AgentAnswer],
     setup: Setup,
-    sources: Sequence[str],
 ) -> pd.DataFrame:
     from inspect_ai.model import ChatMessage, ChatMessageUser, ModelName, ModelOutput
     from inspect_ai.solver import TaskState
 
-    scorers, metadata = list(map(load_scorer, sources)), sample_metadata(setup)
+    scorers, metadata = list(map(load_scorer, setup.scorers)), sample_metadata(setup)
     asked = {question.id: question.question for question in setup.suite.questions}
 
     async def score(id: str, repeat: int, slots: asyncio.Semaphore) -> dict[str, Any]:
@@ -52,7 +52,5 @@ def rescored(
 
     with redirect_stdout(sys.stderr):
         new = pd.DataFrame(run_blocking(score_all()), index=scores.index)
-    # A scorer that now fails on every report must not leave its earlier column standing.
-    earlier = [scorer.info.name.lower() for scorer in scorers]
     columns = {str(name).lower(): new[name] for name in new}
-    return scores.drop(columns=earlier, errors="ignore").assign(**columns)
+    return scores.drop(columns=scorer_columns(scores)).assign(**columns)

@@ -150,9 +150,10 @@ async def apply_scorers(scorers: Sequence[OwnScorer], state: "TaskState") -> dic
             errors.append(cause := f"{scorer.info.name}, {_cause(error, file)}")
             if cause not in _told:
                 _told.add(cause)
-                said = "" if isinstance(error, _BadValue) else f" ({one_line(str(error)):.200})"
-                tell(f"Warning: a scorer failed on {state.sample_id}: {cause}{said}.")
-    return columns | {"scorers_unjudged": len(errors), "scorer_error": "; ".join(errors) or None}
+                words = "" if isinstance(error, _BadValue) else f" ({one_line(str(error)):.200})"
+                tell(f"Warning: a scorer failed on {state.sample_id}: {cause}{words}.")
+    said = {"scorer_columns": " ".join(columns) or None, "scorer_error": "; ".join(errors) or None}
+    return columns | {"scorers_unjudged": len(errors)} | said
 
 
 def _cause(error: BaseException, file: Path) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -42,8 +43,10 @@ def write_scores(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 def read_scores(path: Path) -> pd.DataFrame:
     """A score table, ours or a user's. Ids stay text: 007 is not 7, and NA is not missing."""
     given = read_table(path, ["question_id"])
+    is_ours = given.separator == "," and path.with_name("manifest.json").is_file()
+    numbers = partial(given.number_text, points_are_decimal=is_ours)
     cells = {
-        name: (given.text if name in TEXT_COLUMNS else given.number_text)(name).tolist()
+        name: (given.text(name) if name in TEXT_COLUMNS else numbers(name)).tolist()
         for name in given.columns
     }
     if "kind" in given:

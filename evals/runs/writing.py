@@ -62,6 +62,13 @@ def write_rows(folder: Path, tasks: Iterable[ScoredSample], *, record: bool) -> 
     # Of an agent that was not seen to do anything.
     for name in needless:
         (folder / name).unlink(missing_ok=True)
+    given = {name.lower() for row in scores for name in (row.get("scorer_columns") or "").split()}
+    for row in scores:
+        # The agent's numbers, in rows where the scorer that has their names failed.
+        for name in given.intersection(row) - set(
+            (row.get("scorer_columns") or "").lower().split()
+        ):
+            row[f"agent_{name}"] = row.pop(name)
     # Last, since it marks the run as finished.
     write_scores(folder / "scores.csv", scores)
 

@@ -45,10 +45,12 @@ class _Weighted(_Row):
     @model_validator(mode="before")
     @classmethod
     def _from_sentence(cls, row: Any) -> Any:
-        return with_weight(row) if isinstance(row, str) else row
+        row = {"text": row} if isinstance(row, str) else row
+        is_open = isinstance(row, dict) and "weight" not in row and isinstance(row.get("text"), str)
+        return row | _with_weight(row["text"]) if is_open else row
 
 
-def with_weight(sentence: str) -> dict[str, Any]:
+def _with_weight(sentence: str) -> dict[str, Any]:
     """A sentence may end with its weight, as in "It is free. (weight 2)"."""
     if found := _WEIGHTED.fullmatch(sentence.strip()):
         return {"text": found[1], "weight": found[2].replace(",", ".")}

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evals.suites.question import Question, with_weight
+from evals.suites.question import Question
 from evals.tables import Table, column_name, read_table, split_cell
 from evals.terminal import tell
 from research_system.errors import InputError, describe
@@ -141,13 +141,16 @@ def _field(column: str, is_grid: bool) -> str | None:
 
 def _fields(cells: dict[str, Any], is_grid: bool) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    numbered = {(m[1], m[2]): cell for c, cell in cells.items() if (m := _NUMBERED.fullmatch(c))}
+    numbered = {
+        column: match[2] for column in cells if is_grid and (match := _NUMBERED.fullmatch(column))
+    }
+    weights = {n: cells[c].strip() for c, n in numbered.items() if _field(c, True) == "weight"}
+    weighed = "facts" if any(_field(column, is_grid) == "facts" for column in cells) else "criteria"
+    is_paired = any(_field(column, True) == weighed for column in numbered)
     for column, cell in cells.items():
         field = _field(column, is_grid)
         if field in _OF_FACTS:
             continue
-        if field == "facts" and cell and (place := _NUMBERED.fullmatch(column)):
-            cell += f" (weight {w})" if (w := numbered.get(("weight", place[2]))) else ""
         if field is None or not isinstance(cell, str):
             # JSON's rows share their columns, so an empty cell there is a key that the row lacks.
             if cell != "" or is_grid:
@@ -157,39 +160,47 @@ def _fields(cells: dict[str, Any], is_grid: bool) -> dict[str, Any]:
             if _FORMULA_ERROR.fullmatch(cell):
                 raise ValueError("a spreadsheet took it for a formula, so type ' before the text")
             if field in (*_LISTS, "human_steps"):
-                fields.setdefault(field, []).extend(_items(field, cell.strip()))
+                items, weight = _items(field, cell.strip()), weights.get(numbered.get(column, ""))
+                if field == weighed and weight and weight.lower() not in _NOTHING:
+                    items = [_with(item, weight=weight.replace(",", ".")) for item in items]
+                fields.setdefault(field, []).extend(items)
             elif not (is_grid and field in ("kind", "group") and cell.lower() in _NOTHING):
                 fields[field] = cell
         except ValueError as error:
             raise ValueError(f"{column} is {cell!r:.60}; {error}") from None
+    if weights and not is_paired:
+        cells = cells | {"weights": list(filter(None, weights.values()))}
     for column in filter(cells.get, _OF_FACTS):
-        fields["facts"] = _with_column(fields.get("facts", []), column, cells[column])
+        field = weighed if _OF_FACTS[column] == "weight" else "facts"
+        fields[field] = _with_column(fields.get(field, []), column, cells[column])
     return fields
 
 
-def _with_column(facts: list[Any], column: str, cell: Any) -> list[Any]:
-    """The facts, each with its line of a column such as `weights`."""
-    key = _OF_FACTS[column]
+def _with(item: Any, **keys: Any) -> Any:
+    given = {"text": item} if isinstance(item, str) else item
+    return keys | given if isinstance(given, dict) else item
+
+
+def _with_column(items: list[Any], column: str, cell: Any) -> list[Any]:
+    """The facts or criteria, each with its line of a column such as `weights`."""
     lines = cell if isinstance(cell, list) else split_cell(cell)
-    given = [with_weight(fact) if isinstance(fact, str) else fact for fact in facts]
-    if key == "sources":
+    if _OF_FACTS[column] == "sources":
         # Once a fact has been added or deleted, any of the sources may be any fact's.
-        each = [[line] for line in lines] if len(lines) == len(facts) else [lines] * len(facts)
-        return [
-            {key: list(dict.fromkeys(own))} | fact for fact, own in zip(given, each, strict=True)
-        ]
-    if len(facts) < 2:
-        return facts
+        each = [[line] for line in lines] if len(lines) == len(items) else [lines] * len(items)
+        sources = (list(dict.fromkeys(own)) for own in each)
+        return [_with(item, sources=own) for item, own in zip(items, sources, strict=True)]
+    if len(items) < 2 or (len(lines) == 1 and str(lines[0]).lower() in _NOTHING):
+        return items
     if column == "weight" and len(lines) == 1:
         _tell_once("The column weight is not read: facts have weights, and questions have none.")
-        return facts
-    if len(lines) != len(facts):
+        return items
+    if len(lines) != len(items):
         raise ValueError(
-            f"{column} has {len(lines)} for {len(facts)} facts; give each fact's weight on a line"
+            f"{column} has {len(lines)} for {len(items)} items; give each one's weight on a line"
             " of its own, or rename the column"
         )
     weights = (str(line).replace(",", ".") for line in lines)
-    return [fact | {key: weight} for fact, weight in zip(given, weights, strict=True)]
+    return [_with(item, weight=weight) for item, weight in zip(items, weights, strict=True)]
 
 
 def _items(field: str, cell: str) -> list[Any]:

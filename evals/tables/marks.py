@@ -39,18 +39,15 @@ def decimal_mark(cells: NDArray[Any]) -> str | None:
 def may_be_thousands(cells: NDArray[Any], separator: str | None, others_use_points: bool) -> bool:
     """For a column in which every point has three digits after it, as in 950, 1.200, 2.400."""
     pointed = [cell for cell in cells[marked(cells)].tolist() if "." in cell]
-    whole = np.strings.lstrip(cells[np.strings.isdecimal(cells)], "0")
+    bare = np.strings.lstrip(cells, "+-")
+    whole = np.strings.lstrip(bare[np.strings.isdecimal(bare)], "0")
     digits = int(np.strings.str_len(whole).max(initial=0))
     if not pointed or digits > 3:
         return False
-    # Whatever writes the decimal 1.2 as 1.200 also writes 950 as 950.000.
-    if digits and any(cell.endswith("0") for cell in pointed):
-        return True
     if separator is None:
-        return False
-    if digits == 3 and max(len(cell.lstrip("+-")) for cell in pointed) < len("100.000"):
-        return True
-    return not others_use_points and (separator != "," or digits > 0)
+        # Excel and JSON have true numbers too, and those never end in a needless zero.
+        return bool(digits) and any(cell.endswith("0") for cell in pointed)
+    return bool(digits) or not (others_use_points or separator == ",")
 
 
 def without_currency(cell: str) -> tuple[str, str]:

@@ -91,7 +91,7 @@ class Table:
         merged, _ = pd.factorize(np.array(keys, dtype=object))
         return merged[codes], found[np.unique(merged, return_index=True)[1]].tolist()
 
-    def number_text(self, column: str) -> Column:
+    def number_text(self, column: str, *, points_are_decimal: bool = False) -> Column:
         """The cells, with points for decimal commas. The other columns settle what 1.200 means."""
         cells = marks.without_spaces(self._amounts(column))
         mark = marks.decimal_mark(cells)
@@ -102,7 +102,10 @@ class Table:
             shown = set(map(marks.decimal_mark, texts)) - {None}
             if shown == {","}:
                 mark = ","
-            elif "," in shown or marks.may_be_thousands(cells, self.separator, "." in shown):
+            elif "," in shown or (
+                not points_are_decimal
+                and marks.may_be_thousands(cells, self.separator, "." in shown)
+            ):
                 cause = (
                     "its point may mark decimals or thousands, so write thousands with no mark"
                     " (1200), or decimals with a fourth digit (1.2000)"

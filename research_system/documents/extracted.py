@@ -11,7 +11,8 @@ from research_system.text import one_line
 
 # What another encoding, or damaged UTF-8, looks like when it is taken for Windows-1252.
 _GARBLED = re.compile(
-    r"(?=[^\x00-\x7f]{4})[^\x00-\x7f]*?([À-ÿ])(?!\1)[À-ÿ]|[a-z][³¹¿¥£¯][a-z]|[ÂÃ][¡-¿]|â[€‚]"
+    r"(?=[^\x00-\x7f]{4})[^\x00-\x7f]*?([À-ÿ])(?!\1)[À-ÿ]"
+    r"|[a-z](?:(?<!m)³|[¹¿¯])[a-z]|[a-z][ŽÕ]|[ÂÃ][¡-¿]|â[€‚]"
 )
 
 

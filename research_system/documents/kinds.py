@@ -5,7 +5,7 @@ from typing import Literal
 from research_system.documents import limits
 from research_system.documents.extracted import Extracted, Unreadable, decode
 from research_system.documents.plain import read_plain
-from research_system.text import size
+from research_system.text import encodable, size
 
 FileKind = Literal["text", "html", "pdf", "word", "slides", "workbook", "csv", "rst", "rtf"]
 
@@ -44,7 +44,7 @@ SAVE_AS = {".doc": ".docx", ".odt": ".docx", ".pages": ".docx", ".epub": ".pdf",
 
 def extract(data: bytes, kind: FileKind, charset: str | None = None) -> Extracted:
     """Raises `Unreadable`."""
-    found = _read(data, kind, charset)
+    found = Extracted(*map(encodable, _read(data, kind, charset)))
     if not found.text.strip():
         raise Unreadable("it has no text")
     if size(found.text) > limits.PAGE_BYTES:

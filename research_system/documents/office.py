@@ -1,5 +1,6 @@
 """Word and PowerPoint files, converted to HTML and read as that."""
 
+import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from io import BytesIO
@@ -9,6 +10,7 @@ from zipfile import ZipFile
 from research_system.documents import limits
 from research_system.documents.extracted import Extracted, Unreadable, parsing
 from research_system.documents.html import read_markup
+from research_system.documents.word import prepared
 
 _OLE = b"\xd0\xcf\x11\xe0"
 _STYLES = "p[style-name='Title'] => h1:fresh"
@@ -31,10 +33,9 @@ def read_word(data: bytes) -> Extracted:
     import mammoth
 
     with parsing("Word file"):
-        converted = mammoth.convert_to_html(
-            opened(data), style_map=_STYLES, convert_image=lambda _: []
-        )
-    return read_markup(converted.value)
+        word, margins = prepared(opened(data))
+        converted = mammoth.convert_to_html(word, style_map=_STYLES, convert_image=lambda _: [])
+    return read_markup(converted.value + "".join(f"<p>{escape(text)}</p>" for text in margins))
 
 
 def read_slides(data: bytes) -> Extracted:
@@ -47,7 +48,8 @@ def read_slides(data: bytes) -> Extracted:
             if slide.element.get("show") in ("0", "false"):
                 continue
             title, level = slide.shapes.title, 2 if markup else 1
-            heading = escape(title.text if title else "") or f"Slide {number}"
+            heading = _paragraphs(title.text_frame) if title and title.text else f"Slide {number}"
+            heading = re.sub("</?p>", " ", heading)
             markup.append(f"<h{level}>{heading}</h{level}>")
             markup += _shapes(shape for shape in slide.shapes if shape != title)
             if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
@@ -56,7 +58,8 @@ def read_slides(data: bytes) -> Extracted:
 
 
 def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+    """In the order in which PowerPoint reads a slide aloud."""
+    for shape in shapes:
         if hasattr(shape, "shapes"):
             yield from _shapes(shape.shapes)
         elif shape.has_text_frame:
@@ -90,17 +93,27 @@ def _run(run: Any) -> str:
 
 
 def _chart(chart: Any) -> Iterator[str]:
-    from research_system.documents.sheets import as_shown
-
+    """From its XML, since python-pptx does not know every kind of chart."""
     if chart.has_title and chart.chart_title.has_text_frame:
         yield _paragraphs(chart.chart_title.text_frame)
-    # python-pptx knows no three-dimensional charts.
-    for plot in () if chart._chartSpace.xpath(".//*[contains(name(), '3DChart')]") else chart.plots:
-        labels = [" ".join(levels) for levels in plot.categories.flattened_labels]
-        columns = [["", *labels]]
-        for series in plot.series:
-            shown = "".join(series._element.xpath("c:val//c:formatCode/text()"))
-            columns.append([series.name, *(as_shown(value, shown) for value in series.values)])
-        head, *rows = [list(map(escape, row)) for row in zip(*columns, strict=False)]
-        body = "".join(f"<tr><td>{'<td>'.join(row)}" for row in rows)
-        yield f"<table><tr><th>{'<th>'.join(head)}{body}</table>"
+    for series in chart._chartSpace.xpath(".//c:ser"):
+        name = escape("".join(series.xpath("c:tx//c:v/text()")))
+        labels, values = _points(series, "c:cat | c:xVal"), _points(series, "c:val | c:yVal")
+        rows = "".join(f"<tr><td>{labels.get(at, '')}<td>{value}" for at, value in values.items())
+        yield f"<table><tr><th><th>{name}{rows}</table>"
+
+
+def _points(series: Any, path: str) -> dict[str, str]:
+    from openpyxl.styles.numbers import is_date_format
+    from openpyxl.utils.datetime import from_excel
+
+    from research_system.documents.sheets import as_shown
+
+    form = "".join(series.xpath(f"({path})//c:formatCode/text()"))
+    is_number, points = series.xpath(f"({path})//c:numCache"), dict[str, str]()
+    for point in series.xpath(f"({path})//c:pt"):
+        value: Any = "".join(point.itertext()).strip()
+        if is_number and value:
+            value = from_excel(float(value)) if is_date_format(form) else float(value)
+        points[point.get("idx")] = escape(as_shown(value, form))
+    return points

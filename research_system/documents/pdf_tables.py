@@ -1,11 +1,12 @@
 """The tables of a PDF's pages, with their columns: ruled ones, and those that only line up."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from research_system.markdown import markdown_table
@@ -17,6 +18,11 @@ _GAP = 0.9
 """Between two cells, in heights of the type. A space is about a quarter."""
 _SPACE = 0.15
 _LINE_GAP = 2.5
+_WIDER = 1.45
+"""A row that is so much further down than the others begins another table."""
+_MARGIN_LINES = 3
+"""A table within so many lines of a page's edge may go on beyond it."""
+_FIGURE = re.compile(r"\| (?!(?:19|20)\d\d )\W?\d[\d.,%]* (?=\|)")
 _PROSE_WORDS = 7
 
 
@@ -41,6 +47,7 @@ class _Line:
 def pages_with_tables(data: bytes, numbers: Sequence[int]) -> dict[int, str]:
     """The whole text of each of these pages that has a table."""
     texts: dict[int, str] = {}
+    open_table = ""
     if not numbers:
         return texts
     import pdfplumber
@@ -49,10 +56,23 @@ def pages_with_tables(data: bytes, numbers: Sequence[int]) -> dict[int, str]:
     with suppress(Exception), pdfplumber.open(BytesIO(data), pages=list(numbers)) as pdf:
         for page in pdf.pages:
             blocks = list(_blocks(page))
-            if any(block.startswith("\n|") for block in blocks):
+            if tables := [at for at, block in enumerate(blocks) if block.startswith("\n|")]:
+                if tables[0] < _MARGIN_LINES and page.page_number - 1 in texts:
+                    blocks[tables[0]] = _continued(blocks[tables[0]], open_table)
+                is_open = len(blocks) - tables[-1] <= _MARGIN_LINES
+                open_table = blocks[tables[-1]] if is_open else ""
                 texts[page.page_number] = "\n".join(blocks)
             page.close()
     return texts
+
+
+def _continued(table: str, earlier: str) -> str:
+    """Under the header of the last page's table, if its own first row holds figures."""
+    first, rule, *rows = table.strip().split("\n")
+    head = earlier.strip().split("\n")[:2]
+    if head[1:] != [rule] or head[0] == first or not _FIGURE.search(first):
+        return table
+    return "\n".join(["", *head, first, *rows, ""])
 
 
 def _blocks(page: Any) -> Iterator[str]:
@@ -126,7 +146,9 @@ def _aligned(lines: list[_Line]) -> Iterator[str]:
 
 def _goes_on(rows: list[_Line], line: _Line) -> bool:
     """Whether a line stands close below the rows, and closes none of the gaps between columns."""
-    is_close = 0 < line.top - rows[-1].top < (1 + _LINE_GAP) * line.height
+    pitches = [below.top - above.top for above, below in pairwise(rows)]
+    most = _WIDER * max(pitches) if pitches else (1 + _LINE_GAP) * line.height
+    is_close = 0 < line.top - rows[-1].top < most
     columns = max(len(row.cells) for row in (*rows, line))
     return is_close and len(_columns([*rows, line])) >= max(columns, len(_columns(rows)))
 

@@ -18,7 +18,10 @@ from research_system.markdown import markdown_table
 from research_system.text import one_line
 
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|([^#0.,%])')
-_DIGITS = re.compile(r"[#0,]*[#0](?:\.[#0]+)?")
+_DIGITS = re.compile(r"[#0,]*[#0](?:\.[#0]+)?|\.[#0]+")
+_CONDITION = re.compile(r"\[[<>=]")
+_WORDS = re.compile(r"[^\W\d]+")
+_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\W*\d[\d\W]*")
 _ROWS_SNIFFED = 50
 
 
@@ -41,7 +44,7 @@ def read_sheets(data: bytes) -> Extracted:
 
     with parsing("Excel file"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
-        values = openpyxl.load_workbook(opened(data), data_only=True)
+        values = openpyxl.load_workbook(opened(data), data_only=True, rich_text=True)
         formulas = openpyxl.load_workbook(opened(data))
         sheets = [sheet for sheet in values.worksheets if sheet.sheet_state == "visible"]
         texts = {sheet.title: _tables(_cells(sheet)) for sheet in sheets}
@@ -60,20 +63,34 @@ def read_sheets(data: bytes) -> Extracted:
 
 def as_shown(value: object, number_format: str) -> str:
     """A value with the sign and unit of its Excel format: 0.029 as "0.0%" is 2.9%."""
+    if isinstance(value, list):
+        return "".join(
+            f"~~{run}~~" if getattr(run, "font", None) and run.font.strike else str(run)
+            for run in value
+        )
     if isinstance(value, datetime):
         return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value)
-    parts = _LITERAL.sub(lambda found: f"\0{''.join(found.groups(''))}\1", number_format)
-    pattern = parts.split("\0;\1")[0]
-    digits = _DIGITS.search(re.sub("\0[^\1]*\1", lambda found: " " * len(found[0]), pattern))
-    # A comma after the digits divides by 1,000; then come fractions and exponents.
-    if not digits or re.match(",|.*[#0]|.*\0[?/]\1", pattern[digits.end() :]):
+    general = re.sub("General", "0", number_format, flags=re.I)
+    parts = _LITERAL.sub(lambda found: f"\0{''.join(found.groups(''))}\1", general)
+    positive, *others = parts.split("\0;\1")
+    pattern = others[0] if value < 0 and others and others[0] else positive
+    masked = re.sub("\0[^\1]*\1", lambda found: " " * len(found[0]), pattern)
+    digits = _DIGITS.search(masked)
+    if not digits or _CONDITION.search(number_format):
         return f"{value:.15g}"
-    is_share = "%" in re.sub("\0[^\1]*\1", "", pattern)
-    number = format_decimal(f"{abs(value) * (100 if is_share else 1):.15g}", digits[0], "en", False)
-    shown = f"{pattern[: digits.start()]}{number}{pattern[digits.end() :]}"
-    return "-" * (value < 0) + re.sub("[\0\1]", "", shown).strip()
+    before, after = pattern[: digits.start()], pattern[digits.end() :]
+    size = f"{abs(value) * (100 if '%' in masked else 1):.15g}"
+    # A comma after the digits divides by 1,000; then come fractions and exponents.
+    if re.match(",|.*[#0]", masked[digits.end() :]) or "\0/\1" in after:
+        after = ""
+    else:
+        size = format_decimal(size, re.sub(r"^\.", "0.", digits[0]), "en", False)
+    shown = re.sub("[\0\1()]", "", f"{before}{size}{after}").strip()
+    # A negative number's own section may show its sign by a word, brackets or only a colour.
+    is_signed = "-" in pattern or _WORDS.findall(pattern) != _WORDS.findall(positive)
+    return "-" * (value < 0 and not is_signed) + shown
 
 
 def _cells(sheet: Any) -> list[list[str]]:
@@ -99,16 +116,37 @@ def _tables(rows: Iterable[Sequence[str]]) -> str:
     cleaned = ([one_line(cell).replace("|", "¦") for cell in row] for row in rows)
     blocks: list[str] = []
     header: list[str] = []
+    above: list[str] = []
     for run in (list(run) for is_filled, run in groupby(cleaned, any) if is_filled):
-        while run and sum(map(bool, run[0])) == 1:
+        while run and _is_caption(*run[:2]):
             blocks.append("".join(run.pop(0)))
         if not run:
             continue
-        # An empty row may only space one table out, and then figures follow it.
-        goes_on = header and any(re.fullmatch(r"\W*\d[\d\W]*", cell) for cell in run[0])
-        is_wider = any(cell and not head for cell, head in zip_longest(run[0], header))
-        header = header if goes_on and not is_wider else run.pop(0)
-        columns = list(zip_longest(header, *run, fillvalue=""))
-        head, *body = zip(*compress(columns, map(any, columns)), strict=True)
-        blocks.append(markdown_table(head, body))
+        header = _header(run, header, above)
+        body = run[run[0] is header :]
+        above = body[-1] if body else []
+        columns = list(zip_longest(header, *body, fillvalue=""))
+        head, *shown = zip(*compress(columns, map(any, columns)), strict=True)
+        blocks.append(markdown_table(head, shown))
     return "\n\n".join(blocks)
+
+
+def _is_caption(row: list[str], below: Sequence[str] = ()) -> bool:
+    """A lone cell to the right of where the next row begins is a header with an empty corner."""
+    [first, *others], under = ([at for at, cell in enumerate(own) if cell] for own in (row, below))
+    return not others and not (len(under) > 1 and under[0] < first)
+
+
+def _header(run: list[list[str]], earlier: list[str], above: list[str]) -> list[str]:
+    """An empty row may part two tables, or only space one out. In doubt, there is no header."""
+    first, last, before = (_figures(row) for row in (run[0], run[-1], above))
+    if not (earlier or above):
+        return run[0]
+    if not above or (first and first == before):
+        return earlier
+    return run[0] if not first and (last or len(run[0]) != len(earlier) or before) else []
+
+
+def _figures(row: Sequence[str]) -> list[int]:
+    """The columns that hold one. A year may well be a column's name."""
+    return [at for at, cell in enumerate(row) if _FIGURE.fullmatch(cell)]

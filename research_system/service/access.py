@@ -41,12 +41,18 @@ class User:
     front_end: str = ""
     """The user of the key that acts for this one, if its users have limits in common."""
 
+    @property
+    def daily_usd(self) -> float:
+        own, shared = self.limits.daily_usd, self.limits.all_daily_usd
+        return min(own, shared) if self.front_end else own
+
     def may_read(self, task: sa.Row[Any]) -> bool:
-        """Whether this key allows every source that one of its user's tasks could draw on."""
-        # A task that builds on another may hold that one's sources, whatever it asked for itself.
-        asked = () if task.follows or task.updates else task.sources
-        scopes = filter(None, (task.allowed_sources, asked))
-        return not self.sources or any(lie_within(self.sources, scope) for scope in scopes)
+        """Whether this key allows all that the key which made one of its user's tasks did.
+
+        What the task asked for is no guide: its files and earlier tasks lie outside that.
+        """
+        made_with = task.allowed_sources
+        return not self.sources or bool(made_with and lie_within(self.sources, made_with))
 
 
 def new_key() -> str:

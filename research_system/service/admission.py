@@ -1,8 +1,9 @@
 """When a task may start: in order of arrival, and only while the server keeps up."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import Context
 
 Probe = Callable[[], Awaitable[None]]
 """Waits in one of the lines in which the work of tasks waits."""
@@ -17,9 +18,9 @@ the longer it waits to see what the last ones did."""
 class Admission:
     """For the tasks of one event loop. The lag is the mean wait on that loop and in the probes."""
 
-    def __init__(self, max_lag_seconds: float, *probes: Probe) -> None:
+    def __init__(self, most: int, max_lag_seconds: float, *probes: Probe) -> None:
         self.lag = 0.0
-        self._max_lag, self._probes = max_lag_seconds, probes
+        self._most, self._max_lag, self._probes = most, max_lag_seconds, probes
         self._running = 0
         self._line = asyncio.Lock()
         self._started = self._probed = 0.0
@@ -37,17 +38,34 @@ class Admission:
                 await asyncio.sleep(min(pause, _PROBE_SECONDS))
             if self._closed:
                 raise asyncio.CancelledError
-            self._running, self._started = self._running + 1, _now()
-        if not self._measuring:
-            self._probed, self._measuring = self._started, asyncio.create_task(self._measure())
+            self._started = _now()
+            self._count_in()
         try:
             yield
         finally:
             self._running -= 1
 
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """For a task that has had its turn: another may take its place while it does nothing."""
+        self._running -= 1
+        try:
+            yield
+        finally:
+            self._count_in()
+
+    def _count_in(self) -> None:
+        self._running += 1
+        if not self._measuring:
+            # In no task's context, which it would keep alive.
+            self._measuring = asyncio.create_task(self._measure(), context=Context())
+            self._probed = _now()
+
     def _pause(self) -> float:
         if not self._running:
             return 0.0
+        if self._running >= self._most:
+            return _PROBE_SECONDS
         now = _now()
         # A probe that has not come back says more than those that did.
         if max(self.lag, (now - self._probed - _PROBE_SECONDS) / 2) > self._max_lag:

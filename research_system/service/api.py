@@ -92,6 +92,9 @@ def routes(service: TaskService, host: ServerResources) -> APIRouter:
         ask: AskWithFiles, user: CurrentUser, idempotency_key: IdempotencyKey = None
     ) -> Accepted:
         """The same, with documents that are searched beside the sources."""
+        # First, so that a request that is refused anyway costs no reading.
+        if earlier := await run_in_threadpool(service.check, user, ask, idempotency_key):
+            return Accepted(task_id=earlier)
         files = await read_uploads(ask.files, user.limits.upload_bytes)
         task_id = await run_in_threadpool(service.submit, user, ask, idempotency_key, files)
         return Accepted(task_id=task_id)
@@ -107,7 +110,9 @@ def routes(service: TaskService, host: ServerResources) -> APIRouter:
     ) -> TaskList:
         """Your tasks, the latest first."""
         found = list(islice(service.tasks(user, q.split(), after), limit + 1))
-        shown = [TaskSummary.model_validate(task._asdict()) for task in found[:limit]]
+        waiting = read(waits.waiting_among, [t.task_id for t in found if t.status == "running"])
+        rows = (task._asdict() | {"is_waiting": task.task_id in waiting} for task in found[:limit])
+        shown = list(map(TaskSummary.model_validate, rows))
         return TaskList(tasks=shown, more=len(found) > limit)
 
     @router.get("/{task_id}")
@@ -116,6 +121,7 @@ def routes(service: TaskService, host: ServerResources) -> APIRouter:
         wait = read(waits.unanswered, task_id) if task.status == "running" else None
         own = {
             "waiting": wait and wait.shown | {"kind": wait.kind},
+            "is_waiting": bool(wait),
             "spent_usd": read(reading.spent_usd, task_id) if task.usd is None else task.usd,
             "files": read(reading.attachments, task_id),
         }

@@ -30,10 +30,12 @@ def earlier_task(
     """With the findings whose pages `task` could read itself, and that have not changed since."""
     if not (row := reading.task(connection, task_id)):
         return EarlierTask("", [])
+    # With what its user clarified, or what it took them to mean.
+    asked = " ".join([row.question, *reading.report(connection, task_id).assumptions])
     sources, findings = task.config.sources, reading.findings(connection, task_id)
     if task.config.live:
         return EarlierTask(
-            row.question,
+            asked,
             [
                 f
                 for f in findings
@@ -42,7 +44,7 @@ def earlier_task(
         )
     pages = resources.corpus.within(sources).pages
     same = [f for f in findings if (page := pages.get(f.source_url)) and page.hash == f.page_hash]
-    return EarlierTask(row.question, same)
+    return EarlierTask(asked, same)
 
 
 def earlier_report(connection: sa.Connection, task_id: str, task: DurableTask) -> Report:
@@ -86,7 +88,7 @@ async def execute_runs(task: DurableTask, row: sa.Row[Any]) -> TaskResult | None
             _log.warning("Task %s will resume, after %s.", row.task_id, type(error).__name__)
             return None
         _log.error("Task %s failed.", row.task_id, exc_info=error)
-    empty = TaskResult.empty(row.question, cancelled=running.cancelled())
+    empty = TaskResult.empty(row.question, cancelled=running.cancelled(), why=task.why_stopped)
     told = {
         name: getattr(empty, name)
         for name in ("status", "markdown", "unanswered", "notes", "summary")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from research_system.files import Json
 from research_system.pipeline.plan import SubQuestion
+from research_system.service.admission import Admission
 from research_system.service.durable import DurableTask, ServerResources
 from research_system.service.store import waits
 from research_system.service.store.progress import AttemptId
@@ -20,6 +21,7 @@ class Dialogue:
     host: ServerResources
     attempt: AttemptId
     seconds: float
+    admission: Admission
 
     async def ask_back(self, question: str) -> str | None:
         """Without a reply in time, the task goes on with its assumption."""
@@ -31,6 +33,7 @@ class Dialogue:
         shown = {"steps": [step.model_dump() for step in steps], "max_steps": most}
         reply = await self._wait("plan", shown)
         if reply == _TOO_LATE:
+            self.task.why_stopped = "The plan was not reviewed in time, so no research was done."
             self.task.stopped.set()
             await asyncio.Future()
         return list(map(SubQuestion.model_validate, reply["steps"])) if reply else None
@@ -40,9 +43,10 @@ class Dialogue:
         await database.write(waits.begin, self.attempt, kind, shown)
         self.host.listeners.wake(task_id)
         deadline = time.monotonic() + self.seconds
-        while (reply := await database.write(waits.reply, task_id, kind)) is None:
-            if time.monotonic() > deadline:
-                await database.write(waits.answer, task_id, kind, _TOO_LATE)
-            else:
-                await asyncio.sleep(_POLL_SECONDS)
+        with self.admission.idle():
+            while (reply := await database.write(waits.reply, task_id, kind)) is None:
+                if time.monotonic() > deadline:
+                    await database.write(waits.answer, task_id, kind, _TOO_LATE)
+                else:
+                    await asyncio.sleep(_POLL_SECONDS)
         return reply

@@ -79,6 +79,8 @@ class DurableTask(Task):
         super().__init__(question, config, resources, self._watch)
         self.stopped = asyncio.Event()
         """Set when the task is cancelled, or another attempt has taken over."""
+        self.why_stopped = ""
+        """Where that is not the user's own doing."""
         self._host = host
         self._attempt = attempt
         self._unclaimed = dict(spent)

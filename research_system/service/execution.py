@@ -49,7 +49,10 @@ class TaskRunner:
         self._arms = arms
         self._running: dict[AttemptId, tuple[asyncio.AbstractEventLoop, DurableTask]] = {}
         self._admission = Admission(
-            capacity.max_lag_seconds, host.database.await_turn, extraction.await_turn
+            capacity.running,
+            capacity.max_lag_seconds,
+            host.database.await_turn,
+            extraction.await_turn,
         )
         self._endings = itertools.count(1)
         self.at_work: list[str] = []
@@ -81,9 +84,11 @@ class TaskRunner:
                 self.at_work.remove(task_id)
 
         DBOS.launch()
+        # For the tasks that wait for their users. What one server takes, no other can run.
+        spare = self._capacity.queued if database.file else self._capacity.running // 2
         DBOS.register_queue(
             _QUEUE,
-            worker_concurrency=self._capacity.running,
+            worker_concurrency=self._capacity.running + spare,
             polling_interval_sec=0.5,
             on_conflict="always_update",
         )
@@ -176,7 +181,7 @@ class TaskRunner:
             task.earlier = await host.database.write(earlier_task, row.follows, task, resources)
         if row.updates:
             task.updates = await host.database.write(earlier_report, row.updates, task)
-        dialogue = Dialogue(task, host, attempt, self._capacity.reply_seconds)
+        dialogue = Dialogue(task, host, attempt, self._capacity.reply_seconds, self._admission)
         task.ask_user = dialogue.ask_back if row.clarify else None
         task.review_plan = dialogue.review_plan if row.review_plan else None
         self._running[attempt] = asyncio.get_running_loop(), task

@@ -111,6 +111,7 @@ class TaskSummary(BaseModel):
     follows: str | None
     updates: str | None
     rating: int | None
+    is_waiting: bool = Field(description="Whether it waits for your reply.")
 
 
 class TaskState(TaskSummary):
@@ -134,6 +135,7 @@ class Options(BaseModel):
     max_usd: dict[Effort, float]
     file_types: list[str]
     upload_bytes: int
+    reply_seconds: float
     notes: list[str] = Field(description="What is generated or embedded on this server.")
 
 

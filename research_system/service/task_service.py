@@ -1,6 +1,5 @@
 """What users may ask for: a task, its end, and a say on its report."""
 
-import math
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -83,14 +82,25 @@ class TaskService:
             has_keys=bool(self._settings.keys),
             sources=release.source_names(user.sources),
             is_live=release.config.live,
-            max_usd={effort: release.cap_usd(effort, None) for effort in get_args(Effort)},
+            max_usd={
+                effort: min(release.cap_usd(effort, None), user.daily_usd)
+                for effort in get_args(Effort)
+            },
             file_types=list(KINDS),
+            reply_seconds=self._settings.server.reply_seconds,
             upload_bytes=user.limits.upload_bytes,
             notes=release.notes,
         )
 
+    def check(self, user: User, ask: Ask, key: str | None) -> str | None:
+        """Raises what `submit` would now. Gives the task that this request has made already."""
+        if earlier := self._database.read(_repeated, user, key, _hash_of(ask)):
+            return earlier
+        self._database.read(self._require_room, user, self._describe(user, ask))
+        return None
+
     def submit(self, user: User, ask: Ask, key: str | None, files: Sequence[Upload] = ()) -> str:
-        request_hash = digest(ask.model_dump_json(exclude_none=True))
+        request_hash = _hash_of(ask)
         # First, so that a retry gets its answer even where the task would be refused by now.
         if earlier := self._database.read(_repeated, user, key, request_hash):
             return earlier
@@ -100,9 +110,7 @@ class TaskService:
         with self._database.writing(alone=True) as connection:
             if earlier := _repeated(connection, user, key, request_hash):
                 return earlier
-            if reading.open_tasks(connection)["queued"] >= self._settings.server.queued:
-                raise Refusal(429, "The queue is full.", retry_after=RETRY_SECONDS)
-            require_room(connection, user, row["cap_usd"], row["created_at"])
+            self._require_room(connection, user, row)
             connection.execute(sa.insert(tasks), row)
             about = {page.url: file for page, file in attached}
             progress.keep_pages(connection, row["task_id"], (page for page, _ in attached), about)
@@ -157,6 +165,11 @@ class TaskService:
                 rate = sa.update(tasks).where(tasks.c.task_id == task_id)
                 connection.execute(rate.values(rating=given.rating))
 
+    def _require_room(self, connection: sa.Connection, user: User, row: Mapping[str, Any]) -> None:
+        if reading.open_tasks(connection)["queued"] >= self._settings.server.queued:
+            raise Refusal(429, "The queue is full.", retry_after=RETRY_SECONDS)
+        require_room(connection, user, row["cap_usd"], row["created_at"])
+
     def _arm(self, user: User) -> str | None:
         if not (experiment := self._settings.experiment):
             return None
@@ -175,9 +188,8 @@ class TaskService:
         experiment, effort, arm = self._settings.experiment, ask.effort or "medium", self._arm(user)
         release = self._arms[arm]
         cap_usd = release.cap_usd(effort, ask.max_usd)
-        most = min(user.limits.daily_usd, user.limits.all_daily_usd if user.front_end else math.inf)
-        if cap_usd > most:
-            raise Refusal(422, f"Give a max_usd within your {most:g} USD a day.")
+        if cap_usd > user.daily_usd:
+            raise Refusal(422, f"Give a max_usd within your {user.daily_usd:g} USD a day.")
         options = {"clarify": bool(ask.clarify), "review": bool(ask.review_plan)}
         with _refusing_bad_input():
             check_options(ask.mode or "auto", **options, update=bool(ask.updates))
@@ -239,6 +251,10 @@ def _refusing_bad_input() -> Iterator[None]:
         yield
     except InputError as error:
         raise Refusal(422, str(error)) from None
+
+
+def _hash_of(ask: Ask) -> str:
+    return digest(ask.model_dump_json(exclude_none=True))
 
 
 def _repeated(

@@ -10,7 +10,7 @@ from research_system.documents.folder import Unread, as_page, kind_of
 from research_system.files import Json
 from research_system.service.refusal import Refusal
 from research_system.service.schemas import File
-from research_system.text import encodable, one_line
+from research_system.text import encodable, one_line, size
 from research_system.tools.page import Page
 from research_system.tools.web.extraction import extract
 from research_system.tools.web.failures import UnreadablePage
@@ -19,6 +19,8 @@ Upload = tuple[Page, Json]
 """A page, and what the task's state says of its file."""
 
 _SECONDS_A_FILE = 60
+# One at a time, so that the other readers are left to the tasks that run.
+_turn = asyncio.Lock()
 
 
 async def read_uploads(files: Sequence[File], most_bytes: int) -> list[Upload]:
@@ -35,13 +37,18 @@ async def read_uploads(files: Sequence[File], most_bytes: int) -> list[Upload]:
             raise _refusal(name, "its content is not Base64") from None
     if sum(map(len, contents.values())) > most_bytes:
         raise Refusal(413, f"The files may have up to {most_bytes:,} bytes together.")
-    return [await _read(name, content) for name, content in contents.items()]
+    uploads: list[Upload] = []
+    for name, content in contents.items():
+        uploads.append(await _read(name, content))
+        if sum(size(page.text) for page, _ in uploads) > most_bytes:
+            raise Refusal(413, f"The files' text may have up to {most_bytes:,} bytes together.")
+    return uploads
 
 
 async def _read(name: str, content: bytes) -> Upload:
     try:
         kind = kind_of(PurePath(name), len(content))
-        async with asyncio.timeout(_SECONDS_A_FILE):
+        async with _turn, asyncio.timeout(_SECONDS_A_FILE):
             found = await extract(content, kind, None, whole=True)
     except (Unreadable, UnreadablePage) as why:
         raise _refusal(name, str(why)) from None

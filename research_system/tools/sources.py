@@ -46,12 +46,11 @@ def covers(sources: Sequence[str], source: str) -> bool:
 
 
 def lie_within(sources: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether `sources` allow all that `others` do, be they collections or domains."""
-    return all(
-        any(_under(_path(other), _path(source)) for source in sources)
-        or ("." in other and covers(sources, other))
-        for other in others
-    )
+    """Whether each of `others` is one of `sources`, or a path under one.
+
+    A subdomain does not count: "hr.acme.example" may be the name of a folder.
+    """
+    return all(any(_under(_path(other), _path(own)) for own in sources) for other in others)
 
 
 def _under(path: str, folder: str) -> bool:

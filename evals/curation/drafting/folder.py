@@ -16,6 +16,7 @@ from evals.runs.table import as_text
 from evals.suites.folder import FORMAT_VERSION, find_pages
 from evals.suites.starter import example_in
 from evals.tables import split_cell
+from evals.terminal import tell
 from research_system import InputError
 from research_system.config import EMBEDDED_MODEL
 from research_system.documents.folder import list_files
@@ -54,11 +55,9 @@ def bring_documents(documents: Path, folder: Path, journal: DraftJournal) -> Pat
     rows = source / "corpus.jsonl" if source.is_dir() else source
     is_rows = rows.suffix == ".jsonl" and rows.is_file()
     target = folder / ("corpus.jsonl" if is_rows else "documents")
-    if (
-        pages
-        and pages not in example
-        and not (pages == target and Row(copied=digest(str(source))) in journal.rows)
-    ):
+    origin = digest(str(source))
+    earlier = next((row.copies for row in reversed(journal.rows) if row.origin == origin), None)
+    if pages and pages not in example and (pages != target or earlier is None):
         raise InputError(f"{pages}: the folder has other documents; name a new one with --out.")
     # So that nothing is replaced by documents that cannot be read.
     load_corpus(source)
@@ -67,21 +66,39 @@ def bring_documents(documents: Path, folder: Path, journal: DraftJournal) -> Pat
         # The example's questions are of no use without them.
         for part in set(example) - {pages}:
             part.unlink()
-    journal.add(Row(copied=digest(str(source))))
-    if is_rows:
-        return Path(shutil.copyfile(rows, target))
-    root = source if source.is_dir() else source.parent
-    left_out = folder.resolve() if source in folder.resolve().parents else target.resolve()
-    for file in list(list_files(source)) if source.is_dir() else [source]:
-        if not isinstance(file, Path) or file.is_relative_to(left_out):
-            continue
-        if file.suffix.lower() in (*KINDS, *SAVE_AS) and file.is_file():
-            (copy := target / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+    files = {target.name: rows} if is_rows else _documents_in(source, folder)
+    copies = {name: _hash(file.read_bytes()) for name, file in files.items()}
+    for name in copies | (earlier or {}):
+        copy, was = folder / name, (earlier or {}).get(name)
+        now = _hash(copy.read_bytes()) if copy.is_file() else None
+        if now != was or not copy.resolve().is_relative_to(target.resolve()):
+            if now != copies.get(name):
+                tell(f"{copy} was changed in the suite, and stays as it is there.")
+        elif name in files:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(files[name], copy)
+        else:
+            copy.unlink()
+    journal.add(Row(origin=origin, copies=copies))
     return target
 
 
+def _documents_in(source: Path, folder: Path) -> dict[str, Path]:
+    """By their place in the suite, which may itself lie among them."""
+    suite, root = folder.resolve(), source if source.is_dir() else source.parent
+    own = suite if source in suite.parents else suite / "documents"
+    listed = list_files(source) if source.is_dir() else [source]
+    return {
+        f"documents/{file.relative_to(root).as_posix()}": file
+        for file in listed
+        if isinstance(file, Path) and file.is_file() and not file.is_relative_to(own)
+        if file.suffix.lower() in (*KINDS, *SAVE_AS)
+    }
+
+
 def write_draft(folder: Path, kept: Sequence[Proposal], model: str, journal: DraftJournal) -> None:
+    # Again, since the user may have begun to edit while this draft ran.
+    require_replaceable(folder, journal)
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(_COLUMNS)
     for number, own in enumerate(kept, start=1):

@@ -11,14 +11,15 @@ NAME = "draft.jsonl"
 
 
 class Row(BaseModel):
-    """An attempt, a payment, or the hash of the spreadsheet or of where the documents were from."""
+    """An attempt, a payment, or hashes: of a spreadsheet, or of documents and their origin."""
 
     key: str = ""
     proposal: Proposal | None = None
     dropped: str = ""
     usd: float = 0.0
     sheet: str = ""
-    copied: str = ""
+    origin: str = ""
+    copies: dict[str, str] = {}
 
 
 class DraftJournal:

@@ -61,6 +61,8 @@ function list(state) {
 
 let afterClosing = null;
 
+const openEvidence = (task, claim, reference) => go({ task, view: "", claim: claim.id, reference }, { note: "evidence" });
+
 async function apply({ arriving = false } = {}) {
   const [state, here, wasOpen] = [wanted(), location.hash, byId("evidence").open];
   list(state);
@@ -76,11 +78,11 @@ async function apply({ arriving = false } = {}) {
   if (arriving && !wasOpen && repeats.some((one) => one.dataset.repeat === state.repeat)) {
     for (const one of repeats) one.open = one.dataset.repeat === state.repeat;
   }
-  const tasks = await viewsOf(row, (task, claim, reference) => go({ task, claim: claim.id, reference }, { note: "evidence" }));
+  const tasks = await viewsOf(row, openEvidence);
   const task = tasks.get(state.task);
   afterClosing?.();
   afterClosing = null;
-  if (state.view) task?.show(state.view);
+  if (state.view && arriving && !wasOpen) task?.show(state.view);
   const claim = task?.claims.find(({ id }) => id === state.claim);
   if (!claim) return;
   task.article.closest(".repeat").open = true;

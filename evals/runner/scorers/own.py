@@ -21,9 +21,9 @@ def own_scorer(sources: Sequence[str]) -> Scorer:
         if journal and (kept := journal.read_as(Score, *key)):
             return kept
         columns = await apply_scorers(scorers, state)
-        error = columns.pop("scorer_error")
-        scored = Score(value=columns, metadata={"scorer_error": error} if error else None)
-        if journal and not error:
+        said = {name: columns.pop(name) for name in ("scorer_columns", "scorer_error")}
+        scored = Score(value=columns, metadata={"text_columns": said})
+        if journal and not said["scorer_error"]:
             journal.write(*key, scored)
         return scored
 

@@ -1,5 +1,7 @@
 // Calls to the service, with the user's key if there is one.
 
+import { options } from "./page.js";
+
 const KEY = "research-key";
 
 export class Problem extends Error {
@@ -33,12 +35,13 @@ async function send(path, { body, headers = {}, signal } = {}) {
   throw new Problem(response.status, said.detail ?? `The server answered ${response.status}.`);
 }
 
-export const call = async (path, options) => (await send(path, options)).json();
+export const call = async (path, request) => (await send(path, request)).json();
 
 // Each request keeps its key until it is accepted, so that sending it again cannot pay twice.
 const attempts = new Map();
 
-export async function start(ask) {
+export async function start(asked) {
+  const ask = { ...asked, max_usd: options.max_usd[asked.effort] };
   const same = JSON.stringify(ask);
   if (!attempts.has(same)) attempts.set(same, crypto.getRandomValues(new Uint32Array(4)).join("-"));
   const headers = { "Idempotency-Key": attempts.get(same) };

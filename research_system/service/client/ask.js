@@ -1,7 +1,7 @@
 // The form for a new question.
 
 import { start } from "./api.js";
-import { action, byId, usd } from "./page.js";
+import { action, byId, options, usd } from "./page.js";
 import { make } from "./views.js";
 
 function chosenSources() {
@@ -21,7 +21,7 @@ function encoded(file) {
   });
 }
 
-export function setUpAsking(options) {
+export function setUpAsking() {
   const efforts = Object.entries(options.max_usd).map(([effort, cap]) =>
     make("option", { value: effort, defaultSelected: effort === "medium" }, `${effort}, at most ${usd(cap)}`),
   );

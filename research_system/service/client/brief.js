@@ -1,7 +1,7 @@
 // A finished task: its brief and timeline, and what a reader can do next.
 
 import { start } from "./api.js";
-import { action, byId } from "./page.js";
+import { action, byId, showProblem } from "./page.js";
 import { button, linkCitations, make, revealSpan, showEvidence, small, tabs, timeline } from "./views.js";
 
 const CHANGES = { added: "Added", updated: "Updated", removed: "Removed" };
@@ -52,7 +52,14 @@ export class BriefView {
       showSpan: (id) => ((this.#afterClosing = () => this.#showSpan(id)), close()),
       close,
       isWanted,
-    });
+    }).then(
+      () => showProblem(),
+      (error) => {
+        // So that the same citation can be tried again.
+        if (isWanted()) close();
+        throw error;
+      },
+    );
   }
 
   leave() {
@@ -100,7 +107,7 @@ function followUp({ task_id, effort, sources }) {
   const question = make("textarea", { rows: 2, required: true });
   return make(
     "form",
-    { onsubmit: action(() => start({ question: question.value, effort, sources, follows: task_id })) },
+    { onsubmit: action(() => start({ question: question.value, effort, sources, follows: task_id, clarify: byId("clarify").checked })) },
     make("label", {}, "Ask a follow-up", question),
     make("button", {}, "Send the follow-up"),
   );

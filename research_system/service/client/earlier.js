@@ -4,6 +4,8 @@ import { call } from "./api.js";
 import { STATUSES, action, byId, when } from "./page.js";
 import { make } from "./views.js";
 
+const REFRESH_MS = 5000;
+let refresh;
 let latest = 0;
 let last = null;
 
@@ -14,7 +16,7 @@ function item(task) {
     "a",
     { href, ariaCurrent: location.hash.startsWith(href) ? "page" : null },
     make("span", { className: "asked" }, task.question),
-    make("small", {}, `${STATUSES[task.status]} · ${when(task.created_at)}${kind}`),
+    make("small", {}, `${task.is_waiting ? "Waiting for you" : STATUSES[task.status]} · ${when(task.created_at)}${kind}`),
   );
   return make("li", {}, link);
 }
@@ -29,6 +31,8 @@ async function load(after) {
   if (after) byId("tasks").append(...items);
   else byId("tasks").replaceChildren(...items);
   items.map((added) => added.firstChild).find((link) => after || link.href === focused)?.focus();
+  clearTimeout(refresh);
+  if (!after && tasks.some((task) => !task.ended_at)) refresh = setTimeout(listTasks, REFRESH_MS);
   last = tasks.at(-1)?.task_id;
   byId("more").hidden = !more;
   byId("no-tasks").textContent = byId("tasks").firstChild ? "" : byId("find").value ? "None has these words." : "None yet.";

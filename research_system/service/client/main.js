@@ -3,7 +3,7 @@
 import { call, keepKey, storedKey } from "./api.js";
 import { setUpAsking } from "./ask.js";
 import { listTasks } from "./earlier.js";
-import { action, byId, showProblem } from "./page.js";
+import { action, byId, options, showProblem } from "./page.js";
 import { TaskPage } from "./task.js";
 
 let task = null;
@@ -34,9 +34,8 @@ async function route(event) {
 }
 
 async function signIn(event) {
-  let options;
   try {
-    options = await call("options");
+    Object.assign(options, await call("options"));
   } catch (error) {
     if (error.status !== 401) throw error;
     const wasGiven = storedKey();
@@ -51,7 +50,7 @@ async function signIn(event) {
   byId("account").hidden = !options.has_keys;
   byId("user").textContent = options.user;
   byId("notes").textContent = options.notes.join(" ");
-  setUpAsking(options);
+  setUpAsking();
   await route(event);
 }
 

@@ -4,6 +4,9 @@ export const byId = (id) => document.getElementById(id);
 export const usd = (amount) => `${amount.toFixed(amount < 0.1 ? 4 : 2)} USD`;
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
+// What the server lets this user ask for, once it has said.
+export const options = {};
+
 export const STATUSES = {
   queued: "Queued",
   running: "Running",

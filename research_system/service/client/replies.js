@@ -1,9 +1,10 @@
 // The forms in which a user answers a task's question, or reviews its plan.
 
-import { action } from "./page.js";
+import { action, options } from "./page.js";
 import { button, make, small } from "./views.js";
 
 const heading = (text) => make("h2", { tabIndex: -1 }, text);
+const patience = () => `${Math.ceil(options.reply_seconds / 60)} min`;
 const primary = (text) => make("button", { className: "primary" }, text);
 
 // reply(body) sends it.
@@ -17,6 +18,7 @@ function answerForm(question, reply) {
     { className: "waiting", onsubmit: action(() => reply({ answer: answer.value })) },
     heading("One question first"),
     make("label", {}, question, answer),
+    small(`With no reply in ${patience()}, it goes on with an assumption.`),
     make("div", { className: "row" }, primary("Answer"), button("Go on with an assumption", action(() => reply({})))),
   );
 }
@@ -39,12 +41,16 @@ function planForm(proposed, reply) {
   }
 
   proposed.forEach(add);
-  const edited = () => [...steps].map(([step, text]) => ({ ...step, text: text.value }));
+  const isKept = (id) => [...steps.keys()].some((step) => step.id === id);
+  const edited = () =>
+    [...steps].map(([step, text]) => ({ ...step, text: text.value, depends_on: step.depends_on?.filter(isKept) }));
+  const hasItems = proposed.some((step) => step.text.includes("{item}"));
   return make(
     "form",
     { className: "waiting", onsubmit: action(() => reply({ steps: edited() })) },
     heading("Review the plan"),
-    small("No research starts until you accept it. Without a reply, the task is cancelled."),
+    small(`No research starts until you accept it. With no reply in ${patience()}, the task is cancelled.`),
+    hasItems && small("A step with {item} is done once for each thing that the step before it finds."),
     list,
     make("div", { className: "row" }, primary("Accept the plan"), more),
   );

@@ -2,11 +2,12 @@
 
 import { call, events } from "./api.js";
 import { BriefView } from "./brief.js";
-import { STATUSES, action, usd, when } from "./page.js";
+import { STATUSES, action, showProblem, usd, when } from "./page.js";
 import { replyForm } from "./replies.js";
 import { agentName, button, make, small } from "./views.js";
 
 const POLL_MS = 1000;
+const HEADING_CHARS = 260;
 const ROUTES = { single: "One agent researches this.", multi: "A lead plans this, and workers research the parts." };
 
 const isOpen = (state) => ["queued", "running"].includes(state.status);
@@ -40,8 +41,8 @@ export class TaskPage {
 
   async open(query) {
     this.#query = query;
-    await (this.#loaded ??= this.#load());
-    await this.#brief?.follow(query);
+    await (this.#loaded ??= this.#loadWhenReachable());
+    await this.#brief?.follow(this.#query);
   }
 
   leave() {
@@ -51,23 +52,37 @@ export class TaskPage {
 
   #call = (path, body) => call(`research/${encodeURIComponent(this.id)}${path}`, { body, signal: this.#left.signal });
 
-  async #load() {
-    const state = await this.#call("");
+  async #loadWhenReachable() {
+    for (; ; await pause()) {
+      try {
+        const state = await this.#call("");
+        showProblem();
+        return this.#load(state);
+      } catch (error) {
+        if (!error.isPassing) throw error;
+        showProblem(`${error.message} Trying again…`);
+      }
+    }
+  }
+
+  async #load(state) {
     document.title = `${state.question.slice(0, 80)} · Research`;
+    const isLong = [...state.question].length > HEADING_CHARS;
     const earlier = state.follows ?? state.updates;
     const about = [when(state.created_at), `${state.effort} effort`, state.sources.join(", ")];
     about.push(...state.files.map(({ name, missing }) => (missing ? `${name} (${missing})` : name)));
     const link = earlier && make("a", { href: `#/tasks/${earlier}` }, `${state.follows ? "Follows" : "Updates"} an earlier task`);
     this.#root.replaceChildren(
-      make("h1", { tabIndex: -1 }, state.question),
+      make("h1", { tabIndex: -1 }, isLong ? `${[...state.question].slice(0, HEADING_CHARS).join("")}…` : state.question),
+      isLong ? make("details", { className: "whole" }, make("summary", {}, "The whole question"), state.question) : "",
       small(about.filter(Boolean).join(" · "), link && " · ", link),
       make("div", { className: "row status" }, this.#status, make("span", {}, this.#spend, this.#meter), this.#cancel),
       this.#waiting,
       this.#work,
     );
     this.#repeat(this.#listen());
-    await this.#show(state);
-    this.#repeat(async () => (await this.#show(await this.#call("")), Boolean(this.#brief)), isOpen(state));
+    await this.#show(state).catch(() => {});
+    this.#repeat(async () => (await this.#show(await this.#call("")), Boolean(this.#brief)), !this.#brief);
   }
 
   // Tries `step` until it says that it is done, so a restart of the server only delays it.
@@ -130,7 +145,7 @@ export class TaskPage {
       if (hadFocus || document.activeElement.matches("h1")) this.#root.querySelector(isWaiting ? "h2" : "h1").focus();
     }
     this.#plan.hidden = state.waiting?.kind === "plan";
-    if (before && state.status !== before.status) this.#onChange();
+    if (before && (state.status !== before.status || state.is_waiting !== before.is_waiting)) this.#onChange();
     if (isOpen(state)) return;
     const [report, view] = await Promise.all([this.#call("/report"), this.#call("/view")]);
     if (this.#brief) return;

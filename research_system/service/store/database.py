@@ -196,3 +196,5 @@ def _set_up_sqlite(connection: Any, _: object) -> None:
     # Left to itself, sqlite3 begins no transaction for a read or a change of schema.
     connection.isolation_level = None
     connection.execute("PRAGMA foreign_keys=ON")
+    # SQLite's own knows only ASCII.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)

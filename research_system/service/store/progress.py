@@ -113,8 +113,8 @@ class TaskResult:
         )
 
     @classmethod
-    def empty(cls, question: str, *, cancelled: bool) -> "TaskResult":
-        note = _CANCELLED if cancelled else _CRASHED
+    def empty(cls, question: str, *, cancelled: bool, why: str = "") -> "TaskResult":
+        note = why or (_CANCELLED if cancelled else _CRASHED)
         markdown = ReportLayout(question, {}, [question], [note]).render([])
         return cls(
             "cancelled" if cancelled else "failed", markdown, [question], [note], summary=note

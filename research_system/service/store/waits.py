@@ -1,5 +1,6 @@
 """What a running task has put to its user, and their replies."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -23,6 +24,11 @@ def begin(connection: sa.Connection, attempt: AttemptId, kind: WaitKind, shown: 
 def unanswered(connection: sa.Connection, task_id: str) -> sa.Row[Any] | None:
     query = sa.select(waits).where(waits.c.task_id == task_id, waits.c.reply.is_(None))
     return connection.execute(query).first()
+
+
+def waiting_among(connection: sa.Connection, task_ids: Sequence[str]) -> set[str]:
+    query = sa.select(waits.c.task_id).where(waits.c.task_id.in_(task_ids), waits.c.reply.is_(None))
+    return set(connection.scalars(query))
 
 
 def answer(connection: sa.Connection, task_id: str, kind: WaitKind, reply: Json) -> bool:

@@ -215,7 +215,7 @@ def _is_cut_short(response: aiohttp.ClientResponse, kind: FileKind, body: bytes)
     # With neither header the answer ends when the connection does, for whatever reason.
     is_framed = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
     markup = body.lower() if kind == "html" and not is_framed else b""
-    return b"<body" in markup and b"</body" not in markup and b"</html" not in markup
+    return bool(re.search(b"<body|<html", markup)) and not re.search(b"</body|</html", markup)
 
 
 def _is_passing_fault(status: int) -> bool:
@@ -227,9 +227,12 @@ async def _at_most(response: aiohttp.ClientResponse, size: int) -> bytes:
     is_packed = response.headers.get("Content-Encoding", "").lower() in _PACKED
     body, unpacker = bytearray(), zlib.decompressobj(_GZIP_OR_ZLIB)
     while len(body) < size and (part := await response.content.read(2**16)):
-        body += unpacker.decompress(part, size - len(body)) if is_packed else part
-        if unpacker.eof:
-            break
+        while is_packed and part and len(body) < size:
+            # A gzip stream may have several members.
+            unpacker = zlib.decompressobj(_GZIP_OR_ZLIB) if unpacker.eof else unpacker
+            body += unpacker.decompress(part, size - len(body))
+            part = unpacker.unused_data.lstrip(b"\0\r\n")
+        body += b"" if is_packed else part
     if is_packed and 0 < len(body) < size and not unpacker.eof:
         raise UnreadablePage(_CUT_SHORT)
     return bytes(body[:size])

@@ -87,6 +87,17 @@ def test_no_edit_and_no_document_of_the_user_is_lost():
     assert Path("theirs/documents/Alder.md").read_text() == "Mine."
 
 
+def test_the_suites_documents_follow_their_source_unless_they_were_edited():
+    draft(questions=5)
+    Path("suite/documents/Alder.md").write_text("Corrected.")
+    Path("docs/Birch.md").write_text("Newer.")
+    Path("docs/Cedar.md").unlink()
+    assert "Alder.md was changed in the suite" in draft(questions=5).err
+    pages = load_suite("suite").corpus.pages
+    assert (pages["Alder.md"].text, pages["Birch.md"].text) == ("Corrected.", "Newer.")
+    assert "Cedar.md" not in pages
+
+
 class Model:
     """Asks for the first labelled value of its excerpts, and spoils some firms' questions."""
 

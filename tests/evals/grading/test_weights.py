@@ -36,11 +36,17 @@ def rows(*questions):
         f'id,question,facts\nq,{ASKED},"{FEE} (weight 3)\n{SEAT}"',
         f'id,question,facts,Weights\nq,{ASKED},"{FEE}\n{SEAT}","3,0\n1"',
         f"id,question,Fact 1,Weight 1,Fact 2,Weight 2\nq,{ASKED},{FEE},3,{SEAT},",
+        f"id,question,Criterion 1,Weight 1,Criterion 2,Weight 2\nq,{ASKED},{FEE},3,{SEAT},-",
+        f"id,question,criteria,weights\nq,{ASKED},{FEE}|{SEAT},3|1",
+        f"id,question,facts,Weight 1,Weight 2\nq,{ASKED},{FEE}|{SEAT},3,1",
     ],
 )
 def test_a_spreadsheet_can_give_a_fact_its_weight(table):
     [question] = load_suite(suite("questions.csv", table)).questions
-    assert [(fact.text, fact.weight) for fact in question.facts] == [(FEE, 3), (SEAT, 1)]
+    assert [(fact.text, fact.weight) for fact in question.facts or question.criteria] == [
+        (FEE, 3),
+        (SEAT, 1),
+    ]
 
 
 @pytest.mark.parametrize("cells", ['"A. (weight 0)|B.",', '"A.|B.|C.",2|1', '"A.|B.",2|high'])

@@ -43,7 +43,7 @@ def test_both_reports_open_with_the_answer(folder):
 def test_the_page_needs_no_other_file_and_allows_only_its_own_script(folder):
     page = read(folder, "report.html")
     assert set(re.findall(r'(?:src|href)="(data:|.)', page)) == {"data:", "#"}
-    (script,) = re.findall(r"<script>(.*?)</script>", page, re.S)
+    (script,) = re.findall(r'<script type="module">(.*?)</script>', page, re.S)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     assert f"script-src 'sha256-{digest}'" in page
 

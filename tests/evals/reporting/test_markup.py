@@ -11,7 +11,7 @@ from evals.reporting.markup import markdown_text, report_html
 )
 def test_only_http_links_become_links(target):
     assert "<a" not in report_html(f"[x]({target}) <{target}> [y]\n\n[y]: {target}")
-    assert '<a href="https://a.example">' in report_html("[x](https://a.example)")
+    assert '<a href="https://a.example" rel="noreferrer">' in report_html("[x](https://a.example)")
 
 
 def test_raw_html_and_images_are_off():

@@ -35,6 +35,14 @@ def test_a_missing_score_is_missing_however_it_is_written(tmp_path, missing):
     assert analyze(tmp_path / "old.csv", tmp_path / "new.csv", "score").difference.n_questions == 3
 
 
+def test_a_point_in_a_run_folder_always_marks_decimals(tmp_path):
+    (file := tmp_path / "scores.csv").write_text("question_id,seconds\na,950\nb,1.234\n")
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_scores(file)
+    (tmp_path / "manifest.json").write_text("{}")
+    assert read_scores(file)["seconds"].tolist() == [950, 1.234]
+
+
 def test_an_inspect_log_in_json_is_still_a_log(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     samples = [Sample(f"Question {n}", target="yes") for n in range(3)]

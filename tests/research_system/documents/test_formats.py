@@ -6,6 +6,9 @@ import docx
 import openpyxl
 import pptx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from fpdf import FPDF
 from openpyxl.styles import Font
 from pptx.chart.data import CategoryChartData
@@ -53,8 +56,8 @@ def test_slides_give_their_tables_charts_and_notes_and_a_hidden_one_nothing():
     shares = CategoryChartData(number_format="0%")
     shares.categories = ["Basic", "Team"]
     shares.add_series("Share", [0.25, 0.75])
-    slide.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 900, 9, 9, shares)
     fill(slide.shapes.add_table(3, 3, 0, 500, 9, 9).table)
+    slide.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 900, 9, 9, shares)
     slide.notes_slide.notes_text_frame.text = "Fees rise in May."
     chart = "|  | Share |\n| --- | --- |\n| Basic | 25% |\n| Team | 75% |"
     assert (
@@ -90,7 +93,13 @@ def test_a_workbook_gives_each_visible_sheet_as_it_is_shown():
         (7, '0 "kg"', "7 kg"),
         (7, '0"%"', "7%"),
         (501, "00000", "00501"),
-        (1_200_000, '#,##0.0,,"M"', "1200000"),
+        (1_200_000, '$#,##0.0,,"M"', "$1200000"),
+        (500, '[>=1000000]0.0"M";0', "500"),
+        (0.5, ".00", "0.50"),
+        (-0.05, "+0%;-0%", "-5%"),
+        (-5, '0" CR";0" DR"', "5 DR"),
+        (-5, "0;[Red]0", "-5"),
+        (5.25, 'General" kg"', "5.25 kg"),
         (1500, "0.00E+00", "1500"),
         (datetime(2026, 3, 1), "d-mmm", "2026-03-01"),
     ],
@@ -104,6 +113,67 @@ def test_a_number_has_the_unit_of_its_format_and_is_not_rounded(value, number_fo
 def test_a_csv_is_a_table_however_it_was_saved(separator, encoding):
     text = "".join(f"{separator.join(row)}\r\n" for row in ROWS)
     assert extract(text.encode(encoding), "csv").text == TABLE
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("Plan,Price\nBasic,10\n\nPro,20", ["Plan | Price", "Pro | 20"]),
+        ("Plan,Price\nBasic,10\n\nRegion,2024\nEurope,700", ["Region | 2024", "Europe | 700"]),
+        ("Name,Role\nAnn,CEO\n\nBob,CTO", [" | ", "Bob | CTO"]),
+        (",Price\nBasic,10", [" | Price", "Basic | 10"]),
+    ],
+)
+def test_no_row_stands_under_another_tables_header(text, last):
+    head, _, row = extract(text.encode(), "csv").text.split("\n")[-3:]
+    assert [head[2:-2], row[2:-2]] == last
+
+
+def test_word_keeps_equations_and_margins_and_drops_hidden_text():
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Superseded"
+    document.styles.add_style("Old", WD_STYLE_TYPE.CHARACTER).font.strike = True
+    price = document.add_paragraph("It is ")
+    price.add_run("£7", "Old")
+    price.add_run("£8").font.double_strike = True
+    price.add_run("£6").font.hidden = True
+    third = (
+        "<m:f><m:num><m:r><m:t>1</m:t></m:r></m:num><m:den><m:r><m:t>3</m:t></m:r></m:den></m:f>"
+    )
+    price._p.append(parse_xml(f"<m:oMath {nsdecls('m')}>{third}</m:oMath>"))
+    fill(table := document.add_table(3, 3))
+    table.cell(0, 0).paragraphs[0].style = "Heading 2"
+    text = extract(saved(document), "word").text
+    assert text == f"It is ~~£7£8~~ 1/3\n\n{TABLE}\n\nSuperseded"
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (r"{\strike old {\b $49} a month} $39", "~~old $49 a month~~ $39"),
+        (r"\strike Fee.\par Notice.\strike0  New.", "~~Fee.~~\n\n~~Notice.~~ New."),
+        (r"Fee \u-10179?\u-8704?{\v hidden}", "Fee 😀"),
+        (r"Fee{\footnote Only in the EU.} 5", "Fee (Only in the EU.) 5"),
+        (r"\trowd {\pard\intbl a\par b\par}\cell {\pard\intbl c\par}\cell\row", "| a b | c |"),
+    ],
+)
+def test_rtf_formatting_holds_as_far_as_its_group_does(source, text):
+    assert extract(rf"{{\rtf1\ansi {source}}}".encode(), "rtf").text.startswith(text)
+
+
+def test_rtf_that_was_cut_short_is_refused():
+    with pytest.raises(Unreadable, match="damaged"):
+        extract(rb"{\rtf1\ansi The fee is 1", "rtf")
+
+
+def test_a_table_that_goes_on_over_a_page_keeps_its_header():
+    document = FPDF()
+    document.add_page()
+    document.set_font("Helvetica", size=11)
+    with document.table([ROWS[0], *([f"P{n}", "1", "2"] for n in range(50))], repeat_headings=0):
+        pass
+    tables = extract(bytes(document.output()), "pdf").text.split("\n\n")
+    assert [table.split("\n")[0] for table in tables] == [TABLE.split("\n")[0]] * 2
 
 
 def test_decimal_commas_are_not_taken_for_separators():

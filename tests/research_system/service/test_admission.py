@@ -31,7 +31,7 @@ def burst(tasks, seconds, lag_with):
             running.remove(number)
 
     async def main():
-        admission = Admission(0.2, probe)
+        admission = Admission(150, 0.2, probe)
         await asyncio.gather(*(task(admission, number) for number in range(tasks)))
 
     run_virtually(main())
@@ -54,7 +54,7 @@ def test_a_task_starts_on_an_idle_server_however_slow_that_is():
 
 def test_a_server_that_stops_starts_no_task_that_waits():
     async def main():
-        admission = Admission(0.2)
+        admission = Admission(150, 0.2)
         async with admission.turn():
             admission.close()
             with pytest.raises(asyncio.CancelledError):

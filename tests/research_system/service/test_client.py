@@ -120,6 +120,7 @@ def test_from_a_question_to_a_brief_and_on(browser, server, provider, use):
         user.type(page.get_by_label("Ask a follow-up"), narrow("x"))
         user.button("Send the follow-up")
         expect(page.get_by_role("link", name="Follows an earlier task")).to_be_visible()
+        user.button("Go on with an assumption")
         expect(status(user)).to_have_text("Done")
 
         expect(page.locator("#tasks a")).to_have_count(3)

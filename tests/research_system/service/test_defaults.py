@@ -12,7 +12,7 @@ from research_system.files import write_jsonl
 from research_system.service.access import fingerprint
 from research_system.service.settings import ServiceSettings
 from research_system.service.store.database import Database
-from tests.support.service import PATIENCE, Provider, Server, grove, narrow, step_of
+from tests.support.service import PATIENCE, Provider, Server, eventually, grove, narrow, step_of
 
 KEYS = {
     "wide": ("ana", ""),
@@ -55,8 +55,9 @@ def test_a_key_cannot_read_what_a_wider_key_of_its_user_made(server):
         both.start(narrow("open")),
         wide.start(narrow("secret"), updates=secret, sources=["open"]),
         wide.start(narrow("open"), follows=secret, sources=["open"]),
+        upload(wide, ("mine.md", b"Private."), sources=["open"]).json()["task_id"],
     ]
-    seen = [limited.start(narrow("open")), wide.start(narrow("open"), sources=["open"])]
+    seen = [limited.start(narrow("open"))]
     for task_id in (*hidden, *seen):
         wide.report(task_id)
     for task_id in hidden:
@@ -158,6 +159,30 @@ def test_a_file_is_its_tasks_alone_and_goes_with_the_last_that_holds_it(server):
 def test_a_file_that_cannot_be_used_is_refused_with_its_cause(server, files, status, cause):
     got = upload(server.client("bo"), *files)
     assert got.status_code == status and cause in got.text
+
+
+def test_a_request_past_a_limit_is_refused_before_its_files_are_read(server):
+    got = upload(server.client("shop", "e"), ("a.docx", b"PK"), max_usd=3)
+    assert got.status_code == 422 and "USD a day" in got.text
+
+
+def test_a_task_that_waits_for_its_user_takes_no_place_and_says_why_it_ended(tmp_path):
+    service = "[server]\nrunning = 1\nreply_seconds = 600\n[limits]\ndaily_usd = 0.75"
+    ask = {"question": "Who founded Émile Bank?", "max_usd": 0.25}
+    with Server(tmp_path, service=service) as server:
+        client = server.client()
+        assert client.get("/v1/options").json()["max_usd"] == {
+            "low": 0.5,
+            "medium": 0.75,
+            "high": 0.75,
+        }
+        waiting = client.start(**ask, review_plan=True)
+        eventually(lambda: client.get(waiting).json()["waiting"])
+        assert client.report(client.start(**ask))["status"] != "cancelled"
+        listed = client.get("", params={"q": "émile"}).json()["tasks"]
+        assert [task["is_waiting"] for task in listed] == [False, True]
+    with Server(tmp_path, service=service.replace("600", "0.1")) as server:
+        assert "plan was not reviewed in time" in server.client().report(waiting)["markdown"]
 
 
 def test_only_its_owner_can_read_the_database(server, tmp_path):

@@ -98,12 +98,15 @@ def test_one_user_cannot_reach_anothers_task(server, user):
     owners = [user("ana"), user("shop", "ana"), user("shop", "bob")]
     paths = server.client().get("/openapi.json").json()["paths"]
     routes = [(m, p) for p, methods in paths.items() for m in methods if "{task_id}" in p]
-    assert len(routes) == 8
+    assert len(routes) == 10
     for owner in owners:
-        task_id, _ = finished(owner, world.NARROW)
+        task_id, report = finished(owner, world.NARROW)
+        finding = report["claims"][0]["finding_ids"][0]
         strangers = [*(o for o in owners if o is not owner), user("bob"), user("shop")]
         for method, path in routes:
-            real, unreal = (path.format(task_id=name) for name in (task_id, "0" * 32))
+            real, unreal = (
+                path.format(task_id=name, finding_id=finding) for name in (task_id, "0" * 32)
+            )
             body, own = ({}, 409) if path.endswith("/reply") else ({"rating": 4}, 200)
             for stranger in [*strangers, user("watcher")]:
                 said = [stranger.send(method, p, json=body) for p in (real, unreal)]

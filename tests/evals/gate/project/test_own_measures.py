@@ -100,6 +100,28 @@ def test_a_scorer_that_raises_leaves_its_report_unjudged_and_nothing_passes(proj
     }
 
 
+def test_nothing_stands_in_for_a_scorer_that_fails(project):
+    guard("ok")
+    append("measures.py", "def style(question, markdown): return {'ok': 0}")
+    accept(*ARM, "--scorer", "measures.py:style", out="runs/scored")
+    edit("measures.py", "{'ok': 0}", "{'ok': 1 / ('!' in markdown)}")
+    shout()
+    got = gate()
+    assert got.json["verdict"] == "inconclusive" and got.check("ok")["baseline"] is None
+
+    edit("measures.py", "('!' in markdown)", "('?' not in markdown)")
+    edit(
+        "agent.py",
+        'return "\\n\\n".join',
+        'return {"ok": 1, "markdown": "?" * (place < 5) + "\\n\\n".join',
+    )
+    edit("agent.py", 'Enjoy!"', 'Enjoy!"}')
+    got = gate()
+    scores = load_run(Path(got.json["candidate"])).scores
+    assert (scores.ok.isna().sum(), scores.agent_ok.sum()) == (5, len(scores))
+    assert got.json["verdict"] == "inconclusive" and "A scorer failed on 5" in got.why
+
+
 def test_own_columns_reach_the_report_analyze_and_history(project):
     edit("agent.py", '"\\n\\n".join(lines)', '{"markdown": "\\n\\n".join(lines), **OWN}')
     append("agent.py", 'OWN = {"Tool Errors": 2, "fact_recall": 0, "asked": 7, "note": "x"}\n')

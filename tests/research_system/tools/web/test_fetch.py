@@ -183,6 +183,12 @@ def test_a_pdf_is_read_as_one_whatever_the_site_calls_it(fetch, site, home, said
     assert fetch(f"{home}/download") == "The fee is 2%."
 
 
+def test_a_compressed_page_in_several_parts_is_read_whole(fetch, site, home):
+    parts = gzip.compress(b"The fee is 1") + gzip.compress(b"5%.")
+    site.routes["/"] = Reply(parts, headers={"Content-Encoding": "gzip"})
+    assert fetch(home) == "The fee is 15%."
+
+
 def test_a_struck_price_stays_marked_in_the_main_text(fetch, site, home):
     price = "<p>A meal costs <span style='text-decoration:line-through'>$30</span> $25 today.</p>"
     site.routes["/"] = Reply(f"<article>{PROSE}{price}{PROSE}</article>", type="text/html")
