@@ -185,7 +185,7 @@ def show(load: Load, seen: Mapping[str, int], grown: int, step_seconds: float) -
         ("the longest task, with its wait (s)", f"{max(v.seconds for v in visits):.0f}", "", True),
         ("peak memory, with children (GB)", f"{gb:.2f}", f"< {GB:g}", gb < GB),
         ("processor time a task (s)", f"{cpu / tasks:.3f}", "", True),
-        ("  in its relay and page readers", f"{load.children_cpu / tasks:.3f}", "", True),
+        ("  in its page readers", f"{load.children_cpu / tasks:.3f}", "", True),
         ("  all of it, a model call (ms)", f"{1000 * cpu / calls:.1f}", "", True),
         ("  mean cores in use", f"{cpu / load.seconds:.2f}", "", True),
         ("cores' time taken by the host (%)", f"{load.stolen:.1f}", "", True),

@@ -12,7 +12,6 @@ from research_system.models.failures import failure_of
 from research_system.models.litellm_calls import litellm, model_that_answered, unlogged
 from research_system.models.litellm_requests import OutputForm, RequestWriter
 from research_system.models.protocol import (
-    Dropped,
     Message,
     ModelError,
     Rejected,
@@ -22,7 +21,6 @@ from research_system.models.protocol import (
     Unavailable,
 )
 from research_system.models.schemas import thinking_in
-from research_system.relayed import CallLost, relayed
 from research_system.text import BYTES_PER_TOKEN, count_tokens, encodable, one_line
 
 _FORMS: tuple[OutputForm, ...] = get_args(OutputForm)
@@ -47,12 +45,6 @@ class LiteLLMModel:
         self._writer = RequestWriter(config)
 
     async def complete(self, request: Request) -> Reply:
-        try:
-            return await relayed(self._complete, request)
-        except CallLost:
-            raise Dropped(f"the process that called {self._config.name} ended") from None
-
-    async def _complete(self, request: Request) -> Reply:
         """Where the server refuses a schema, ask for JSON in a plainer way, and keep to that."""
         if not request.output:
             return await self._send(request, "text")

@@ -129,10 +129,6 @@ class TimedOut(Transient):
     """No reply came in time. The provider may still have done, and billed, the work."""
 
 
-class Dropped(Transient):
-    """The fault was ours, and says nothing of the provider, which may still bill the call."""
-
-
 class Rejected(ModelError):
     """The provider turned this request down."""
 

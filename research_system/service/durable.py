@@ -19,7 +19,6 @@ from research_system.pipeline.follow_up import bring_back
 from research_system.pipeline.task import Resources, T, Task
 from research_system.service.events import Listeners
 from research_system.service.holds import Holds
-from research_system.service.relay import Relay
 from research_system.service.store import progress
 from research_system.service.store.database import Database
 from research_system.service.store.progress import AttemptId, Charges, Event, Hold
@@ -40,7 +39,6 @@ class ServerResources:
     holds: Holds
     listeners: Listeners
     telemetry: Telemetry
-    relay: Relay | None
 
 
 class Checkpoint(BaseModel):

@@ -12,7 +12,6 @@ from typing import Any
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSConfig, EnqueueOptions
 
-from research_system import relayed
 from research_system.config import Config
 from research_system.prompts import Prompts
 from research_system.service.admission import Admission
@@ -175,7 +174,6 @@ class TaskRunner:
         config, resources = release.with_files(config, resources, [page for page, _ in attached])
         if attached:
             await asyncio.to_thread(resources.corpus.prepare, config.tools.embeddings)
-        relayed.through.set(host.relay.call if host.relay else None)
         task = DurableTask(row.question, config, resources, host=host, attempt=attempt, spent=spent)
         if row.follows:
             task.earlier = await host.database.write(earlier_task, row.follows, task, resources)

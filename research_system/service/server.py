@@ -1,16 +1,15 @@
 """Starting and stopping a server."""
 
 import gc
-import os
 import signal
 import socket
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
 from filelock import FileLock, Timeout
 
-from research_system.config import EMBEDDED_MODEL, ROLES, Config
+from research_system.config import Config
 from research_system.errors import InputError
 from research_system.service.access import is_loopback
 from research_system.service.app import make_app
@@ -20,7 +19,6 @@ from research_system.service.events import Listeners
 from research_system.service.execution import TaskRunner
 from research_system.service.heartbeat import Heartbeat
 from research_system.service.holds import Holds
-from research_system.service.relay import Relay
 from research_system.service.release import Release
 from research_system.service.settings import ServiceSettings
 from research_system.service.store.database import Database
@@ -45,8 +43,6 @@ def serve(
             " `research key USER`, and put it in a file for --service."
         )
     with ExitStack() as stack:
-        # First, so that both processes load LiteLLM at the same time.
-        relay = stack.enter_context(closing(Relay())) if _relays(configs.values()) else None
         arms = {name: Release(config) for name, config in configs.items()}
         _check_sources(settings, arms)
         stack.enter_context(suppress(KeyboardInterrupt))
@@ -63,14 +59,12 @@ def serve(
                 raise InputError(
                     f"{database.name} is in use by another server; several need PostgreSQL."
                 ) from None
-        host = ServerResources(database, Holds(database), Listeners(database), Telemetry(), relay)
+        host = ServerResources(database, Holds(database), Listeners(database), Telemetry())
         stack.callback(host.telemetry.close)
         executor = TaskRunner(host, settings.server, arms)
         service = TaskService(database, executor, settings, arms, assign)
         if any(config.live for config in configs.values()):
             extraction.warm_up()
-        if relay:
-            relay.wait()
         heartbeat = Heartbeat(host, executor, settings.server.takeover_seconds)
         stack.enter_context(_fewer_collections())
         executor.start()
@@ -90,15 +84,6 @@ def serve(
         shown = f"[{name}]" if ":" in name else name
         tell(f"Serving at http://{shown}:{port}, with tasks in {database.name}")
         uvicorn.Server(options).run([listener])
-
-
-def _relays(configs: Iterable[Config]) -> bool:
-    """Whether any call goes through LiteLLM, and a socket can be handed to another process."""
-    return os.name == "posix" and any(
-        config.live or config.model_for(role).name != EMBEDDED_MODEL
-        for config in configs
-        for role in ROLES
-    )
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from research_system.models.litellm_calls import (
     search_provider,
     unlogged,
 )
-from research_system.relayed import CallLost, relayed
 from research_system.text import one_line
 from research_system.tools.web.answers import Failure, SearchReply, clean_results
 
@@ -58,15 +57,6 @@ async def ask(
     config: WebConfig, name: str, query: str, results: int, domains: Sequence[str]
 ) -> SearchReply:
     """One attempt. A failure is a reply too."""
-    try:
-        return await relayed(_ask, config, name, query, results, domains)
-    except CallLost:
-        return SearchReply(provider=name, failure="timed_out")
-
-
-async def _ask(
-    config: WebConfig, name: str, query: str, results: int, domains: Sequence[str]
-) -> SearchReply:
     try:
         require_key(config, name)
     except InputError as error:

@@ -36,8 +36,9 @@ def folder(make_run, tmp_path_factory):
 def test_both_reports_open_with_the_answer(folder):
     summary = json.loads(read(folder, "summary.json"))
     assert summary["format_version"] == 1
-    for text in (read(folder, "report.html"), read(folder, "report.md")):
-        assert all(text.index(answer) < text.index("Differences") for answer in summary["answer"])
+    for name, rest in (("report.html", "<h2>What changed"), ("report.md", "## Before you rely")):
+        opening, found, _ = read(folder, name).partition(rest)
+        assert found and all(answer in opening for answer in summary["answer"])
 
 
 def test_the_page_needs_no_other_file_and_allows_only_its_own_script(folder):
