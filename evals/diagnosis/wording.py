@@ -66,6 +66,15 @@ class WantedFact:
         """Of whatever subject. True for a fact with no single value."""
         return not self.has_value or self._target.has_answers(plain_figures(text))
 
+    def is_printed_in(self, output: str) -> bool:
+        """Whether code gave the fact's numbers, which it prints unrounded and without units."""
+        own = [a.figure for a in self._target.answers if a.figure and not a.figure.dates]
+        printed = [value.number for value in find_values(output)]
+        return bool(own) and all(
+            any(abs(number - figure.number) <= figure.step / 2 for number in printed)
+            for figure in own
+        )
+
     def is_named_in(self, text: str) -> bool:
         """Whether the text names the subject, in full or by a start that fits no other."""
         rest = spaced(text)

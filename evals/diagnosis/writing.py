@@ -116,7 +116,7 @@ def lost_in_calculation(wanted: WantedFact, trail: Trail) -> LostFact | None:
                 said = f"Claim {claim.claim_id} was removed, since {problem}: {claim.text}"
                 return LostFact("removed_by_verifier", "miscalculated", said, span.span_id)
     for run in trail.code_runs:
-        if wanted.holds_value(output := run.details.get("output", "")):
+        if wanted.is_printed_in(output := run.details.get("output", "")):
             said = "The agent's code gave this."
             return LostFact("dropped_by_lead", "not_worked_out", said, run.span_id, quote=output)
     if trail.code_runs and (last := trail.code_runs[-1]).error:
