@@ -5,7 +5,7 @@ import gc
 import itertools
 import logging
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -20,7 +20,7 @@ from research_system.service.dialogue import Dialogue
 from research_system.service.durable import DurableTask, ServerResources
 from research_system.service.release import Release
 from research_system.service.settings import Capacity
-from research_system.service.store import progress, reading
+from research_system.service.store import progress, reading, waits
 from research_system.service.store.database import STALL_SECONDS
 from research_system.service.store.progress import AttemptId, Charges, TaskResult
 from research_system.tools.web import extraction
@@ -83,11 +83,9 @@ class TaskRunner:
                 self.at_work.remove(task_id)
 
         DBOS.launch()
-        # For the tasks that wait for their users. What one server takes, no other can run.
-        spare = self._capacity.queued if database.file else self._capacity.running // 2
-        DBOS.register_queue(
+        self._queue = DBOS.register_queue(
             _QUEUE,
-            worker_concurrency=self._capacity.running + spare,
+            worker_concurrency=self._capacity.running,
             polling_interval_sec=0.5,
             on_conflict="always_update",
         )
@@ -119,6 +117,15 @@ class TaskRunner:
         """For a task that has ended. A workflow that has begun finds that out by itself."""
         if (workflow := DBOS.get_workflow_status(task_id)) and workflow.status == "ENQUEUED":
             DBOS.cancel_workflow(task_id)
+
+    def make_room(self, taken: Sequence[str]) -> None:
+        """Add a place for each of these tasks that waits for its user.
+
+        No more than that, since a task that one server has taken cannot start on another.
+        """
+        places = self._capacity.running + len(self._host.database.read(waits.waiting_among, taken))
+        if self._queue.worker_concurrency != places:
+            self._queue.set_worker_concurrency(places)
 
     def wake(self) -> None:
         DBOS.wake_queue(_QUEUE)

@@ -70,6 +70,7 @@ class Heartbeat:
                         pending = _workflows("PENDING")
                         self._take_over(pending)
                         self._requeue_dropped(pending)
+                        self._executor.make_room([w.workflow_id for w in pending])
                         self._executor.wake()
                         self._drop_checkpoints()
                 # On SQLite there is no other server whose changes could be missed.

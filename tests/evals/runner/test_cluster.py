@@ -102,6 +102,7 @@ def worker_process(cluster):
 def no_reports(monkeypatch):
     """They are drawn from the run folders alone, and slowly."""
     summary = {"answer": [], "warnings": [], "notes": [], "differences": {"overall": {}}}
+    summary["headlines"] = []
     monkeypatch.setattr("evals.reporting.comparison.write_comparison", lambda *runs: summary)
     monkeypatch.setattr("evals.experiments.report.write_experiment", lambda *runs: summary)
 

@@ -166,10 +166,10 @@ def test_a_request_past_a_limit_is_refused_before_its_files_are_read(server):
     assert got.status_code == 422 and "USD a day" in got.text
 
 
-def test_a_task_that_waits_for_its_user_takes_no_place_and_says_why_it_ended(tmp_path):
+def test_a_task_that_waits_for_its_user_takes_no_place_and_says_why_it_ended(tmp_path, database):
     service = "[server]\nrunning = 1\nreply_seconds = 600\n[limits]\ndaily_usd = 0.75"
     ask = {"question": "Who founded Émile Bank?", "max_usd": 0.25}
-    with Server(tmp_path, service=service) as server:
+    with Server(tmp_path, service=service, database=database) as server:
         client = server.client()
         assert client.get("/v1/options").json()["max_usd"] == {
             "low": 0.5,
@@ -181,7 +181,7 @@ def test_a_task_that_waits_for_its_user_takes_no_place_and_says_why_it_ended(tmp
         assert client.report(client.start(**ask))["status"] != "cancelled"
         listed = client.get("", params={"q": "émile"}).json()["tasks"]
         assert [task["is_waiting"] for task in listed] == [False, True]
-    with Server(tmp_path, service=service.replace("600", "0.1")) as server:
+    with Server(tmp_path, service=service.replace("600", "0.1"), database=database) as server:
         assert "plan was not reviewed in time" in server.client().report(waiting)["markdown"]
 
 
